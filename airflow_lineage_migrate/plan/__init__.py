@@ -1,0 +1,1 @@
+"""The frozen plan, and the pure logic from histories to it."""

@@ -1,0 +1,1 @@
+"""Readers of SQL files and dbt projects."""

@@ -1,0 +1,1 @@
+"""Text in, facts out: parse, resolve, edit, column lineage."""

@@ -1,0 +1,1 @@
+"""The only code that speaks to Snowflake. Every read takes many names."""
