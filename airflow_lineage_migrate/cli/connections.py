@@ -1,0 +1,50 @@
+"""Find a connection by name: in Snowflake's connections.toml, then among Airflow's connections."""
+
+from __future__ import annotations
+
+import sys
+from contextlib import redirect_stdout
+from functools import partial
+
+from airflow_lineage_migrate.errors import UsageError, did_you_mean
+from airflow_lineage_migrate.warehouse.session import Connect, Session
+
+
+def connector_for(name: str) -> Connect:
+    """A function that opens a new session each time it is called."""
+    return partial(_open, name)
+
+
+def _open(name: str) -> Session:
+    import snowflake.connector
+
+    known = _toml_connections()
+    if name not in known:
+        return _open_through_airflow(name, known)
+    try:
+        return Session(snowflake.connector.connect(connection_name=name, autocommit=True))
+    except (snowflake.connector.Error, OSError, TypeError, ValueError) as error:
+        raise UsageError(f"Cannot log in with connection {name!r}: {error} Check it in connections.toml.") from error
+
+
+def _toml_connections() -> list[str]:
+    from snowflake.connector.config_manager import CONFIG_MANAGER
+    from snowflake.connector.errors import Error
+
+    try:
+        return list(CONFIG_MANAGER["connections"])
+    except Error as error:
+        raise UsageError(f"Cannot read Snowflake's connections.toml: {error} Save it as UTF-8 TOML.") from error
+
+
+def _open_through_airflow(name: str, known: list[str]) -> Session:
+    with redirect_stdout(sys.stderr):  # Airflow logs to stdout, which belongs to --json.
+        from airflow_lineage_migrate.hooks import UnknownConnectionError, open_session
+
+        try:
+            return open_session(name)
+        except UnknownConnectionError as error:
+            raise UsageError(
+                f"There is no connection {name!r} in Snowflake's connections.toml or in Airflow."
+                f"{did_you_mean(name, known)} Add it to one of them."
+            ) from error

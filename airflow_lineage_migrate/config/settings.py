@@ -1,0 +1,207 @@
+"""The keys of a migration file, their types and their defaults."""
+
+from __future__ import annotations
+
+import re
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from airflow_lineage_migrate.errors import UsageError, did_you_mean
+from airflow_lineage_migrate.names import Name, NameMap, Parts, Pattern, matches_any, parse_parts, spell
+
+
+def _text(value: object) -> str:
+    if not isinstance(value, str):
+        raise ValueError("expected a name here, not a list or a mapping")
+    return value
+
+
+def _parsed(parse: Any) -> PlainValidator:
+    def validate(value: object) -> Any:
+        try:
+            return parse(_text(value))
+        except UsageError as error:
+            raise ValueError(str(error)) from error
+
+    return PlainValidator(validate)
+
+
+def _one_part(text: str) -> str:
+    parts = parse_parts(text)
+    if len(parts) != 1:
+        raise UsageError(f"{text!r} has a dot. Give one name, in double quotes if the dot is part of it.")
+    return parts[0]
+
+
+def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
+    folder: Path = info.context["folder"] if info.context else Path()
+    return folder / Path(str(path).replace("\\", "/")).expanduser()
+
+
+_ANY_CASE = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+_ONE_OR_MANY = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+
+Identifier = Annotated[str, _parsed(_one_part)]
+FullName = Annotated[Name, _parsed(Name.parse)]
+NamePattern = Annotated[Pattern, _parsed(Pattern.parse)]
+Patterns = Annotated[tuple[NamePattern, ...], _ONE_OR_MANY]
+Prefix = Annotated[Parts, _parsed(parse_parts)]
+RelativePath = Annotated[Path, AfterValidator(_beside_the_file)]
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, given: object) -> object:
+        if not isinstance(given, dict):
+            return given
+        folded = {str(key).strip().lower(): value for key, value in given.items()}
+        if len(folded) != len(given):
+            raise ValueError("a key stands twice, in different letter case. Keep one")
+        for key in folded:
+            if key not in cls.model_fields:
+                hint = did_you_mean(key, cls.model_fields) or f" The keys here are: {', '.join(cls.model_fields)}."
+                raise ValueError(f"unknown key {key!r}.{hint}")
+        return {key: value for key, value in folded.items() if value is not None}
+
+
+class Side(_Section):
+    """One of the two accounts."""
+
+    connection: str
+    account: str
+    warehouse: Identifier | None = None
+    metadata_database: Identifier | None = None
+
+    @field_validator("account")
+    @classmethod
+    def _organization_and_account(cls, account: str) -> str:
+        found = re.fullmatch(r"([A-Z][A-Z0-9]*)[.-]([A-Z][A-Z0-9_]*)", account.strip().upper())
+        if not found:
+            raise ValueError(
+                "write it as ORGANIZATION.ACCOUNT, as SELECT CURRENT_ORGANIZATION_NAME(), CURRENT_ACCOUNT_NAME() shows"
+            )
+        return f"{found[1]}.{found[2]}"
+
+
+class Budget(_Section):
+    """The most that one run may rebuild."""
+
+    gigabytes: float | None = Field(default=None, ge=0)
+    statements: int | None = Field(default=None, ge=0)
+    minutes: float | None = Field(default=None, ge=0)
+
+
+class _Defaults(_Section):
+    """Settings that stand at the top of the file, and that `objects` can override."""
+
+    on_drift: Annotated[Literal["fail", "warn", "reconcile"], _ANY_CASE] = "fail"
+    on_stale: Annotated[Literal["warn", "fail", "reconcile"], _ANY_CASE] = "warn"
+    on_unresolved: Annotated[Literal["fail", "copy"], _ANY_CASE] = "fail"
+    on_target_edit: Annotated[Literal["overwrite", "keep", "fail"], _ANY_CASE] = "overwrite"
+    clock: Annotated[Literal["now", "original"], _ANY_CASE] = "now"
+    statement_timeout: int | None = Field(default=None, ge=1, le=604_800)
+
+
+class ObjectSettings(_Defaults):
+    """All that the file says about one object."""
+
+    action: Annotated[Literal["copy"] | None, _ANY_CASE] = None
+    sql_file: RelativePath | None = None
+    ignore_columns: Annotated[tuple[Identifier, ...], _ONE_OR_MANY] = ()
+    overwrite: bool = False
+    warehouse: Identifier | None = None
+    on_stream: Annotated[Literal["block", "replay_as_inserts"], _ANY_CASE] = "block"
+    on_policy: Annotated[Literal["block", "accept_masked", "omit_columns"], _ANY_CASE] = "block"
+    target_policies: dict[FullName, FullName] = Field(default_factory=dict)
+
+
+class Config(_Defaults):
+    """A migration file."""
+
+    name: str
+    source: Side
+    target: Side
+    map: dict[Prefix, Prefix] = Field(min_length=1)
+    select: Patterns = Field(min_length=1)
+    exclude: Patterns = ()
+    external: Patterns = ()
+    shared_databases: dict[Identifier, Identifier] = Field(default_factory=dict)
+    schedule: str | None = None
+    after_assets: Annotated[tuple[str, ...], _ONE_OR_MANY] = ()
+    dag_per_schema: bool = False
+    snapshot: bool = False
+    lineage_wait: float = Field(default=120, ge=0)
+    sql_dirs: Annotated[tuple[RelativePath, ...], _ONE_OR_MANY] = ()
+    approved: RelativePath | None = None
+    threads: int = Field(default=8, ge=1, le=64)
+    budget: Budget = Budget()
+    objects: dict[NamePattern, ObjectSettings] = Field(default_factory=dict)
+
+    @field_validator("name")
+    @classmethod
+    def _usable_in_names(cls, name: str) -> str:
+        # Two underscores set the name apart from what follows it in DAG ids, shares and tables.
+        if len(name) > 64 or not re.fullmatch(r"[A-Za-z][A-Za-z0-9]*(?:[_-][A-Za-z0-9]+)*", name):
+            raise ValueError("use up to 64 letters and digits, starting with a letter, with single _ or - between them")
+        return name
+
+    @field_validator("map")
+    @classmethod
+    def _like_to_like(cls, rules: dict[Parts, Parts]) -> dict[Parts, Parts]:
+        for source, target in rules.items():
+            if len(source) != len(target) or len(source) > 3:
+                raise ValueError(
+                    f"{spell(*source)} cannot become {spell(*target)}. "
+                    "Map a database to a database, a schema to a schema, or an object to an object"
+                )
+        return rules
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.source.account == self.target.account:
+            raise ValueError(f"source and target are both {self.source.account}. A share needs two accounts")
+        shared = [*self.names.source_databases, self.source.metadata_database]
+        for database, imported in self.shared_databases.items():
+            if database not in shared:
+                raise ValueError(f"shared_databases names {spell(database)}, which is not in map. Add it or remove it")
+            if imported in self.names.target_databases or list(self.shared_databases.values()).count(imported) > 1:
+                raise ValueError(f"shared_databases: {spell(imported)} is used twice. Give each import its own name")
+        return self
+
+    @cached_property
+    def names(self) -> NameMap:
+        return NameMap(self.map)
+
+    def is_excluded(self, name: Name) -> bool:
+        return matches_any(self.exclude, name)
+
+    def is_external(self, name: Name) -> bool:
+        return matches_any(self.external, name)
+
+    def settings_for(self, name: Name) -> ObjectSettings:
+        """The file's defaults under each matching key of `objects`: the more specific wins, then the later."""
+        settings = self._object_defaults
+        for pattern in sorted((key for key in self.objects if key.matches(name)), key=lambda key: key.fixed_parts):
+            given = self.objects[pattern]
+            settings = settings.model_copy(update={key: getattr(given, key) for key in given.model_fields_set})
+        return settings
+
+    @cached_property
+    def _object_defaults(self) -> ObjectSettings:
+        return ObjectSettings(**{key: getattr(self, key) for key in _Defaults.model_fields})

@@ -1,0 +1,160 @@
+"""Snowflake names: parsing, canonical spelling, patterns and the source-to-target map."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+from airflow_lineage_migrate.errors import UsageError
+
+Parts = tuple[str, ...]
+
+MAX_IDENTIFIER = 255
+_PLAIN = re.compile(r"[A-Z_][A-Z0-9_$]*")
+_NAME_PART = re.compile(r'\s*(?:"((?:[^"]|"")+)"|([^\W\d][\w$]*))?\s*')
+_PATTERN_PART = re.compile(r'\s*(?:"((?:[^"]|"")+)"|([\w$*?]+))?\s*')
+_RESERVED = frozenset(
+    """ACCOUNT ALL ALTER AND ANY AS ASOF BETWEEN BY CASE CAST CHECK COLUMN CONNECT CONNECTION CONSTRAINT CREATE CROSS
+    CURRENT CURRENT_DATE CURRENT_TIME CURRENT_TIMESTAMP CURRENT_USER DATABASE DEFAULT DELETE DISTINCT DROP ELSE EXCEPT
+    EXISTS FALSE FOLLOWING FOR FROM FULL GRANT GROUP GSCLUSTER HAVING ILIKE IN INCREMENT INNER INSERT INTERSECT INTERVAL
+    INTO IS ISSUE JOIN LATERAL LEFT LIKE LIMIT LOCALTIME LOCALTIMESTAMP MATCH_CONDITION MINUS NATURAL NOT NULL OF OFFSET
+    ON OR ORDER ORGANIZATION QUALIFY REGEXP REVOKE RIGHT RLIKE ROW ROWS SAMPLE SCHEMA SELECT SET SOME START TABLE
+    TABLESAMPLE THEN TO TRIGGER TRUE TRY_CAST UNION UNIQUE UPDATE USING VALUES VIEW WHEN WHENEVER WHERE WINDOW
+    WITH""".split()  # noqa: SIM905
+)
+
+
+def spell(*parts: str) -> str:
+    """The canonical spelling, for people and JSON: quoted only where case or characters demand it."""
+    return ".".join(part if _PLAIN.fullmatch(part) else _quoted(part) for part in parts)
+
+
+def identifier(*parts: str) -> str:
+    """The spelling for SQL, in which reserved words are quoted too."""
+    return ".".join(_quoted(part) if part in _RESERVED else spell(part) for part in parts)
+
+
+def literal(text: str) -> str:
+    """`text` as a SQL string constant."""
+    return "'" + text.replace("\\", "\\\\").replace("'", "''").replace("\0", "\\x00") + "'"
+
+
+def _quoted(part: str) -> str:
+    return '"' + part.replace('"', '""') + '"'
+
+
+class Name(NamedTuple):
+    """A three-part name, each part as Snowflake stores it. `str()` is the canonical spelling."""
+
+    database: str
+    schema: str
+    name: str
+
+    def __str__(self) -> str:
+        return spell(*self)
+
+    @property
+    def sql(self) -> str:
+        return identifier(*self)
+
+    @classmethod
+    def parse(cls, text: str) -> Name:
+        parts = parse_parts(text)
+        if len(parts) != 3:
+            raise UsageError(f"{text!r} is not a full name. Write it as DATABASE.SCHEMA.NAME.")
+        return cls(*parts)
+
+
+@lru_cache(maxsize=65536)
+def parse_parts(text: str) -> Parts:
+    """The parts of a dotted name. Case folds unless quoted, and `DB..T` is `DB.PUBLIC.T`."""
+    return tuple(part for part, _ in _split(text, _NAME_PART))
+
+
+def _split(text: str, part_syntax: re.Pattern[str]) -> list[tuple[str, bool]]:
+    """Each part, and whether it was quoted."""
+    parts: list[tuple[str, bool]] = []
+    position = -1
+    while position < len(text):
+        match = part_syntax.match(text, position + 1)
+        if match is None or text[match.end() : match.end() + 1] not in (".", ""):
+            raise _not_a_name(text, "put double quotes around a part that has spaces or punctuation")
+        position = match.end()
+        parts.append((match[1].replace('""', '"'), True) if match[1] else ((match[2] or "").upper(), False))
+    if len(parts) > 2 and not parts[1][0]:
+        parts[1] = ("PUBLIC", False)
+    if not all(0 < len(part) <= MAX_IDENTIFIER for part, _ in parts):
+        raise _not_a_name(text, f"give each part 1 to {MAX_IDENTIFIER} characters")
+    return parts
+
+
+def _not_a_name(text: str, cure: str) -> UsageError:
+    return UsageError(f"{text[:300]!r} is not a Snowflake name: {cure}.")
+
+
+@dataclass(frozen=True)
+class Pattern:
+    """A name whose unquoted parts may hold `*` and `?`. `DB.*` and `DB.SCHEMA` mean all that lies inside."""
+
+    text: str
+    _parts: tuple[str | re.Pattern[str], ...]
+
+    @classmethod
+    def parse(cls, text: str) -> Pattern:
+        parts = _split(text, _PATTERN_PART)
+        if len(parts) > 3:
+            raise UsageError(f"{text!r} has more than three parts. Write it as DATABASE.SCHEMA.NAME.")
+        return cls(text, tuple(part if quoted else _compile(part) for part, quoted in parts))
+
+    def __str__(self) -> str:
+        return self.text
+
+    def matches(self, name: Parts) -> bool:
+        """Whether `name` matches. Given fewer than three parts: whether something inside it could."""
+        return all(
+            wanted == part if isinstance(wanted, str) else wanted.fullmatch(part)
+            for wanted, part in zip(self._parts, name, strict=False)
+        )
+
+    @property
+    def fixed_parts(self) -> int:
+        """How many parts have no wildcard: 3 for the name of one object."""
+        return sum(isinstance(part, str) for part in self._parts)
+
+
+def _compile(part: str) -> str | re.Pattern[str]:
+    if "*" not in part and "?" not in part:
+        return part
+    first, *rest = (re.escape(piece).replace(r"\?", ".") for piece in part.split("*"))
+    # Atomic groups keep a pattern with many stars from backtracking without end.
+    middle = "".join(f"(?>.*?{piece})" for piece in rest[:-1])
+    return re.compile(first + middle + (f".*{rest[-1]}" if rest else ""), re.DOTALL)
+
+
+def matches_any(patterns: Iterable[Pattern], name: Parts) -> bool:
+    return any(pattern.matches(name) for pattern in patterns)
+
+
+@dataclass(frozen=True)
+class NameMap:
+    """Where each source database, schema or object lands. The most specific rule wins."""
+
+    rules: Mapping[Parts, Parts]
+
+    def target(self, name: Name) -> Name | None:
+        """The name on the target, or None for a name outside the map."""
+        for length in (3, 2, 1):
+            if (moved := self.rules.get(name[:length])) is not None:
+                return Name(*moved, *name[length:])
+        return None
+
+    @property
+    def source_databases(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(source[0] for source in self.rules))
+
+    @property
+    def target_databases(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(target[0] for target in self.rules.values()))

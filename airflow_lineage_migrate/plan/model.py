@@ -1,0 +1,159 @@
+"""The plan: frozen data that the source half writes and the target half reads."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+import networkx as nx
+
+from airflow_lineage_migrate.names import Name
+from airflow_lineage_migrate.plan.table import TableShape
+
+FORMAT = 1
+
+Action = Literal["copy", "replay", "ddl", "blocked"]
+Origin = Literal["history", "sql_file", "sql_dirs", "dbt", "tag", "comment", "definition", "generated"]
+
+
+@dataclass(frozen=True)
+class Step:
+    """One statement for the target. Every name in it is a full target name, so it needs no current schema."""
+
+    sql: str
+    origin: Origin = "generated"
+    where: str = ""  # the query id, or the file and line
+    settings: Mapping[str, str] = field(default_factory=dict)  # session parameters, such as TIMEZONE
+    elapsed_ms: int = 0  # at the source
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How an object is made.
+
+    For a replay, the table exists before `setup` (DDL for work tables). It is emptied and `body` (DML) runs in one
+    transaction; `teardown` drops the work tables. For `ddl`, `setup` holds the object's CREATE OR REPLACE: one, or
+    one for each overload of a function.
+    """
+
+    setup: tuple[Step, ...] = ()
+    body: tuple[Step, ...] = ()
+    teardown: tuple[Step, ...] = ()
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        return (*self.setup, *self.body, *self.teardown)
+
+
+class Edge(NamedTuple):
+    """A direct lineage edge into an object. Both columns are empty for an edge between tables."""
+
+    source: Name
+    source_column: str = ""
+    column: str = ""
+
+
+@dataclass(frozen=True)
+class SourceLineage:
+    """What GET_LINEAGE showed upstream of an object at the source, in source names, without edges to itself."""
+
+    # waived: the user chose a copy. unavailable: the edition lacks lineage, or the source has no record.
+    state: Literal["known", "waived", "unavailable"] = "known"
+    edges: tuple[Edge, ...] = ()  # the target must show these
+    apart: tuple[Edge, ...] = ()  # from superseded statements, stages or `external` objects: no difference either way
+    unrecorded: tuple[Name, ...] = ()  # the SQL takes values from these, but the source shows no edge (any more)
+
+
+@dataclass(frozen=True)
+class Freshness:
+    """How a replayed table's inputs changed around its statements, which decides between `stale` and `differs`."""
+
+    steady: bool = False  # its history is whole, and no input changed between its first and last statement
+    changed_after: tuple[Name, ...] = ()  # inputs, seen through views, that changed after its last statement
+
+
+@dataclass(frozen=True)
+class Blocker:
+    cause: str  # short, and the same for all objects that one fix frees
+    detail: str
+    patch: Mapping[str, object] = field(default_factory=dict)  # config that resolves it
+
+
+@dataclass(frozen=True)
+class Counter:
+    """Where a sequence stood at the source."""
+
+    next_value: int
+    step: int
+
+
+@dataclass(frozen=True)
+class PlannedObject:
+    name: Name
+    target: Name
+    kind: str  # table, view, materialized view, dynamic table, function, sequence; when blocked, any other too
+    action: Action
+    needs: tuple[Name, ...] = ()  # planned objects that must be built first, sorted
+    inputs: tuple[Name, ...] = ()  # those needs that its rows come from: not sequences or foreign keys' parents
+    external: tuple[Name, ...] = ()  # what it reads that is on the target already
+    columns: tuple[str, ...] = ()  # of a table or view
+    table: TableShape | None = None
+    counter: Counter | None = None
+    recipe: Recipe = Recipe()
+    shortcut: Recipe | None = None  # a shortened history, to try first
+    shared: Name | None = None  # the source table or its snapshot, as the source account names it
+    rows: int = 0  # when planned
+    bytes: int = 0
+    ignored_columns: tuple[str, ...] = ()
+    masked: bool = False  # a policy acts on it, or on something above it
+    lineage: SourceLineage = SourceLineage()
+    freshness: Freshness = Freshness()
+    likely_causes: tuple[str, ...] = ()  # why its rows might differ, most likely first
+    warnings: tuple[str, ...] = ()
+    blocker: Blocker | None = None
+    waits_on: tuple[Name, ...] = ()  # blocked objects above it; then it has no recipe and is not shared
+
+    @property
+    def buildable(self) -> bool:
+        return self.action != "blocked" and not self.waits_on
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Changes when what is built changes, and not when the same SQL merely ran again at the source."""
+        steps = [(step.sql, sorted(step.settings.items())) for step in self.recipe.steps]
+        table = self.table.create_statement(self.target) if self.table else ""
+        return digest(self.action, self.kind, str(self.target), table, steps, self.ignored_columns, self.masked)
+
+
+@dataclass(frozen=True)
+class Plan:
+    plan_id: str
+    migration: str
+    created_at: datetime
+    source_account: str
+    objects: Mapping[Name, PlannedObject]  # each after all that it needs: a blocked cycle is cut open
+    shared_databases: tuple[str, ...] = ()  # source databases with a share to import
+    departed: tuple[Name, ...] = ()  # in the plan before, and not in this one
+    warnings: tuple[str, ...] = ()
+
+    @cached_property
+    def graph(self) -> nx.DiGraph[Name]:
+        return needs_graph(self.objects.values())
+
+
+def needs_graph(objects: Iterable[PlannedObject]) -> nx.DiGraph[Name]:
+    """An edge from each need to the object that needs it."""
+    graph: nx.DiGraph[Name] = nx.DiGraph()
+    for planned in objects:
+        graph.add_node(planned.name)
+        graph.add_edges_from((need, planned.name) for need in planned.needs)
+    return graph
+
+
+def digest(*values: object) -> str:
+    """A short, lasting hash of plain values."""
+    return hashlib.sha256(ascii(values).encode()).hexdigest()[:16]

@@ -1,0 +1,64 @@
+"""The names of all that a migration makes for itself. Both halves work them out from their own config."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from airflow_lineage_migrate.config import Config
+from airflow_lineage_migrate.names import Name
+from airflow_lineage_migrate.plan.model import digest
+
+SCHEMA = "LINEAGE_MIGRATE"
+SHARED_TABLES = ("PLANS", "OBJECTS", "STATEMENTS", "EDGES")
+
+
+@dataclass(frozen=True)
+class Places:
+    config: Config
+
+    @property
+    def prefix(self) -> str:
+        """Starts the names of this migration's tables, and of no other migration's."""
+        return self.config.name.upper().replace("-", "$") + "__"
+
+    @property
+    def source_database(self) -> str:
+        """Holds the metadata tables and the snapshots."""
+        return self.config.source.metadata_database or self.config.names.source_databases[0]
+
+    @property
+    def target_database(self) -> str:
+        """Holds the run log."""
+        return self.config.target.metadata_database or self.config.names.target_databases[0]
+
+    @property
+    def share_prefix(self) -> str:
+        return f"{SCHEMA}_{self.prefix}"
+
+    @property
+    def snapshot_prefix(self) -> str:
+        return f"{self.prefix}SNAPSHOT_"
+
+    def share(self, source_database: str) -> str:
+        return self.share_prefix + source_database
+
+    def imported_database(self, source_database: str) -> str:
+        return self.config.shared_databases.get(source_database) or self.share(source_database)
+
+    def imported(self, shared: Name) -> Name:
+        """A shared source table as the target names it."""
+        return shared._replace(database=self.imported_database(shared.database))
+
+    def source_table(self, table: str) -> Name:
+        return Name(self.source_database, SCHEMA, self.prefix + table)
+
+    def work_table(self, target: Name, number: int) -> Name:
+        """A scratch table or view of the recipe that builds `target`."""
+        return Name(self.target_database, SCHEMA, f"{self._work_prefix(target)}{number}")
+
+    def is_work_table(self, name: Name, target: Name) -> bool:
+        number = name.name.removeprefix(self._work_prefix(target))
+        return number.isascii() and number.isdigit() and name == self.work_table(target, int(number))
+
+    def _work_prefix(self, target: Name) -> str:
+        return f"{self.prefix}WORK_{digest(*target).upper()}_"

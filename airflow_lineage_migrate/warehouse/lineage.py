@@ -1,0 +1,57 @@
+"""Read GET_LINEAGE for many objects and columns at once."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from airflow_lineage_migrate.names import Name, Parts, identifier, literal
+from airflow_lineage_migrate.warehouse.session import Row, Session, batches
+
+CALLS_PER_STATEMENT = 500
+
+
+@dataclass(frozen=True)
+class Neighbour:
+    """The other end of a direct edge."""
+
+    name: Name
+    column: str  # empty for an edge between tables
+    domain: str
+    masked: bool  # the role may not see it, so its name is hidden
+    query_id: str
+
+
+def read_lineage(
+    session: Session, subjects: Iterable[Parts], direction: Literal["UPSTREAM", "DOWNSTREAM"] = "UPSTREAM"
+) -> dict[Parts, list[Neighbour]]:
+    """The direct neighbours of each table (three parts) or column (four).
+
+    Raises WarehouseError: `unsupported` on Standard Edition, `not_allowed` when a subject does not exist.
+    """
+    asked = list(dict.fromkeys(subjects))
+    found: dict[Parts, list[Neighbour]] = {subject: [] for subject in asked}
+    for batch in batches(_calls(asked, direction), CALLS_PER_STATEMENT):
+        for row in session.stream("\nUNION ALL ".join(batch)):
+            found[asked[row["n"]]].append(_neighbour(row))
+    return found
+
+
+def _calls(subjects: list[Parts], direction: str) -> Iterator[str]:
+    end = "source" if direction == "UPSTREAM" else "target"
+    fields = (
+        f"{end}_object_database AS d, {end}_object_schema AS s, {end}_object_name AS o, {end}_column_name AS c, "
+        f"{end}_object_domain AS kind, {end}_status AS status, process"
+    )
+    for number, subject in enumerate(subjects):
+        arguments = f"{literal(identifier(*subject))}, '{'TABLE' if len(subject) == 3 else 'COLUMN'}', '{direction}', 1"
+        yield f"SELECT {number} AS n, {fields} FROM TABLE(SNOWFLAKE.CORE.GET_LINEAGE({arguments}))"
+
+
+def _neighbour(row: Row) -> Neighbour:
+    process = json.loads(row["process"] or "null")
+    query_id = process.get("query_id", "") if isinstance(process, dict) else ""
+    name = Name(row["d"] or "", row["s"] or "", row["o"] or "")
+    return Neighbour(name, row["c"] or "", row["kind"] or "", row["status"] == "MASKED", query_id)
