@@ -1,0 +1,92 @@
+"""How a dialect spells and finds names."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cache
+
+from sqlglot import exp
+from sqlglot.dialects.dialect import Dialect, NormalizationStrategy
+
+from airflow_lineage_migrate.errors import SqlError
+
+_WITHOUT_LATERAL_ALIASES = (None, "", "postgres", "mysql", "tsql", "oracle", "sqlite", "bigquery", "trino", "presto")
+
+
+@dataclass(frozen=True)
+class Naming:
+    dialect: str | None
+    upper: bool
+    keeps_quoted: bool
+
+    @property
+    def sees_aliases(self) -> bool:
+        """Whether `SELECT a AS b, b + 1` is allowed."""
+        return self.dialect not in _WITHOUT_LATERAL_ALIASES
+
+    @property
+    def recurses_unasked(self) -> bool:
+        """Whether a CTE may read itself without the word RECURSIVE."""
+        return self.dialect in ("snowflake", "tsql", "oracle")
+
+    def word(self, text: str) -> str:
+        return text.upper() if self.upper else text.lower()
+
+    def name(self, node: exp.Expr) -> str:
+        if isinstance(node, exp.Column | exp.ColumnDef) and isinstance(node.this, exp.Expr):
+            node = node.this
+        return node.name if self.keeps_quoted and node.args.get("quoted") else self.word(node.name)
+
+    def output(self, item: exp.Expr) -> str:
+        """The name that a SELECT gives to one of its items."""
+        if isinstance(item, exp.Alias):
+            return self.name(item.args["alias"])
+        inner = item
+        while isinstance(inner, exp.Cast | exp.Paren):
+            inner = inner.this
+        if isinstance(inner, exp.Dot):
+            inner = inner.expression
+        if isinstance(inner, exp.Column | exp.Identifier):
+            return self.name(inner)
+        if self.dialect == "postgres" and isinstance(inner, exp.Func):
+            return self.word(inner.name if isinstance(inner, exp.Anonymous) else inner.sql_name())
+        return self.word(item.sql(self.dialect, comments=False))
+
+    def alias_columns(self, node: exp.Expr) -> list[str]:
+        alias = node.args.get("alias")
+        return [self.name(column) for column in alias.columns] if isinstance(alias, exp.TableAlias) else []
+
+    def table(self, node: exp.Table) -> tuple[str, ...]:
+        """A table's name as written, also inside `IDENTIFIER('db.s.t')`; empty for a stage or a function."""
+        if isinstance(node.this, exp.Identifier | exp.Dot):
+            return tuple(self.name(part) for part in node.parts)
+        if isinstance(node.this, exp.DynamicIdentifier) and node.this.this.is_string:
+            return self.dotted(node.this.this.name)
+        return ()
+
+    def dotted(self, text: str) -> tuple[str, ...]:
+        """The parts of a name that was given as text."""
+        parts = [""]
+        for place, run in enumerate(text.split('"')):
+            if place % 2:
+                parts[-1] += run if self.keeps_quoted else self.word(run)
+            else:
+                first, *others = self.word(run).split(".")
+                parts[-1] += first
+                parts += others
+        return tuple(part for part in parts if part)
+
+
+@cache
+def naming_for(dialect: str | None) -> Naming:
+    strategy = dialect_named(dialect).normalization_strategy
+    upper = strategy in (NormalizationStrategy.UPPERCASE, NormalizationStrategy.CASE_INSENSITIVE_UPPERCASE)
+    return Naming(dialect, upper, keeps_quoted=not strategy.name.startswith("CASE_INSENSITIVE"))
+
+
+@cache
+def dialect_named(dialect: str | None) -> Dialect:
+    try:
+        return Dialect.get_or_raise(dialect)
+    except ValueError as error:
+        raise SqlError(str(error)) from error

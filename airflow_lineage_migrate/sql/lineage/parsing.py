@@ -1,0 +1,45 @@
+"""Parse one statement, turning every way in which that fails into SqlError."""
+
+from __future__ import annotations
+
+import logging
+from contextvars import ContextVar
+
+from sqlglot import exp
+from sqlglot.errors import ParseError
+
+from airflow_lineage_migrate.errors import SqlError
+from airflow_lineage_migrate.sql.lineage.naming import dialect_named
+
+MAX_STATEMENT_CHARACTERS = 2_000_000
+
+# sqlglot logs each statement that it keeps as a Command. Callers see the Command and report it themselves.
+_parsing = ContextVar("parsing", default=False)
+logging.getLogger("sqlglot").addFilter(lambda _: not _parsing.get())
+
+
+def parse(text: str, dialect: str | None) -> exp.Expr:
+    if len(text) > MAX_STATEMENT_CHARACTERS:
+        raise SqlError(f"The statement is longer than {MAX_STATEMENT_CHARACTERS:,} characters. Split it.")
+    reader = dialect_named(dialect)
+    token = _parsing.set(True)
+    try:
+        trees = reader.parse(text)
+    except ParseError as error:
+        near = error.errors[0].get("highlight") if error.errors else None
+        raise SqlError(_not_understood(dialect, near)) from error
+    except RecursionError:
+        raise SqlError("The statement is nested too deeply. Move its inner queries into CTEs.") from None
+    except Exception as error:  # On malformed input sqlglot also raises IndexError, TypeError and the like.
+        raise SqlError(_not_understood(dialect, None)) from error
+    finally:
+        _parsing.reset(token)
+    if not trees or trees[0] is None:
+        raise SqlError(_not_understood(dialect, None))
+    return trees[0]
+
+
+def _not_understood(dialect: str | None, near: str | None) -> str:
+    # Only a bare word is quoted back: a string may hold a password.
+    place = f" near {near[:40]}" if near and near.isidentifier() else ""
+    return f"The statement is not understood as {dialect or 'standard'} SQL{place}. Check it, and the dialect."

@@ -1,0 +1,220 @@
+"""Resolve a query's columns in one pass over its tree, which is left unchanged."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from sqlglot import exp
+
+from airflow_lineage_migrate.sql.lineage.naming import Naming
+from airflow_lineage_migrate.sql.lineage.scope import Scope
+from airflow_lineage_migrate.sql.lineage.sources import SourceReader
+from airflow_lineage_migrate.sql.lineage.values import STAR, Field, Relation, Value, add_branch, union, union_by_name
+
+ColumnsOf = Callable[[exp.Table], Sequence[str] | None]
+
+_ROW_CLAUSES = ("group", "having", "qualify", "connect", "distinct", "limit", "cluster", "distribute", "sort")
+_SEQUENCE_WORDS = ("nextval", "currval")
+
+
+@dataclass
+class Uses:
+    """All that a statement touches, whether or not it reaches an output column."""
+
+    tables: list[exp.Table] = field(default_factory=list)
+    named: list[Value] = field(default_factory=list)  # Every column that is spelled out.
+    starred: list[Value] = field(default_factory=list)  # Every column that a * expands to.
+    filters: list[Value] = field(default_factory=list)  # What decides which rows there are.
+
+
+class QueryResolver:
+    """Turns queries into relations, and expressions into values."""
+
+    def __init__(self, naming: Naming, columns_of: ColumnsOf) -> None:
+        self.naming, self.columns_of = naming, columns_of
+        self.uses = Uses()
+        self.sources = SourceReader(self)
+
+    def query(self, node: exp.Expr, outer: Scope) -> Relation:
+        scope = self.enter(node, outer)
+        if isinstance(node, exp.Select):
+            return self._select(node, scope)
+        if isinstance(node, exp.SetOperation):
+            return self._set_operation(node, scope)
+        if isinstance(node, exp.Subquery | exp.Paren):
+            return self.query(node.this, scope)
+        if isinstance(node, exp.Values):
+            return union([self.row(row, scope) for row in node.expressions] or [Relation()])
+        self.sources.add(node, scope)
+        return Relation(scope.row)
+
+    def row(self, node: exp.Expr, scope: Scope) -> Relation:
+        """One row of VALUES."""
+        items = node.expressions if isinstance(node, exp.Tuple) else [node]
+        names = (self.naming.word(f"column{place}") for place in range(1, len(items) + 1))
+        return Relation(Field(name, self.value(item, scope)) for name, item in zip(names, items, strict=True))
+
+    def enter(self, node: exp.Expr, outer: Scope) -> Scope:
+        """A scope inside `outer` that also sees the CTEs of `node`."""
+        clause = node.args.get("with_")
+        if not clause:
+            return Scope(outer.ctes, outer)
+        ctes = dict(outer.ctes)
+        for cte in clause.expressions:
+            name, names = cte.alias.lower(), self.naming.alias_columns(cte)
+            body = cte.this.unnest()
+            if isinstance(body, exp.Union) and (clause.args.get("recursive") or self.naming.recurses_unasked):
+                anchor, *others = _branches(body)
+                inner = self.enter(body, Scope(ctes, outer))
+                relation = union([self.query(anchor, inner).renamed(names)])
+                inner.ctes = {**inner.ctes, name: relation}
+                for branch in others:
+                    add_branch(relation.fields, self.query(branch, inner))
+                ctes[name] = relation
+            else:
+                ctes[name] = self.query(cte.this, Scope(ctes, outer)).renamed(names)
+        return Scope(ctes, outer)
+
+    def value(self, root: exp.Expr, scope: Scope) -> Value:
+        inputs: list[Value] = []
+        nodes: list[exp.Expr] = []
+        pending = [root]
+        while pending:
+            node = pending.pop()
+            nodes.append(node)
+            if isinstance(node, exp.Column):
+                inputs.append(self._column(node, scope))
+            elif isinstance(node, exp.Query):
+                inputs.append(self._subquery(node, scope))
+            elif isinstance(node, exp.Star):
+                if not isinstance(node.parent, exp.Count):
+                    inputs += (item.value for item in self._star(node, scope.row, scope))
+            elif not isinstance(node, exp.DataType | exp.Identifier):
+                if isinstance(node, exp.Window) and (window := scope.windows.get(node.alias.lower())):
+                    inputs.append(window)
+                pending += node.iter_expressions()
+        return Value(inputs, nodes)
+
+    def filter(self, node: exp.Expr | None, scope: Scope) -> None:
+        if node:
+            self.uses.filters.append(self.value(node, scope))
+
+    def projection(self, items: Sequence[exp.Expr], scope: Scope) -> Relation:
+        fields: list[Field] = []
+        for item in items:
+            if isinstance(item, exp.Star):
+                fields += self._star(item, scope.row, scope)
+            elif isinstance(item, exp.Column) and isinstance(item.this, exp.Star):
+                relation = scope.relation([part.name for part in item.parts[:-1]])
+                fields += self._star(item.this, relation.fields if relation else [], scope)
+            else:
+                fields.append(Field(self.naming.output(item), self.value(item, scope)))
+                if isinstance(item, exp.Alias) and self.naming.sees_aliases:
+                    _offer_alias(fields[-1], scope)
+        return Relation(fields)
+
+    def _select(self, node: exp.Select, scope: Scope) -> Relation:
+        if source := node.args.get("from_"):
+            self.sources.add(source.this, scope)
+        for lateral in node.args.get("laterals") or ():
+            self.sources.add(lateral, scope)
+        self.sources.add_joins(node, scope)
+        for window in node.args.get("windows") or ():
+            scope.windows[window.name.lower()] = self.value(window, scope)
+        result = self.projection(node.expressions, scope)
+        self.filter(node.args.get("where"), scope)
+        scope.aliases.update((item.name, item.value) for item in result.fields if item.name != STAR)
+        for clause in _ROW_CLAUSES:
+            self.filter(node.args.get(clause), scope)
+        if order := node.args.get("order"):
+            scope.shared.update(scope.aliases)  # Here an output's name wins over a table's column.
+            self.filter(order, scope)
+        return result
+
+    def _set_operation(self, node: exp.SetOperation, scope: Scope) -> Relation:
+        branches = [self.query(branch, scope) for branch in _branches(node)]
+        if isinstance(node, exp.Except):
+            self.uses.filters += (branch.whole_row() for branch in branches[1:])
+        return union_by_name(branches) if node.args.get("by_name") else union(branches)
+
+    def _subquery(self, node: exp.Query, scope: Scope) -> Value:
+        """EXISTS takes its value from the subquery's conditions, any other subquery from its columns."""
+        earlier = len(self.uses.filters)
+        result = self.query(node, scope)
+        return Value(self.uses.filters[earlier:]) if isinstance(node.parent, exp.Exists) else result.whole_row()
+
+    def _column(self, node: exp.Column, scope: Scope) -> Value:
+        value = self._lookup(node, scope) or Value(unresolved=node)
+        self.uses.named.append(value)
+        return value
+
+    def _lookup(self, node: exp.Column, scope: Scope) -> Value | None:
+        parts = [self.naming.name(part) for part in node.parts]
+        if len(parts) == 1 and isinstance(node.this, exp.Identifier):
+            if value := scope.column(parts[0]):
+                return value
+            whole = scope.relation(parts)  # to_json(orders)
+            return whole.whole_row() if whole else None
+        if not isinstance(node.this, exp.Identifier):  # t.* or t.$1
+            qualifier = [node.table] if node.table else []
+            relation = scope.relation(qualifier)
+            return relation.whole_row() if relation else None
+        for cut in range(len(parts) - 1, 0, -1):  # What follows the column is a field of a struct.
+            if relation := scope.relation(parts[:cut]):
+                return relation.find(parts[cut])
+        if parts[-1].lower() in _SEQUENCE_WORDS:
+            return None
+        return next((found for _, relation in scope.sources if (found := relation.known(parts[0]))), None)
+
+    def _star(self, star: exp.Star, fields: Sequence[Field], scope: Scope) -> list[Field]:
+        """`* EXCLUDE a REPLACE (b + 1 AS b) RENAME c AS d`"""
+        whole, name = Relation(fields), self.naming.name
+        excluded = {name(column.this) for column in star.args.get("except_") or () if column.this}
+        self.uses.named += filter(None, map(whole.find, excluded))
+        changed = {
+            name(item.args["alias"]): Field(name(item.args["alias"]), self.value(item, scope))
+            for item in star.args.get("replace") or ()
+            if isinstance(item, exp.Alias)
+        }
+        for item in star.args.get("rename") or ():
+            if isinstance(item, exp.Alias):
+                old = self.naming.output(item.this)
+                value = changed[old].value if old in changed else whole.find(old) or Value()
+                self.uses.named.append(value)
+                changed[old] = Field(name(item.args["alias"]), value)
+        gone = frozenset(excluded | set(changed))
+        kept = [
+            Field(STAR, item.value, item.hidden | gone) if item.name == STAR else changed.pop(item.name, item)
+            for item in fields
+            if item.name not in excluded and _is_like(item.name, star.args.get("ilike"))
+        ]
+        self.uses.starred += (item.value for item in kept)
+        return [*kept, *changed.values()]
+
+
+def _offer_alias(item: Field, scope: Scope) -> None:
+    """Later items may use an alias, but `SELECT a + 1 AS a, a` shows that the table has its own `a`."""
+    if not any(isinstance(node, exp.Column) and node.name.lower() == item.name.lower() for node in item.value.nodes):
+        scope.aliases[item.name] = item.value
+
+
+def _branches(node: exp.SetOperation) -> Iterator[exp.Expr]:
+    """The operands of a chain of one operator, without recursion: chains run to thousands."""
+    later: list[exp.Expr] = [node.expression]
+    left = node.this
+    while type(left) is type(node) and left.args.get("by_name") == node.args.get("by_name"):
+        if left.args.get("with_"):
+            break
+        later.append(left.expression)
+        left = left.this
+    yield left
+    yield from reversed(later)
+
+
+def _is_like(name: str, pattern: exp.Expr | None) -> bool:
+    if pattern is None or name == STAR:
+        return True
+    expression = re.escape(pattern.name).replace("%", ".*").replace("_", ".")
+    return re.fullmatch(expression, name, re.IGNORECASE) is not None

@@ -1,0 +1,48 @@
+"""Which relation a column's name points to."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from airflow_lineage_migrate.sql.lineage.values import Field, Relation, Value
+
+
+@dataclass(eq=False)
+class Scope:
+    """The names visible in one SELECT. `outer` is the query that it is correlated with."""
+
+    ctes: Mapping[str, Relation] = field(default_factory=dict)
+    outer: Scope | None = None
+    sources: list[tuple[tuple[str, ...], Relation]] = field(default_factory=list)
+    row: list[Field] = field(default_factory=list)  # What a bare * stands for.
+    shared: dict[str, Value] = field(default_factory=dict)  # Columns joined with USING.
+    aliases: dict[str, Value] = field(default_factory=dict)
+    windows: dict[str, Value] = field(default_factory=dict)
+
+    def add(self, name: Sequence[str], relation: Relation) -> None:
+        self.sources.append((tuple(part.lower() for part in name), relation))
+        self.row += relation.fields
+
+    def relation(self, qualifier: Sequence[str]) -> Relation | None:
+        """`orders`, `raw.orders` and `db.raw.orders` all find `FROM raw.orders`."""
+        wanted = tuple(part.lower() for part in qualifier)
+        for name, relation in self.sources:
+            shared = min(len(name), len(wanted))
+            if shared and name[-shared:] == wanted[-shared:]:
+                return relation
+        return self.outer.relation(qualifier) if self.outer else None
+
+    def column(self, name: str) -> Value | None:
+        """A column known to exist wins over an alias, and an alias over a guess at an unknown table."""
+        if name in self.shared:
+            return self.shared[name]
+        for _, relation in self.sources:
+            if value := relation.known(name):
+                return value
+        if name in self.aliases:
+            return self.aliases[name]
+        guesses = [value for _, relation in self.sources if (value := relation.guessed(name))]
+        if guesses:
+            return Value(guesses)
+        return self.outer.column(name) if self.outer else None

@@ -1,0 +1,204 @@
+"""Match what a statement computes with the columns that it writes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlglot import exp
+
+from airflow_lineage_migrate.errors import SqlError
+from airflow_lineage_migrate.sql.lineage.naming import Naming
+from airflow_lineage_migrate.sql.lineage.queries import ColumnsOf, QueryResolver, Uses
+from airflow_lineage_migrate.sql.lineage.scope import Scope
+from airflow_lineage_migrate.sql.lineage.values import STAR, Field, Relation, Value
+
+
+@dataclass(frozen=True)
+class Write:
+    """One write to one table. A DELETE has no fields; `spelled_out` tells whether the SQL names them."""
+
+    table: exp.Table
+    fields: Sequence[Field]
+    spelled_out: bool = False
+
+
+@dataclass(frozen=True)
+class Analysis:
+    writes: list[Write]
+    result: Relation  # The rows that the statement returns.
+    uses: Uses
+
+
+def analyse(tree: exp.Expr, naming: Naming, columns_of: ColumnsOf) -> Analysis:
+    resolver = _StatementResolver(naming, columns_of)
+    try:
+        result = resolver.statement(tree, Scope())
+    except RecursionError:
+        raise SqlError("The statement is nested too deeply. Move its inner queries into CTEs.") from None
+    return Analysis(resolver.writes, result, resolver.uses)
+
+
+class _StatementResolver(QueryResolver):
+    def __init__(self, naming: Naming, columns_of: ColumnsOf) -> None:
+        super().__init__(naming, columns_of)
+        self.writes: list[Write] = []
+
+    def statement(self, node: exp.Expr, scope: Scope) -> Relation:
+        if isinstance(node, exp.Query | exp.Values | exp.Insert | exp.Update | exp.Delete | exp.Merge):
+            result = self.query(node, scope)
+            into = _first_select(node).args.get("into")
+            if into and isinstance(into.this, exp.Table):
+                self._write(into.this, result.fields)
+            return result
+        if isinstance(node, exp.Create) and node.kind in ("TABLE", "VIEW"):
+            self._create(node, self.enter(node, scope))
+        elif isinstance(node, exp.MultitableInserts):
+            self._insert_many(node, scope)
+        elif isinstance(node, exp.Copy):
+            return self._copy(node, scope)
+        elif isinstance(node, exp.TruncateTable):
+            for table in node.expressions:
+                self._write(table, ())
+        return Relation()
+
+    def query(self, node: exp.Expr, outer: Scope) -> Relation:
+        """DML counts as a query too, since it can stand in a CTE and return rows."""
+        if not isinstance(node, exp.Insert | exp.Update | exp.Delete | exp.Merge):
+            return super().query(node, outer)
+        scope = self.enter(node, outer)
+        if isinstance(node, exp.Insert):
+            self._insert(node, scope)
+        elif isinstance(node, exp.Merge):
+            self._merge(node, scope)
+        else:
+            self._change(node, scope)
+        returning = node.args.get("returning")
+        return self.projection(returning.expressions, scope) if returning else Relation()
+
+    def _write(self, table: exp.Expr, fields: Sequence[Field], spelled_out: bool = False) -> None:
+        if isinstance(table, exp.Table) and self.naming.table(table):
+            self.writes.append(Write(table, fields, spelled_out))
+
+    def _target(self, node: exp.Expr) -> tuple[exp.Expr, list[str]]:
+        """`t (a, b)` as its table and its column names."""
+        if not isinstance(node, exp.Schema):
+            return node, self.naming.alias_columns(node)
+        columns = (item for item in node.expressions if isinstance(item, exp.Identifier | exp.ColumnDef | exp.Column))
+        return node.this, [self.naming.name(column) for column in columns]
+
+    def _fill(self, table: exp.Expr, listed: Sequence[str], rows: Relation, named: bool = True) -> None:
+        """Write rows by position. Into an unknown table they keep their own names, if they have any."""
+        names = listed or (self.columns_of(table) if isinstance(table, exp.Table) else None)
+        if names:
+            self._write(table, list(map(Field, names, rows.by_position(len(names)))), bool(listed))
+        else:
+            self._write(table, rows.fields if named else [Field(STAR, rows.whole_row())])
+
+    def _show_target(self, table: exp.Expr, scope: Scope) -> None:
+        if isinstance(table, exp.Table):
+            scope.add((table.alias,) if table.alias else self.naming.table(table), self.sources.stored(table))
+
+    def _create(self, node: exp.Create, scope: Scope) -> None:
+        table, names = self._target(node.this)
+        model = node.args.get("clone") or node.find(exp.LikeProperty)
+        if node.expression:
+            rows = self.query(node.expression, scope)
+            fields = rows.renamed(names).fields
+            self._write(table, fields[: len(names)] if names and rows.stars else fields)
+        elif model:
+            rows = self.query(model.this, scope)
+            self._write(table, rows.fields if isinstance(model, exp.Clone) else ())
+        else:
+            self._write(table, ())
+
+    def _insert(self, node: exp.Insert, scope: Scope) -> None:
+        table, names = self._target(node.this)
+        source = node.expression or node.args.get("source")
+        rows = self.query(source, scope) if source else Relation()
+        if node.args.get("by_name"):
+            self._write(table, rows.fields)
+        else:
+            self._fill(table, names, rows, named=not isinstance(source, exp.Values))
+        inserted = self.writes[-1].fields if self.writes else ()
+        self._show_target(table, scope)
+        if conflict := node.args.get("conflict"):
+            scope.sources.append((("excluded",), Relation(inserted)))
+            for condition in (*(conflict.args.get("conflict_keys") or ()), conflict.args.get("where")):
+                self.filter(condition, scope)
+            self._assign(table, conflict.expressions, scope)
+
+    def _insert_many(self, node: exp.MultitableInserts, outer: Scope) -> None:
+        rows = self.query(node.args["source"], outer)
+        scope = Scope()
+        scope.add((), rows)
+        for branch in node.expressions:
+            self.filter(branch.expression, scope)
+            table, names = self._target(branch.this.this)
+            values = branch.this.expression
+            self._fill(table, names, self.query(values, scope) if values else rows, named=not values)
+
+    def _change(self, node: exp.Update | exp.Delete, scope: Scope) -> None:
+        table = node.this
+        others = [clause.this] if (clause := node.args.get("from_")) else node.args.get("using") or []
+        aliased = (found for other in others for found in other.find_all(exp.Table) if found.alias)
+        # UPDATE t SET … FROM orders t, as T-SQL has it.
+        if same := next((found for found in aliased if table and not table.alias and found.alias == table.name), None):
+            table = same
+        elif table:
+            self._show_target(table, scope)
+            self.sources.add_joins(table, scope)
+        for other in others:
+            self.sources.add(other, scope)
+        self.filter(node.args.get("where"), scope)
+        self._assign(table, node.expressions, scope)
+
+    def _assign(self, table: exp.Expr, assignments: Sequence[exp.Expr], scope: Scope) -> None:
+        fields: list[Field] = []
+        for assignment in assignments:
+            if not isinstance(assignment, exp.EQ):
+                continue
+            left, right = assignment.this, assignment.expression
+            if isinstance(left, exp.Tuple):  # SET (a, b) = (SELECT …)
+                rows = self.query(right, scope) if isinstance(right, exp.Query) else self.row(right, scope)
+                fields += map(Field, map(self.naming.name, left.expressions), rows.by_position(len(left.expressions)))
+            elif column := left.find(exp.Column, exp.Identifier):
+                fields.append(Field(self.naming.name(column), self.value(right, scope)))
+        self._write(table, fields, spelled_out=True)
+
+    def _merge(self, node: exp.Merge, scope: Scope) -> None:
+        table = node.this
+        self.sources.add(node.args["using"], scope)
+        incoming = Scope(scope.ctes, scope.outer, list(scope.sources), list(scope.row))
+        self._show_target(table, scope)
+        self.filter(node.args.get("on"), scope)
+        self._write(table, ())
+        for when in node.args["whens"].expressions:
+            action = when.args["then"]
+            self.filter(when.args.get("condition"), incoming if isinstance(action, exp.Insert) else scope)
+            if any(isinstance(part, exp.Star) for part in (action.this, *action.expressions)):  # ALL BY NAME
+                self._write(table, incoming.row)
+            elif isinstance(action, exp.Update):
+                self._assign(table, action.expressions, scope)
+            elif isinstance(action, exp.Insert) and action.expression:
+                names = [self.naming.name(column) for column in action.this.expressions] if action.this else []
+                self._fill(table, names, self.row(action.expression, incoming), named=False)
+
+    def _copy(self, node: exp.Copy, scope: Scope) -> Relation:
+        """A load writes its table; an unload returns the rows that go to the file."""
+        table, names = self._target(node.this)
+        if not node.args.get("kind"):
+            rows = self.query(table, scope)
+            return Relation(Field(name, rows.find(name) or Value()) for name in names) if names else rows
+        files = [item for item in node.args.get("files") or () if isinstance(item, exp.Query | exp.Table)]
+        rows = self.query(files[0], scope) if files else Relation([Field(STAR, Value())])
+        if isinstance(table, exp.Table) and self.naming.table(table):
+            self._fill(table, names, rows, named=False)
+            return Relation()
+        return rows
+
+
+def _first_select(node: exp.Expr) -> exp.Expr:
+    while isinstance(node, exp.SetOperation | exp.Subquery):
+        node = node.this
+    return node
