@@ -1,0 +1,39 @@
+"""Open a Snowflake session from an Airflow connection, through the stock hook."""
+
+from __future__ import annotations
+
+from airflow.exceptions import AirflowException, AirflowNotFoundException
+from airflow.providers.snowflake.hooks.snowflake import SnowflakeHook
+from snowflake.connector import Error, InterfaceError, OperationalError
+
+from airflow_lineage_migrate.errors import UsageError
+from airflow_lineage_migrate.warehouse.session import Session
+
+
+class UnknownConnectionError(UsageError):
+    """Airflow has no connection with this id."""
+
+
+class UnreachableError(UsageError):
+    """Snowflake did not answer the login, so a later try may succeed."""
+
+
+def open_session(conn_id: str) -> Session:
+    """Log in as the connection says: by password, key pair, OAuth or whatever else the hook knows."""
+    try:
+        connection = SnowflakeHook(snowflake_conn_id=conn_id).get_conn()
+        connection.autocommit(True)
+    except AirflowNotFoundException as error:
+        raise UnknownConnectionError(
+            f"Airflow has no connection {conn_id!r}. Add it under Admin > Connections, with the type Snowflake."
+        ) from error
+    except (InterfaceError, OperationalError, ConnectionError, TimeoutError) as error:
+        raise UnreachableError(_refusal(conn_id, error)) from error
+    except (Error, AirflowException, OSError, TypeError, ValueError) as error:
+        raise UsageError(_refusal(conn_id, error)) from error
+    return Session(connection)
+
+
+def _refusal(conn_id: str, error: Exception) -> str:
+    cause = " ".join(str(error).split()).rstrip(".")
+    return f"Cannot log in with the Airflow connection {conn_id!r}: {cause}. Check it under Admin > Connections."
