@@ -1,0 +1,128 @@
+"""Step through a statement's tokens: for the parts of Snowflake's grammar that need no full parse."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Container, Iterator
+
+from airflow_lineage_migrate.errors import SqlError, UsageError
+from airflow_lineage_migrate.names import Parts, parse_parts
+from airflow_lineage_migrate.sql.split import Token, scan
+
+_ESCAPE = re.compile(r"''|\\(?:x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|([0-7]{3})|(.))", re.DOTALL)
+_CONTROL_CHARACTERS = {"b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t", "0": "\0"}
+_DEPTH = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
+
+
+class Tokens:
+    """A cursor. It scans only as far as it is asked to, so the head of a huge or cut statement is cheap to read."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.end = 0  # of the last token taken
+        self._ahead: list[Token] = []
+        self._rest: Iterator[Token] = scan(text)
+
+    def peek(self, offset: int = 0) -> Token:
+        """The next token. Past the end, its key is empty."""
+        while len(self._ahead) <= offset:
+            self._ahead.append(next(self._rest, None) or Token("end", "", len(self.text), len(self.text)))
+        return self._ahead[offset]
+
+    @property
+    def key(self) -> str:
+        return self.peek().key
+
+    @property
+    def done(self) -> bool:
+        return self.key in ("", ";")
+
+    def take(self) -> Token:
+        token = self.peek()
+        del self._ahead[0]
+        self.end = token.end
+        return token
+
+    def at(self, *keys: str) -> bool:
+        return all(self.peek(offset).key == key for offset, key in enumerate(keys))
+
+    def accept(self, *keys: str) -> bool:
+        """Take these tokens if they come next."""
+        found = self.at(*keys)
+        for _ in keys if found else ():
+            self.take()
+        return found
+
+    def source(self, token: Token) -> str:
+        return self.text[token.start : token.end]
+
+    def string(self) -> str:
+        if self.key != "'":
+            raise SqlError("A string constant was expected here.")
+        return string_value(self.source(self.take()))
+
+    def word(self) -> str:
+        """One identifier, as Snowflake stores it."""
+        token = self.take()
+        if token.kind not in ("word", "name"):
+            raise SqlError("A name was expected here.")
+        return token.key if token.kind == "word" else self.source(token)[1:-1].replace('""', '"')
+
+    def name(self) -> Parts:
+        """A dotted name, also inside IDENTIFIER('…') or TABLE('…')."""
+        if self.accept("IDENTIFIER", "(") or self.accept("TABLE", "("):
+            parts = name_in_string(self.string())
+            self.accept(")")
+            return parts
+        found = [self.word()]
+        while self.key == "." and self.peek(1).key != "*":
+            self.take()
+            found.append("PUBLIC" if self.key == "." else self.word())
+        return tuple(found)
+
+    def until(self, stops: Container[str] = ()) -> str:
+        """The text up to the first of `stops` outside brackets, or to the end of the enclosing brackets."""
+        start = end = self.peek().start
+        depth = 0
+        while self.key and not (depth == 0 and (self.key in stops or self.key == ";" or _DEPTH.get(self.key) == -1)):
+            depth += _DEPTH.get(self.key, 0)
+            end = self.take().end
+        return self.text[start:end]
+
+    def item(self) -> str:
+        """The text of one token, or of one pair of parentheses with all inside."""
+        first = self.take()
+        if first.key == "(":
+            self.until()
+            self.take()
+        return self.text[first.start : self.end]
+
+    def word_list(self) -> tuple[str, ...]:
+        """The names in `(a, b)`, if that comes next."""
+        words = []
+        if self.accept("("):
+            while not self.accept(")"):
+                words.append(self.word())
+                self.until({","})
+                self.accept(",")
+        return tuple(words)
+
+
+def string_value(written: str) -> str:
+    """What a '…' or $$…$$ constant stands for."""
+    return written[2:-2] if written.startswith("$$") else _ESCAPE.sub(_unescape, written[1:-1])
+
+
+def name_in_string(text: str) -> Parts:
+    try:
+        return parse_parts(text)
+    except UsageError as error:
+        raise SqlError(str(error)) from error
+
+
+def _unescape(match: re.Match[str]) -> str:
+    if code := match[1] or match[2]:
+        return chr(int(code, 16))
+    if match[3]:
+        return chr(int(match[3], 8))
+    return _CONTROL_CHARACTERS.get(match[4], match[4]) if match[4] else "'"

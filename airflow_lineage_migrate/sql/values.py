@@ -1,0 +1,93 @@
+"""Values that a statement took from its session: variables, binds, and functions such as CURRENT_DATE."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+
+from airflow_lineage_migrate.names import literal
+from airflow_lineage_migrate.sql.edit import Edit
+from airflow_lineage_migrate.sql.split import Token, scan
+from airflow_lineage_migrate.sql.tokens import Tokens, string_value
+
+
+def variable_edits(text: str, variables: Mapping[str, str]) -> Iterator[Edit]:
+    """`$cutoff` becomes its value. `$1` is a column, and stays."""
+    tokens = list(scan(text))
+    for sign, name in zip(tokens, tokens[1:], strict=False):
+        if sign.key == "$" and sign.end == name.start and name.key in variables:
+            yield Edit(sign.start, name.end, variables[name.key], "variable")
+
+
+def bind_edits(text: str, binds: Mapping[str, str]) -> Iterator[Edit]:
+    """`?`, `:1` and `:name` become their values. The colons of `v:path`, `x::int` and `{'k':1}` stay."""
+    tokens = list(scan(text))
+    position = 0
+    for index, token in enumerate(tokens):
+        if token.key == "?":
+            position += 1
+            if str(position) in binds:
+                yield Edit(token.start, token.end, binds[str(position)], "bind")
+        elif token.key == ":" and 0 < index < len(tokens) - 1 and not _continues(tokens[index - 1], token):
+            name = tokens[index + 1]
+            if name.start == token.end and name.key in binds:
+                yield Edit(token.start, name.end, binds[name.key], "bind")
+
+
+def _continues(before: Token, colon: Token) -> bool:
+    touching = before.end == colon.start
+    return before.key == "'" or (touching and (before.kind != "symbol" or before.key in ")]:"))
+
+
+def context_edits(text: str, values: Mapping[str, str], reason: str) -> Iterator[Edit]:
+    """Each call of a function in `values` becomes its value, as do CURRENT_DATE and its kin without parentheses."""
+    tokens = Tokens(text)
+    before = ""
+    while tokens.key:
+        token = tokens.take()
+        if token.key in values and before not in (".", ":"):
+            called = tokens.key == "(" and bool(tokens.item())
+            if called or token.key.startswith(("CURRENT_DATE", "CURRENT_TIME", "CURRENT_USER", "LOCALTIME")):
+                yield Edit(token.start, tokens.end, values[token.key], reason)
+        before = token.key
+
+
+def read_assignments(text: str) -> dict[str, str]:
+    """The variables that a SET gives values, each as SQL that can stand anywhere in an expression."""
+    tokens = Tokens(text)
+    tokens.accept("SET")
+    names = tokens.word_list() or (tokens.word(),)
+    tokens.accept("=")
+    if len(names) == 1:
+        return {names[0]: _as_operand(tokens.until())}
+    tokens.accept("(")
+    if tokens.key in ("SELECT", "WITH"):
+        query = tokens.until()
+        return {name: f"(SELECT ${place} FROM ({query}))" for place, name in enumerate(names, 1)}
+    values = {}
+    for name in names:
+        values[name] = _as_operand(tokens.until({","}))
+        tokens.accept(",")
+    return values
+
+
+def _as_operand(expression: str) -> str:
+    tokens = list(scan(expression))
+    if len(tokens) == 1:
+        return expression
+    if tokens and all(token.key in ("'", "|") for token in tokens):  # IDENTIFIER() takes a constant only.
+        return literal("".join(string_value(expression[t.start : t.end]) for t in tokens if t.key == "'"))
+    return f"({expression})"
+
+
+def read_parameters(text: str) -> dict[str, str | None]:
+    """What an ALTER SESSION sets, with None for what it unsets."""
+    tokens = Tokens(text)
+    unsets = tokens.accept("ALTER", "SESSION", "UNSET")
+    tokens.accept("ALTER", "SESSION", "SET")
+    parameters: dict[str, str | None] = {}
+    while not tokens.done:
+        name = tokens.word()
+        tokens.accept("=")
+        parameters[name] = None if unsets else tokens.string() if tokens.key == "'" else tokens.take().key
+        tokens.accept(",")
+    return parameters
