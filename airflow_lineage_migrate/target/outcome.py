@@ -1,0 +1,112 @@
+"""What a run says about each object, and about itself."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Literal
+
+from airflow_lineage_migrate.errors import listing
+from airflow_lineage_migrate.names import Name, spell
+from airflow_lineage_migrate.plan.model import Edge
+
+RESULT_FORMAT = 1
+
+Status = Literal["built", "unchanged", "failed", "skipped"]
+Data = Literal["identical", "stale", "differs", "reconciled", "masked", "unavailable"]
+Lineage = Literal["equal", "differs", "unavailable", "waived"]
+
+
+@dataclass(frozen=True)
+class Difference:
+    """How the rows on the target differ from those at the source."""
+
+    source_rows: int
+    target_rows: int
+    missing: int  # at the source only; a changed row counts here and in `extra`
+    extra: int
+    columns: tuple[str, ...] = ()
+    likely_cause: str = ""
+    samples: tuple[str, ...] = ()  # cell values: only on request, and never stored
+
+    def __str__(self) -> str:
+        where = f", in {listing(map(spell, self.columns), most=10)}" if self.columns else ""
+        return (
+            f"{self.missing:,} of the source's {self.source_rows:,} rows are missing and "
+            f"{self.extra:,} of the target's {self.target_rows:,} are extra{where}."
+            + (f" Likely cause: {self.likely_cause.rstrip('.')}." if self.likely_cause else "")
+        )
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One object's verdict. `data` is None where there are no rows to compare, and so is `lineage` for edges."""
+
+    name: Name
+    target: Name
+    status: Status
+    data: Data | None = None
+    ignored_columns: tuple[str, ...] = ()
+    lineage: Lineage | None = None
+    error: str | None = None  # the cause, the state left behind and the cure
+    transient: bool = False  # the error may heal, so a retry is worth it
+    reason: str = ""  # why it was built
+    warnings: tuple[str, ...] = ()
+    difference: Difference | None = None
+    edges: tuple[Edge, ...] = ()  # what GET_LINEAGE showed on the target, in target names
+    missing_edges: tuple[Edge, ...] = ()
+    extra_edges: tuple[Edge, ...] = ()
+    rows: int | None = None
+    query_ids: tuple[str, ...] = ()
+    seconds: float = 0.0
+
+    @property
+    def ok(self) -> bool:
+        return self.status in ("built", "unchanged") and self.error is None
+
+    def warned(self, *warnings: str) -> Outcome:
+        return replace(self, warnings=tuple(dict.fromkeys((*self.warnings, *warnings))))
+
+    def summary(self) -> dict[str, object]:
+        """The verdict as JSON values, with no SQL and no cell values."""
+        return {
+            "name": str(self.name),
+            "target": str(self.target),
+            "status": self.status,
+            "data": self.data,
+            "ignored_columns": list(self.ignored_columns),
+            "lineage": self.lineage,
+            "error": self.error,
+            "warnings": list(self.warnings),
+        }
+
+
+@dataclass(frozen=True)
+class RunResult:
+    run_id: str
+    plan_id: str
+    started_at: datetime
+    outcomes: Mapping[Name, Outcome]  # in the plan's order
+    finished: bool = True
+    departed: tuple[Name, ...] = ()  # target names that this migration built and the plan no longer holds
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def ok(self) -> bool:
+        return all(outcome.ok for outcome in self.outcomes.values())
+
+
+@dataclass(frozen=True)
+class Event:
+    """A step of the work. `text` is a sentence, or for `sql` and `ran` the statement."""
+
+    kind: Literal["note", "start", "sql", "ran", "done"]
+    text: str
+    name: Name | None = None
+    query_id: str = ""  # with `ran`
+    rows: int = 0  # with `ran`
+    outcome: Outcome | None = None  # with `done`
+
+
+Progress = Callable[[Event], None]
