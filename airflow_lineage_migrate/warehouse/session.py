@@ -3,23 +3,29 @@
 from __future__ import annotations
 
 import json
-import logging
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from functools import cache
+from typing import TYPE_CHECKING, Any, Protocol, Self
 
 from airflow_lineage_migrate.errors import MigrateError
 
 if TYPE_CHECKING:
     from snowflake.connector import SnowflakeConnection
 
-log = logging.getLogger(__name__)
-
 Row = dict[str, Any]
 APPLICATION = "lineage-migrate"
 # Snowflake advises statements under 1 MB; a longer one runs, but cannot be retried by the service.
 MAX_STATEMENT_BYTES = 1_000_000
+
+# The connector's own failures to connect or be answered, HTTP 408, 429 and 5xx, and sessions that expired.
+_DISCONNECTED = frozenset(
+    (250001, 250002, 250003, 251011, 251012, 252007, 290408, 290429, *range(290500, 290505), *range(390111, 390115))
+)
+_INTERNAL_ERROR, _LOCK_TIMEOUT = 603, 625
+# A failure inside a request of several statements keeps its words but not its number.
+_TRANSIENT_WORDS = ("SQL execution internal error", "has locked table", "deadlock was detected")
 
 
 class WarehouseError(MigrateError):
@@ -39,6 +45,16 @@ class WarehouseError(MigrateError):
         """The account's edition lacks the feature."""
         return self.sqlstate == "0A000"
 
+    @property
+    def transient(self) -> bool:
+        """The same work may succeed on a new session: the connection, the service or a lock was at fault."""
+        return (
+            self.errno in _DISCONNECTED
+            or self.errno in (_INTERNAL_ERROR, _LOCK_TIMEOUT)
+            or self.sqlstate.startswith(("08", "40"))
+            or any(words in str(self) for words in _TRANSIENT_WORDS)
+        )
+
 
 @dataclass(frozen=True)
 class Result:
@@ -47,12 +63,22 @@ class Result:
     row_count: int
 
 
+class Watcher(Protocol):
+    """Sees each statement of `execute` and `execute_together`. It stops one by raising from `sending`."""
+
+    def sending(self, sql: str) -> None: ...
+
+    def answered(self, sql: str, result: Result) -> None: ...
+
+
 class Session:
-    """Wraps an open connection. `tag` goes into the QUERY_TAG of every statement."""
+    """Wraps an open connection. `tag` goes into the QUERY_TAG of every statement, and `settings` apply to each."""
 
     def __init__(self, connection: SnowflakeConnection) -> None:
         self._connection = connection
         self.tag: dict[str, str] = {}
+        self.settings: dict[str, str] = {}
+        self.watcher: Watcher | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -64,11 +90,22 @@ class Session:
         with suppress(WarehouseError), _translated():
             self._connection.close()
 
+    def cancel(self) -> None:
+        """Stop what this session is running. For another thread or a signal handler."""
+        with suppress(WarehouseError), _translated(), self._connection.cursor() as cursor:
+            sql = f"SELECT SYSTEM$CANCEL_ALL_QUERIES({self._connection.session_id})"
+            cursor.execute(sql, _statement_params=self._parameters())
+
     def execute(self, sql: str, settings: Mapping[str, str] | None = None) -> Result:
         """Run one statement, under `settings` for that statement alone."""
+        if self.watcher:
+            self.watcher.sending(sql)
         with _translated(), self._connection.cursor() as cursor:
             cursor.execute(sql, _statement_params=self._parameters(settings))
-            return Result(list(_rows(cursor)), cursor.sfqid or "", cursor.rowcount or 0)
+            result = Result(list(_rows(cursor)), cursor.sfqid or "", cursor.rowcount or 0)
+        if self.watcher:
+            self.watcher.answered(sql, result)
+        return result
 
     def rows(self, sql: str) -> list[Row]:
         return self.execute(sql).rows
@@ -82,8 +119,23 @@ class Session:
     def execute_all(self, statements: Iterable[str]) -> None:
         """Run statements in order, many to a round trip, stopping at the first that fails."""
         for batch in batches(statements, most=500):
-            with _translated(), self._connection.cursor() as cursor:
-                cursor.execute("\n;\n".join(batch), num_statements=len(batch), _statement_params=self._parameters())
+            self.execute_together(batch)
+
+    def execute_together(self, statements: Sequence[str]) -> None:
+        """Run statements in one round trip, without fetching their results."""
+        if len(statements) == 1:
+            self.execute(statements[0])
+            return
+        if self.watcher:
+            for sql in statements:
+                self.watcher.sending(sql)
+        with _translated(), self._connection.cursor(_cursor_without_results()) as cursor:
+            text = "\n;\n".join(statements)
+            cursor.execute(text, num_statements=len(statements), _statement_params=self._parameters())
+            query_ids = cursor.multi_statement_savedIds
+        if self.watcher:
+            for sql, query_id in zip(statements, query_ids, strict=False):
+                self.watcher.answered(sql, Result([], query_id, 0))
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -97,7 +149,7 @@ class Session:
         self.execute("COMMIT")
 
     def _parameters(self, settings: Mapping[str, str] | None = None) -> dict[str, str]:
-        return {**(settings or {}), "QUERY_TAG": json.dumps({"app": APPLICATION, **self.tag})}
+        return {**(settings or {}), **self.settings, "QUERY_TAG": json.dumps({"app": APPLICATION, **self.tag})}
 
 
 Connect = Callable[[], Session]
@@ -118,6 +170,18 @@ def batches(fragments: Iterable[str], most: int) -> Iterator[list[str]]:
         yield batch
 
 
+@cache
+def _cursor_without_results() -> Any:
+    """The stock cursor spends a second round trip on fetching the first statement's result."""
+    from snowflake.connector.cursor import SnowflakeCursor
+
+    class Cursor(SnowflakeCursor):
+        def nextset(self) -> None:
+            return None
+
+    return Cursor
+
+
 def _rows(cursor: Any) -> Iterator[Row]:
     names = [column.name.lower() for column in cursor.description or ()]
     return (dict(zip(names, row, strict=True)) for row in cursor)
@@ -125,10 +189,13 @@ def _rows(cursor: Any) -> Iterator[Row]:
 
 @contextmanager
 def _translated() -> Iterator[None]:
-    from snowflake.connector.errors import Error
+    from snowflake.connector.errors import Error, OperationalError
 
     try:
         yield
     except Error as error:
         message = " ".join(str(error.raw_msg or error).split())
-        raise WarehouseError(message, error.errno or 0, error.sqlstate or "", error.sfqid or "") from error
+        sqlstate = "08006" if isinstance(error, OperationalError) else error.sqlstate or ""
+        raise WarehouseError(message, error.errno or 0, sqlstate, error.sfqid or "") from error
+    except OSError as error:  # The connector lets some failures of its HTTP library through.
+        raise WarehouseError(f"The connection to Snowflake was lost ({type(error).__name__}).", 0, "08006") from error

@@ -1,0 +1,130 @@
+"""What stands in the target account, and when it last changed."""
+
+from __future__ import annotations
+
+import json
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+from airflow_lineage_migrate.names import Name, identifier, literal
+from airflow_lineage_migrate.warehouse.session import APPLICATION, Row, Session, WarehouseError, batches
+
+# Past this many names, reading their schemas whole is cheaper than listing them.
+_MOST_LISTED = 200
+_TOKENS_PER_STATEMENT = 1000
+_KINDS = {"BASE TABLE": "table"}
+
+
+@dataclass(frozen=True)
+class Entry:
+    kind: str
+    created: datetime  # of a function, its newest overload's
+    altered: datetime | None = None
+    rows: int | None = None
+
+
+class Field(NamedTuple):
+    name: str
+    type: str
+
+
+class Creation(NamedTuple):
+    tag: dict[str, str]
+    start: datetime
+    end: datetime
+
+
+def read_clock(session: Session) -> datetime:
+    now: datetime = session.rows("SELECT CURRENT_TIMESTAMP() AS now")[0]["now"]
+    return now
+
+
+def read_entries(session: Session, kind: str, names: Collection[Name]) -> dict[Name, Entry]:
+    """Those of `names` that exist. Functions and sequences each have names of their own; other kinds share theirs."""
+    if kind in ("function", "sequence"):
+        rows = sorted(_described(session, kind.upper() + "S", kind, "created", names), key=lambda at: at[1]["created"])
+        return {name: Entry(kind, row["created"]) for name, row in rows}
+    fields = "table_type, is_dynamic, created, last_altered, row_count"
+    return {
+        name: Entry(_kind(row), row["created"], row["last_altered"], row["row_count"])
+        for name, row in _described(session, "TABLES", "table", fields, names)
+        if row["table_type"] != "TEMPORARY TABLE"
+    }
+
+
+def _kind(row: Row) -> str:
+    return "dynamic table" if row["is_dynamic"] == "YES" else _KINDS.get(row["table_type"], row["table_type"].lower())
+
+
+def read_columns(session: Session, names: Collection[Name]) -> dict[Name, tuple[Field, ...]]:
+    rows = _described(session, "COLUMNS", "table", "column_name, data_type, ordinal_position", names)
+    found: dict[Name, list[Field]] = defaultdict(list)
+    for name, row in sorted(rows, key=lambda at: at[1]["ordinal_position"]):
+        found[name].append(Field(row["column_name"], row["data_type"]))
+    return {name: tuple(fields) for name, fields in found.items()}
+
+
+def _described(
+    session: Session, view: str, prefix: str, fields: str, names: Collection[Name]
+) -> Iterator[tuple[Name, Row]]:
+    by_database: dict[str, set[Name]] = defaultdict(set)
+    for name in names:
+        by_database[name.database].add(name)
+    for database, wanted in by_database.items():
+        where = f"{prefix}_schema IN ({_listed({name.schema for name in wanted})})"
+        if len(wanted) <= _MOST_LISTED:
+            where += f" AND {prefix}_name IN ({_listed({name.name for name in wanted})})"
+        source = f"{identifier(database)}.INFORMATION_SCHEMA.{view}"
+        try:
+            rows = session.rows(
+                f"SELECT {prefix}_schema AS s, {prefix}_name AS o, {fields} FROM {source} WHERE {where}"
+            )
+        except WarehouseError as error:
+            if not error.not_allowed:
+                raise
+            continue  # The database is not there yet.
+        yield from ((name, row) for row in rows if (name := Name(database, row["s"], row["o"])) in wanted)
+
+
+def _listed(texts: Collection[str]) -> str:
+    return ", ".join(map(literal, sorted(texts)))
+
+
+def read_change_tokens(session: Session, tables: Collection[Name]) -> dict[Name, int]:
+    """A number that moves with each commit to the table. Left out where Snowflake gives none."""
+    found: dict[Name, int] = {}
+    remaining = iter(tables)
+    calls = (f"SYSTEM$LAST_CHANGE_COMMIT_TIME({literal(name.sql)}) AS t{n}" for n, name in enumerate(tables))
+    for batch in batches(calls, _TOKENS_PER_STATEMENT):
+        names = [next(remaining) for _ in batch]
+        try:
+            tokens = session.rows("SELECT " + ",\n".join(batch))[0].values()
+        except WarehouseError as error:
+            if error.transient:
+                raise
+            continue
+        found |= {name: int(token) for name, token in zip(names, tokens, strict=True) if token is not None}
+    return found
+
+
+def read_creations(session: Session, database: str, start: datetime, end: datetime) -> list[Creation]:
+    """This product's successful CREATE statements that ended in the range, which must lie in the last 7 days."""
+    bounds = ", ".join(
+        f"END_TIME_RANGE_{side} => TO_TIMESTAMP_LTZ({literal(moment.isoformat())})"
+        for side, moment in (("START", start), ("END", end))
+    )
+    rows = session.rows(
+        "SELECT query_tag, start_time, end_time "
+        f"FROM TABLE({identifier(database)}.INFORMATION_SCHEMA.QUERY_HISTORY({bounds}, RESULT_LIMIT => 10000)) "
+        "WHERE UPPER(execution_status) = 'SUCCESS' AND query_type LIKE 'CREATE%' "
+        f"AND query_tag LIKE {literal(f'%{APPLICATION}%')}"
+    )
+    found = []
+    for row in rows:
+        with suppress(ValueError, TypeError):
+            found.append(Creation(dict(json.loads(row["query_tag"])), row["start_time"], row["end_time"]))
+    return found
