@@ -1,0 +1,1 @@
+"""Setting up, checking and tidying the two accounts."""

@@ -1,0 +1,34 @@
+# A migration. Change the names, then run `lineage-migrate doctor` on this file.
+name: my_migration
+
+# connection: a name in Snowflake's connections.toml, or an Airflow connection id.
+# account: as SELECT CURRENT_ORGANIZATION_NAME() || '.' || CURRENT_ACCOUNT_NAME() shows it.
+source: {connection: source, account: MYORG.SOURCE_ACCOUNT}
+target: {connection: target, account: MYORG.TARGET_ACCOUNT}
+
+# Where things land. The most specific rule wins, and nothing outside the map moves.
+map:
+  PROD_DB: DEV_DB
+  # PROD_DB.RAW: DEV_DB.LANDING
+
+# What to migrate. All that these need comes too.
+select:
+  - PROD_DB.MART.*
+
+# Share zero-copy clones taken at one instant, so that loads at the source do not disturb a run.
+snapshot: true
+
+# Never shared, even when needed:
+# exclude: [PROD_DB.HR.*]
+
+# Already on the target under the same name:
+# external: [REF_DB.*]
+
+# When Airflow plans and builds:
+# schedule: "0 2 * * *"
+
+# When a replayed table's rows differ from the source's (fail, warn or reconcile):
+# on_drift: fail
+
+# Settings for single objects or patterns:
+# objects: {PROD_DB.MART.LEDGER: {on_drift: reconcile}}

@@ -1,0 +1,1 @@
+"""Plans and results, set out for people."""

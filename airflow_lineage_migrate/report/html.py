@@ -1,0 +1,41 @@
+"""One self-contained HTML page about a plan and what became of it."""
+
+from __future__ import annotations
+
+import hashlib
+from base64 import b64encode
+from importlib.resources import files
+from typing import TYPE_CHECKING
+
+from jinja2 import Environment, StrictUndefined
+
+from airflow_lineage_migrate.plan.model import Plan
+from airflow_lineage_migrate.report.html_data import page_data
+
+if TYPE_CHECKING:
+    from airflow_lineage_migrate.target.outcome import RunResult
+
+GENERATOR = '<meta name="generator" content="lineage-migrate">'
+_SCRIPTS = ("dom.js", "layout.js", "picture.js", "detail.js", "page.js")
+
+
+def render_report(plan: Plan, result: RunResult | None) -> str:
+    """The page. Its content security policy lets its own script and style run, and allows no request."""
+    style, script = _asset("page.css"), "\n".join(map(_asset, _SCRIPTS))
+    environment = Environment(autoescape=True, undefined=StrictUndefined)
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    return environment.from_string(_asset("page.html")).render(
+        data=page_data(plan, result),
+        generator=GENERATOR,
+        policy=f"default-src 'none'; style-src {_allowed(style)}; script-src {_allowed(script)}; base-uri 'none'",
+        style=style,
+        script=script,
+    )
+
+
+def _asset(name: str) -> str:
+    return files("airflow_lineage_migrate.report").joinpath("assets", name).read_text(encoding="utf-8")
+
+
+def _allowed(text: str) -> str:
+    return f"'sha256-{b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"

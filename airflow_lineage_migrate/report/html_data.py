@@ -1,0 +1,180 @@
+"""What the HTML report shows, as plain values for its script."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any
+
+import yaml
+
+from airflow_lineage_migrate.errors import listing
+from airflow_lineage_migrate.names import Name, spell
+from airflow_lineage_migrate.plan.model import Edge, Plan, PlannedObject, Step
+
+if TYPE_CHECKING:
+    from airflow_lineage_migrate.target.outcome import Outcome, RunResult
+
+# Worst first, which is the order of the page.
+VERDICTS = ("failed", "blocked", "skipped", "unproven", "not run", "passed")
+MOST_STATEMENTS = 60
+MOST_CHARACTERS = 20_000
+
+_DOUBTS_OF_ROWS = {
+    "stale": "An input changed after the source table was built, so the replay is newer than the source.",
+    "differs": "The rows differ from the source's.",
+    "masked": "A policy acts on these rows, so they match only what the share delivered.",
+    "unavailable": "The rows could not be compared.",
+}
+_DOUBTS_OF_LINEAGE = {
+    "differs": "The lineage differs from the source's.",
+    "unavailable": "There is no lineage to compare.",
+    None: "The lineage has not been checked yet.",
+}
+
+
+def page_data(plan: Plan, result: RunResult | None) -> dict[str, Any]:
+    outcomes = result.outcomes if result else {}
+    origins = {planned.target: name for name, planned in plan.objects.items()}
+    objects = [_describe(planned, outcomes.get(name), origins) for name, planned in plan.objects.items()]
+    counts = Counter(item["verdict"] for item in objects)
+    return {
+        "migration": plan.migration,
+        "headline": _headline(counts),
+        "facts": _facts(plan, result),
+        "notes": _notes(plan, result),
+        "counts": [[verdict, counts[verdict]] for verdict in VERDICTS if counts[verdict]],
+        "objects": objects,
+    }
+
+
+def _headline(counts: Counter[str]) -> str:
+    total = counts.total()
+    objects = f"{total:,} object{'' if total == 1 else 's'}"
+    if troubled := counts["failed"] + counts["blocked"] + counts["skipped"]:
+        return f"{troubled:,} of {objects} need{'s' if troubled == 1 else ''} attention"
+    if counts["not run"] == total:
+        return f"{objects} planned, none built yet"
+    return f"{counts['passed']:,} of {objects} passed"
+
+
+def _facts(plan: Plan, result: RunResult | None) -> list[tuple[str, str]]:
+    facts = [("Source", plan.source_account), ("Plan", f"{plan.plan_id}, {_time(plan.created_at)}")]
+    return [*facts, ("Run", f"{result.run_id}, {_time(result.started_at)}")] if result else facts
+
+
+def _time(moment: datetime) -> str:
+    return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
+
+
+def _notes(plan: Plan, result: RunResult | None) -> list[str]:
+    notes = list(plan.warnings)
+    if result is None:
+        return notes
+    if not result.finished:
+        notes.append("This run has not finished.")
+    if result.plan_id != plan.plan_id:
+        notes.append(f"The verdicts are from plan {result.plan_id}. The plan shown here has not been run.")
+    if result.departed:
+        notes.append(f"No longer in the plan, and left on the target: {listing(result.departed, most=20)}.")
+    return list(dict.fromkeys([*notes, *result.warnings]))
+
+
+def _describe(planned: PlannedObject, outcome: Outcome | None, origins: Mapping[Name, Name]) -> dict[str, Any]:
+    verdict, message = _judge(planned, outcome)
+    blocker = planned.blocker
+    described = {
+        "name": str(planned.name),
+        "schema": spell(*planned.name[:2]),
+        "label": planned.name.name,
+        "target": str(planned.target),
+        "targetSchema": spell(*planned.target[:2]),
+        "targetLabel": planned.target.name,
+        "kind": planned.kind,
+        "action": planned.action,
+        "verdict": verdict,
+        "message": message,
+        "patch": yaml.safe_dump(dict(blocker.patch), allow_unicode=True) if blocker and blocker.patch else "",
+        "warnings": list(dict.fromkeys((*planned.warnings, *(outcome.warnings if outcome else ())))),
+        "needs": [str(need) for need in planned.needs],
+        "edges": _edges(planned, outcome, origins),
+        "sql": _statements(planned),
+    }
+    return described | (_measures(outcome) if outcome else {})
+
+
+def _judge(planned: PlannedObject, outcome: Outcome | None) -> tuple[str, str]:
+    """The verdict, and why it is not a plain pass."""
+    if planned.action == "blocked":
+        return "blocked", planned.blocker.detail if planned.blocker else ""
+    if planned.waits_on:
+        return "skipped", f"It waits on {listing(planned.waits_on)}."
+    if outcome is None:
+        return "not run", ""
+    if not outcome.ok:
+        return "skipped" if outcome.status == "skipped" else "failed", outcome.error or outcome.reason
+    has_lineage = planned.kind not in ("function", "sequence")
+    doubts = [_DOUBTS_OF_ROWS.get(outcome.data or ""), _DOUBTS_OF_LINEAGE.get(outcome.lineage) if has_lineage else None]
+    return ("unproven" if any(doubts) else "passed"), " ".join(filter(None, doubts))
+
+
+def _measures(outcome: Outcome) -> dict[str, Any]:
+    return {
+        "status": outcome.status,
+        "reason": outcome.reason,
+        "data": outcome.data,
+        "lineage": outcome.lineage,
+        "rows": outcome.rows,
+        "ignored": [spell(column) for column in outcome.ignored_columns],
+        "difference": str(outcome.difference or ""),
+        "seconds": round(outcome.seconds, 1),
+        "queries": outcome.query_ids[-MOST_STATEMENTS:],
+    }
+
+
+def _edges(planned: PlannedObject, outcome: Outcome | None, origins: Mapping[Name, Name]) -> list[tuple[str, ...]]:
+    """(source name, its column, this object's column, state), for each edge on either side."""
+
+    def in_source_names(edges: Iterable[Edge]) -> set[Edge]:
+        return {edge._replace(source=origins.get(edge.source, edge.source)) for edge in edges}
+
+    lineage = outcome.lineage if outcome else None
+    seen = in_source_names(outcome.edges if outcome else ())
+    extra = in_source_names(outcome.extra_edges if outcome else ())
+    missing = in_source_names(outcome.missing_edges if outcome else ())
+    expected_state = {"equal": "kept", "differs": "kept", "waived": "waived"}.get(lineage or "", "unchecked")
+    states = {
+        **dict.fromkeys(seen, "unrecorded"),
+        **{edge: "kept" if edge in seen else "apart" for edge in planned.lineage.apart},
+        **dict.fromkeys(planned.lineage.edges, expected_state),
+        **dict.fromkeys(missing, "missing"),
+        **dict.fromkeys(extra, "extra"),
+    }
+    return [(str(edge.source), edge.source_column, edge.column, states[edge]) for edge in sorted(states)]
+
+
+def _statements(planned: PlannedObject) -> list[tuple[str, str]]:
+    """(caption, SQL) in the order they run. A long history keeps its start and its end."""
+    found = []
+    if planned.table and planned.buildable:
+        found.append(("The table's definition", planned.table.create_statement(planned.target)))
+    if planned.shortcut:
+        found += [(f"Tried first: {_caption(step)}", step.sql) for step in planned.shortcut.steps]
+    found += [(_caption(step), step.sql) for step in planned.recipe.steps]
+    if (left_out := len(found) - MOST_STATEMENTS) > 0:
+        half = MOST_STATEMENTS // 2
+        found[half:-half] = [(f"{left_out:,} more statements are in the plan, and left out here", "")]
+    return [(caption, _clipped(sql)) for caption, sql in found]
+
+
+def _caption(step: Step) -> str:
+    origin = "Generated" if step.origin == "generated" else f"From {step.origin}"
+    return ", ".join(filter(None, (origin, step.where, *(f"{key} = {value}" for key, value in step.settings.items()))))
+
+
+def _clipped(sql: str) -> str:
+    rest = len(sql) - MOST_CHARACTERS
+    return (
+        f"{sql[:MOST_CHARACTERS]}\n-- {rest:,} more characters are in the plan, and left out here" if rest > 0 else sql
+    )

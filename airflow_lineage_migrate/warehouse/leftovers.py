@@ -1,0 +1,52 @@
+"""Find the shares, tables and imported databases that a migration made for itself, and word their removal."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime
+
+from airflow_lineage_migrate.names import Name, identifier, literal
+from airflow_lineage_migrate.plan.places import SCHEMA, SHARED_TABLES, Places
+from airflow_lineage_migrate.warehouse.access import rows_if_allowed
+from airflow_lineage_migrate.warehouse.session import Session
+
+
+@dataclass(frozen=True)
+class OwnTable:
+    name: Name
+    kind: str  # TABLE or VIEW
+    created: datetime
+
+
+def own_tables(session: Session, database: str, prefix: str) -> list[OwnTable]:
+    rows = rows_if_allowed(
+        session,
+        "SELECT table_name, IFF(table_type = 'VIEW', 'VIEW', 'TABLE') AS kind, created "
+        f"FROM {identifier(database)}.INFORMATION_SCHEMA.TABLES "
+        f"WHERE table_schema = {literal(SCHEMA)} AND STARTSWITH(table_name, {literal(prefix)}) ORDER BY table_name",
+    )
+    return [OwnTable(Name(database, SCHEMA, row["table_name"]), row["kind"], row["created"]) for row in rows]
+
+
+def own_shares(session: Session, places: Places) -> list[str]:
+    # In LIKE an underscore matches any character, so the names are tested again.
+    rows = session.rows(f"SHOW SHARES LIKE {literal(places.share_prefix + '%')}")
+    return [row["name"] for row in rows if row["kind"] == "OUTBOUND" and row["name"].startswith(places.share_prefix)]
+
+
+def own_imports(session: Session, places: Places) -> list[str]:
+    """Known by where they come from, never by name: a database of the same name may be someone else's."""
+    shares = f"{places.config.source.account}.{places.share_prefix}"
+    rows = session.rows("SHOW DATABASES")
+    return [row["name"] for row in rows if (row["origin"] or "").replace('"', "").startswith(shares)]
+
+
+def drop_statement(kind: str, *name: str) -> str:
+    return f"DROP {kind} IF EXISTS {identifier(*name)}"
+
+
+def forget_statements(places: Places, plan_ids: Collection[str]) -> list[str]:
+    """PLANS comes first, so that no reader finds a plan with rows missing."""
+    listed = ", ".join(map(literal, plan_ids))
+    return [f"DELETE FROM {places.source_table(table).sql} WHERE plan_id IN ({listed})" for table in SHARED_TABLES]

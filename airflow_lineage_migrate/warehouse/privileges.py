@@ -1,0 +1,81 @@
+"""Decide which of the needed grants a role lacks, and refuse to start without them."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+
+from airflow_lineage_migrate.config import Config
+from airflow_lineage_migrate.errors import UsageError
+from airflow_lineage_migrate.names import Name, Parts, spell
+from airflow_lineage_migrate.warehouse.access import Holding, Privileges, gather_privileges
+from airflow_lineage_migrate.warehouse.grants import Grant, publishing_grants, reading_path
+from airflow_lineage_migrate.warehouse.login import read_login
+from airflow_lineage_migrate.warehouse.session import Session
+
+_ADMINISTRATOR = "ACCOUNTADMIN"
+_MOST_LISTED = 20
+
+
+def require_source_grants(session: Session, config: Config, tables: Collection[Name]) -> None:
+    """Raise UsageError unless the role can publish a plan that shares or clones `tables`."""
+    paths = (grant for table in tables for grant in reading_path(table, to_share=not config.snapshot))
+    require_grants(session, [*publishing_grants(config), *paths], "source")
+
+
+def require_grants(session: Session, needed: Iterable[Grant], side: str) -> None:
+    """Reads no more roles than it takes to find every grant."""
+    role = read_login(session).role
+    if role == _ADMINISTRATOR:  # It inherits most of the account's roles, and may grant anything.
+        return
+    missing = [grant for grant in needed if not grant.optional]
+    for privileges in gather_privileges(session, role):
+        missing = list(filter(Audit(privileges).lacks, missing))
+        if not missing:
+            return
+    statements = list(dict.fromkeys(grant.sql(role) for grant in missing))
+    rest = len(statements) - _MOST_LISTED
+    raise UsageError(
+        f"The {side} role {spell(role)} lacks grants. Nothing was changed. Have an administrator run:\n  "
+        + "\n  ".join(statements[:_MOST_LISTED])
+        + (f"\nand {rest:,} more." if rest > 0 else "")
+        + "\n`lineage-migrate doctor` checks them all."
+    )
+
+
+@dataclass(frozen=True)
+class Audit:
+    privileges: Privileges
+    # The kinds of the schemas, tables and views that a grant on ALL or FUTURE objects is meant to reach.
+    objects: Mapping[Parts, str] = field(default_factory=dict)
+
+    def lacks(self, grant: Grant) -> bool:
+        if grant.reach == "ALL":
+            return self._sees_nothing(grant) or not all(self._holds(grant, name) for name in self._inside(grant))
+        if grant.reach == "FUTURE":
+            return self._sees_nothing(grant) or not all(self._outlasts(grant, name) for name in self._inside(grant))
+        if grant.kind == "ACCOUNT" and (_ADMINISTRATOR,) in self.privileges.roles:
+            return False
+        return not self._holds(grant, grant.name)
+
+    def _holds(self, grant: Grant, name: Parts, future: bool = False) -> bool:
+        held = self.privileges.held
+        if Holding.of("OWNERSHIP", grant.kind, name, future) in held:
+            return True
+        may_pass_on = held.get(Holding.of(grant.privilege, grant.kind, name, future))
+        if may_pass_on is None:
+            return False
+        return may_pass_on or not grant.grant_option or Holding("MANAGE GRANTS", "ACCOUNT", ()) in held
+
+    def _inside(self, grant: Grant) -> list[Parts]:
+        depth = len(grant.name)
+        return [name for name, kind in self.objects.items() if kind == grant.kind and name[:depth] == grant.name]
+
+    def _sees_nothing(self, grant: Grant) -> bool:
+        """A role with no grants sees no objects, which must not pass for having them all."""
+        return not any(len(name) == 3 and name[: len(grant.name)] == grant.name for name in self.objects)
+
+    def _outlasts(self, grant: Grant, name: Parts) -> bool:
+        """Whether the role would keep the privilege if the object were made anew."""
+        by_future_grant = any(self._holds(grant, name[:length], future=True) for length in range(1, len(name)))
+        return by_future_grant or Holding.of("OWNERSHIP", grant.kind, name) in self.privileges.held
