@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from airflow.exceptions import AirflowException, AirflowNotFoundException
+from functools import partial
+
+from airflow.providers.common.compat.sdk import AirflowException, AirflowNotFoundException
 from airflow.providers.snowflake.hooks.snowflake import SnowflakeHook
 from snowflake.connector import Error, InterfaceError, OperationalError
 
 from airflow_lineage_migrate.errors import UsageError
-from airflow_lineage_migrate.warehouse.session import Session
+from airflow_lineage_migrate.warehouse.session import Connect, Session
 
 
 class UnknownConnectionError(UsageError):
@@ -17,11 +19,22 @@ class UnknownConnectionError(UsageError):
 class UnreachableError(UsageError):
     """Snowflake did not answer the login, so a later try may succeed."""
 
+    transient = True
+
 
 def open_session(conn_id: str) -> Session:
     """Log in as the connection says: by password, key pair, OAuth or whatever else the hook knows."""
+    return session_opener(conn_id)()
+
+
+def session_opener(conn_id: str) -> Connect:
+    """Asks Airflow for the connection once, so that later sessions can be opened from a thread or a signal handler."""
+    return partial(_open, SnowflakeHook(snowflake_conn_id=conn_id), conn_id)
+
+
+def _open(hook: SnowflakeHook, conn_id: str) -> Session:
     try:
-        connection = SnowflakeHook(snowflake_conn_id=conn_id).get_conn()
+        connection = hook.get_conn()
         connection.autocommit(True)
     except AirflowNotFoundException as error:
         raise UnknownConnectionError(

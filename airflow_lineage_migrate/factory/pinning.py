@@ -1,0 +1,64 @@
+"""The first task of a generated DAG: pin the plan, make sure that the graph is that plan's, and read the form."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from airflow.providers.common.compat.sdk import DownstreamTasksSkipped
+from airflow.sdk import Context
+
+from airflow_lineage_migrate.errors import UsageError
+from airflow_lineage_migrate.factory.form import read_choice
+from airflow_lineage_migrate.factory.layout import bystanders, shape_of
+from airflow_lineage_migrate.names import Name
+from airflow_lineage_migrate.operators import ImportPlanOperator
+from airflow_lineage_migrate.operators.base import failure
+from airflow_lineage_migrate.operators.pin import Pin, leave_pin, task_states
+
+if TYPE_CHECKING:
+    from airflow_lineage_migrate.target import Target
+
+
+class PinPlanOperator(ImportPlanOperator):
+    """Works out in one step what needs building, and skips the other tasks without starting them."""
+
+    def __init__(self, *, graph_id: str, has_form: bool, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.graph_id = graph_id
+        self.has_form = has_form
+        self.duties: dict[str, tuple[Name, ...]] = {}  # the objects that each task of this DAG stands for
+
+    def prepare(self, context: Context, target: Target) -> None:
+        from airflow_lineage_migrate.target import Selection, start_run
+
+        self._check_graph(context, target)
+        choice = read_choice({**context["params"], **(context["dag_run"].conf or {})} if self.has_form else {})
+        work = self.cancellable(lambda: start_run(target, Selection(*choice)), target.cancel)
+        due = {name for name in work.selected if name not in work.settled or not work.settled[name].ok}
+        self.log.info(
+            "%s objects are chosen, and %s of them are unchanged.", len(work.selected), len(work.selected) - len(due)
+        )
+
+        absent = bystanders(target.plan, due)
+        skipped = {task for task, names in self.duties.items() if absent.issuperset(names)}
+        idle = {name for task, names in self.duties.items() if task not in skipped for name in names} - due
+        leave_pin(
+            context,
+            Pin(plan_id=target.plan.plan_id, graph_id=self.graph_id, force=choice.force, idle=sorted(map(str, idle))),
+        )
+        if skipped:
+            raise DownstreamTasksSkipped(tasks=sorted(skipped))  # type: ignore[no-untyped-call]
+
+    def _check_graph(self, context: Context, target: Target) -> None:
+        if shape_of(target.plan).graph_id != self.graph_id:
+            raise UsageError(
+                f"This DAG does not have the graph of plan {target.plan.plan_id}. Nothing was built. "
+                f"Trigger {target.config.name}__plan, which brings the graph up to date and starts the build."
+            )
+        # A worker parses the DAG for itself, so it can be ahead of the scheduler that ordered this run's tasks.
+        if not any(task.endswith(f"{self.graph_id}.loaded") for task in task_states(context, self.dag_id)):
+            raise failure(
+                "This run began before Airflow had loaded the new graph. Nothing was built. "
+                "If the retries do not mend it, trigger the DAG again.",
+                transient=True,
+            )

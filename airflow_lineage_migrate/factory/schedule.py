@@ -1,0 +1,48 @@
+"""When the plan DAG runs: by the clock, after an upstream job's Assets, or both."""
+
+from __future__ import annotations
+
+from functools import reduce
+from operator import and_
+from pathlib import Path
+from typing import Any
+
+import pendulum
+from airflow.configuration import conf
+from airflow.sdk import Asset
+from croniter import croniter
+
+from airflow_lineage_migrate.errors import UsageError
+from airflow_lineage_migrate.factory.compat import AssetOrTimeSchedule, CronTriggerTimetable
+from airflow_lineage_migrate.factory.migration import Migration
+
+
+def schedule_of(migration: Migration) -> Any:
+    config = migration.config
+    clock = _clock(config.schedule, migration.path) if config.schedule else None
+    if not config.after_assets:
+        return clock
+    updated = reduce(and_, map(_reference, config.after_assets))
+    return AssetOrTimeSchedule(timetable=clock, assets=updated) if clock else updated
+
+
+def _clock(cron: str, file: Path) -> Any:
+    cron = " ".join(cron.lower().replace("@quarterly", "0 0 1 */3 *").split())
+    try:
+        croniter(cron).get_next()  # Finds the 30th of February too.
+    except (ValueError, IndexError, KeyError) as error:
+        raise UsageError(
+            f"{file}: schedule: {cron!r} is not a cron expression that ever comes due. "
+            'Write five fields, as in "0 2 * * *", or a preset such as "@daily".'
+        ) from error
+    return CronTriggerTimetable(cron, timezone=_timezone())
+
+
+def _timezone() -> Any:
+    name = conf.get("core", "default_timezone")
+    return pendulum.local_timezone() if name == "system" else pendulum.timezone(name)
+
+
+def _reference(asset: str) -> Any:
+    """A reference, not a definition, which could clash with that of the DAG that updates the Asset."""
+    return Asset.ref(uri=asset) if "://" in asset else Asset.ref(name=asset)

@@ -1,0 +1,52 @@
+"""The two tasks by which the conductor runs one schema's DAG, under the conductor's own run id."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from airflow.providers.common.compat.sdk import AirflowFailException
+from airflow.providers.standard.operators.trigger_dagrun import TriggerDagRunOperator
+from airflow.sdk import BaseSensorOperator, Context
+
+from airflow_lineage_migrate.operators.pin import Placement, read_pin
+
+
+class StartStageOperator(TriggerDagRunOperator):
+    """Starts even after another schema failed: the objects that depend on the failure stop by themselves."""
+
+    def __init__(self, *, placement: Placement, **kwargs: Any) -> None:
+        super().__init__(
+            task_display_name="Start",
+            trigger_run_id="{{ run_id }}",
+            logical_date=None,
+            skip_when_already_exists=True,
+            trigger_rule="all_done",
+            **kwargs,
+        )
+        self.placement = placement
+
+    def execute(self, context: Context) -> None:
+        read_pin(context, self.placement)
+        super().execute(context)
+
+
+class StageSensor(BaseSensorOperator):
+    """Waits for the schema's run, holding no worker slot, and fails if it failed."""
+
+    def __init__(self, *, stage_dag_id: str, **kwargs: Any) -> None:
+        super().__init__(
+            task_display_name="Wait",
+            mode="reschedule",
+            poke_interval=10,
+            trigger_rule="none_failed",
+            **kwargs,
+        )
+        self.stage_dag_id = stage_dag_id
+
+    def poke(self, context: Context) -> bool:
+        state = context["ti"].get_dagrun_state(self.stage_dag_id, context["run_id"])
+        if state == "failed":
+            raise AirflowFailException(
+                f"An object failed in the DAG {self.stage_dag_id}. Clear it there, and then clear this task."
+            )
+        return state == "success"

@@ -1,0 +1,139 @@
+"""From a shape to tasks and edges: in one DAG or group, or as a conductor with a DAG for each schema."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+from airflow.providers.standard.operators.empty import EmptyOperator
+from airflow.sdk import Asset, BaseOperator, TaskGroup
+
+from airflow_lineage_migrate.factory.migration import Migration, stage_dag_id
+from airflow_lineage_migrate.factory.pinning import PinPlanOperator
+from airflow_lineage_migrate.factory.shape import Node, Shape, Stage, stage_of, task_id
+from airflow_lineage_migrate.factory.stages import StageSensor, StartStageOperator
+from airflow_lineage_migrate.names import Name, spell
+from airflow_lineage_migrate.operators import VerifyLineageOperator
+from airflow_lineage_migrate.operators.assets import table_assets
+from airflow_lineage_migrate.operators.build import OPERATORS
+from airflow_lineage_migrate.operators.pin import Placement, TaskRef
+
+# A task that was not chosen skips itself; what lies below it still runs, and a failure still passes through it.
+_AFTER_NEEDS = "none_failed"
+
+
+@dataclass(frozen=True)
+class Wiring:
+    migration: Migration
+    shape: Shape
+    prefix: str = ""  # keeps apart the fixed tasks of two migrations in one DAG
+
+    def whole_graph(self, parent: TaskGroup, has_form: bool) -> None:
+        pin = self._pin(parent, has_form)
+        placement = Placement(TaskRef(pin.dag_id, pin.task_id), self.shape.graph_id)
+        groups = {stage: self._group(parent, stage) for stage in self.shape.stages}
+        tasks = {node.name: self._task(groups[stage_of(node)], node, placement) for node in self.shape.nodes}
+        marker = self._marker(parent)
+        pin.set_downstream(marker)
+        self._connect(marker, self.shape.nodes, tasks)
+        pin.duties = {task.task_id: (name,) for name, task in tasks.items()}
+        builds = {name: TaskRef(pin.dag_id, task.task_id) for name, task in tasks.items()}
+        self._verify(parent, placement._replace(after=builds), [marker, *tasks.values()])
+
+    def conductor(self, parent: TaskGroup) -> None:
+        pin = self._pin(parent, has_form=True)
+        marker = self._marker(parent)
+        pin.set_downstream(marker)
+        starts: dict[Stage, BaseOperator] = {}
+        ends: dict[Stage, BaseOperator] = {}
+        for stage, nodes in self.shape.stages.items():
+            group, dag_id = self._group(parent, stage), stage_dag_id(self.migration.name, stage)
+            starts[stage] = StartStageOperator(
+                task_id=f"start_{stage.id}", trigger_dag_id=dag_id, placement=self._conducted, task_group=group
+            )
+            ends[stage] = StageSensor(task_id=f"wait_{stage.id}", stage_dag_id=dag_id, task_group=group)
+            starts[stage].set_downstream(ends[stage])
+            names = tuple(node.name for node in nodes)
+            pin.duties |= {starts[stage].task_id: names, ends[stage].task_id: names}
+        for stage, nodes in self.shape.stages.items():
+            before = {stage_of(need) for node in nodes for need in self._needs(node)} - {stage}
+            starts[stage].set_upstream([ends[other] for other in before] or [marker])
+        builds = {node.name: self._in_stage_dag(node) for node in self.shape.nodes}
+        self._verify(parent, self._conducted._replace(after=builds), [marker, *ends.values()])
+
+    def one_stage(self, parent: TaskGroup, stage: Stage) -> None:
+        tasks: dict[Name, BaseOperator] = {}
+        for node in self.shape.stages[stage]:
+            elsewhere = {need.name: self._in_stage_dag(need) for need in self._needs(node) if stage_of(need) != stage}
+            tasks[node.name] = self._task(parent, node, self._conducted._replace(after=elsewhere))
+        self._connect(self._marker(parent), self.shape.stages[stage], tasks)
+
+    @cached_property
+    def _conducted(self) -> Placement:
+        return Placement(TaskRef(self.migration.name, "pin_plan"), self.shape.graph_id)
+
+    def _in_stage_dag(self, node: Node) -> TaskRef:
+        return TaskRef(stage_dag_id(self.migration.name, stage_of(node)), task_id(node.name))
+
+    def _needs(self, node: Node) -> list[Node]:
+        return [self.shape.nodes[position] for position in node.needs]
+
+    def _pin(self, parent: TaskGroup, has_form: bool) -> PinPlanOperator:
+        return PinPlanOperator(
+            task_id=f"{self.prefix}pin_plan",
+            task_display_name="Pin the plan",
+            config=self.migration.path,
+            warehouse=self.migration.operator_args.get("warehouse"),
+            graph_id=self.shape.graph_id,
+            has_form=has_form,
+            task_group=parent,
+        )
+
+    def _marker(self, parent: TaskGroup) -> BaseOperator:
+        """Names the graph where a worker can ask for it: a DAG by its groups, and a run by its tasks."""
+        graph_id = self.shape.graph_id
+        group = TaskGroup(graph_id, parent_group=parent, dag=parent.dag, group_display_name="Graph")
+        return EmptyOperator(task_id="loaded", task_display_name=graph_id, task_group=group)
+
+    def _group(self, parent: TaskGroup, stage: Stage) -> TaskGroup:
+        schema = spell(stage.database, stage.schema)
+        label = schema if len(self.migration.config.names.source_databases) > 1 else spell(stage.schema)
+        return TaskGroup(
+            self.prefix + stage.id,
+            prefix_group_id=False,
+            parent_group=parent,
+            dag=parent.dag,
+            group_display_name=label + (f" (part {stage.number})" if stage.number > 1 else ""),
+            tooltip=schema,
+        )
+
+    def _task(self, group: TaskGroup, node: Node, placement: Placement) -> BaseOperator:
+        return OPERATORS[node.action](
+            task_id=task_id(node.name),
+            task_display_name=node.name.name,
+            config=self.migration.path,
+            object_name=node.name,
+            placement=placement,
+            outlets=table_assets(self.migration.config.target.account, node.target) if node.has_rows else None,
+            task_group=group,
+            dag=group.dag,
+            trigger_rule=_AFTER_NEEDS,
+            **self.migration.operator_args,
+        )
+
+    def _connect(self, head: BaseOperator, nodes: Iterable[Node], tasks: dict[Name, BaseOperator]) -> None:
+        for node in nodes:
+            needs = [tasks[need.name] for need in self._needs(node) if need.name in tasks]
+            tasks[node.name].set_upstream(needs or head)
+
+    def _verify(self, parent: TaskGroup, placement: Placement, tasks: Iterable[BaseOperator]) -> None:
+        VerifyLineageOperator(
+            task_id=f"{self.prefix}verify_lineage",
+            task_display_name="Verify and report",
+            config=self.migration.path,
+            warehouse=self.migration.operator_args.get("warehouse"),
+            placement=placement,
+            outlets=[Asset(f"lineage-migrate://{self.migration.name}")],
+            task_group=parent,
+        ).set_upstream([task for task in tasks if not task.downstream_task_ids])

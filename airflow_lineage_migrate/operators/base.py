@@ -1,0 +1,105 @@
+"""What all operators share: the migration file, sessions, cancelling, and which errors are worth a retry."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from airflow.providers.common.compat.sdk import AirflowException, AirflowFailException
+from airflow.sdk import BaseOperator, Context
+
+from airflow_lineage_migrate.config import Config, load_config
+from airflow_lineage_migrate.errors import MigrateError, UsageError
+from airflow_lineage_migrate.names import Name, parse_parts
+from airflow_lineage_migrate.operators.pin import Placement
+
+if TYPE_CHECKING:
+    from airflow_lineage_migrate.target import Target
+    from airflow_lineage_migrate.target.outcome import Event
+    from airflow_lineage_migrate.warehouse.session import Connect, Session
+
+Done = TypeVar("Done")
+
+
+class MigrationOperator(BaseOperator):
+    """`config` is the path of a migration file, which is read when the task runs; `warehouse` overrides the file's."""
+
+    def __init__(
+        self, *, config: Path | str, warehouse: str | None = None, placement: Placement | None = None, **kwargs: Any
+    ) -> None:
+        super().__init__(**kwargs)
+        self.config = config
+        self.warehouse = warehouse
+        self.placement = placement
+
+    _cancel: Callable[[], object] | None = None
+
+    def on_kill(self) -> None:
+        if self._cancel:
+            self.log.warning("Cancelling the running query.")
+            self._cancel()
+
+    def settings(self, side: str) -> Config:
+        path = Path(self.dag.fileloc).parent / self.config
+        config = load_config(path)
+        if not self.warehouse:
+            return config
+        warehouse, *rest = parse_parts(self.warehouse)
+        if rest:
+            raise UsageError(f"warehouse: {self.warehouse!r} has a dot. Give one name.")
+        return config.model_copy(update={side: getattr(config, side).model_copy(update={"warehouse": warehouse})})
+
+    def connector(self, conn_id: str) -> Connect:
+        from airflow_lineage_migrate.hooks import session_opener
+
+        log_in = session_opener(conn_id)
+
+        def connect() -> Session:
+            session = log_in()
+            session.tag.update(dag=self.dag_id, task=self.task_id)
+            return session
+
+        return connect
+
+    def open_target(self, context: Context, config: Config, plan_id: str | None, only: Name | None = None) -> Target:
+        from airflow_lineage_migrate.target import RunOptions, open_target
+
+        # The tasks of a DAG for one schema belong to the conductor's run.
+        run_id = f"{self.placement.pin.dag_id if self.placement else self.dag_id}/{context['run_id']}"
+        options = RunOptions(run_id=run_id, plan_id=plan_id, only=only, progress=self._log_event)
+        return open_target(self.connector(config.target.connection), config, options)
+
+    def cancellable(self, work: Callable[[], Done], cancel: Callable[[], object]) -> Done:
+        """Do `work` on a thread. A timeout then strikes this one, which can cancel the query before any ROLLBACK."""
+        self._cancel = cancel
+        with ThreadPoolExecutor(1) as pool:
+            future = pool.submit(work)
+            try:
+                return future.result()
+            finally:
+                if not future.done():
+                    self.on_kill()
+                self._cancel = None
+
+    def _log_event(self, event: Event) -> None:
+        if event.kind == "ran":
+            self.log.info("Query %s: %s rows.", event.query_id, f"{event.rows:,}")
+        else:
+            self.log.info("%s", event.text)
+
+
+def failure(message: str, transient: bool) -> Exception:
+    """An error that Airflow retries only if it may heal."""
+    error: Exception = AirflowException(message) if transient else AirflowFailException(message)
+    return error
+
+
+@contextmanager
+def expected_failures() -> Iterator[None]:
+    try:
+        yield
+    except MigrateError as error:
+        raise failure(str(error), getattr(error, "transient", False)) from None

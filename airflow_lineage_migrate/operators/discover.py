@@ -1,0 +1,28 @@
+"""The source half as a task."""
+
+from __future__ import annotations
+
+from airflow.sdk import Context
+
+from airflow_lineage_migrate.operators.base import MigrationOperator, expected_failures
+
+
+class DiscoverLineageOperator(MigrationOperator):
+    """Discover, plan and publish, with the source connection alone. Returns the plan's id.
+
+    A blocked object does not fail this task: the rest is still built, and that object's own task fails.
+    """
+
+    def execute(self, context: Context) -> str:
+        from airflow_lineage_migrate.report.plan_text import plan_summary
+        from airflow_lineage_migrate.source import plan_and_publish
+
+        with expected_failures():
+            config = self.settings("source")
+            with self.connector(config.source.connection)() as session:
+                plan = self.cancellable(lambda: plan_and_publish(session, config, self._log_step), session.cancel)
+        self.log.info("%s", plan_summary(plan))
+        return plan.plan_id
+
+    def _log_step(self, text: str) -> None:
+        self.log.info("%s", text)
