@@ -120,6 +120,11 @@ class Pattern:
         )
 
     @property
+    def name(self) -> Name | None:
+        """The one object that it names, if it has no wildcard."""
+        return Name(*map(str, self._parts)) if self.fixed_parts == 3 else None
+
+    @property
     def fixed_parts(self) -> int:
         """How many parts have no wildcard: 3 for the name of one object."""
         return sum(isinstance(part, str) for part in self._parts)

@@ -19,6 +19,15 @@ FORMAT = 1
 Action = Literal["copy", "replay", "ddl", "blocked"]
 Origin = Literal["history", "sql_file", "sql_dirs", "dbt", "tag", "comment", "definition", "generated"]
 
+# The session parameters that change a statement's result. A step may set no others.
+SESSION_PARAMETERS = frozenset(
+    {"TIMEZONE", "WEEK_START", "WEEK_OF_YEAR_POLICY", "TWO_DIGIT_CENTURY_START", "TIMESTAMP_TYPE_MAPPING"}
+    | {"TIMESTAMP_DAY_IS_ALWAYS_24H", "ERROR_ON_NONDETERMINISTIC_MERGE", "ERROR_ON_NONDETERMINISTIC_UPDATE"}
+    | {f"{kind}_{way}_FORMAT" for kind in ("DATE", "TIME", "TIMESTAMP", "BINARY") for way in ("INPUT", "OUTPUT")}
+    | {f"TIMESTAMP_{kind}_OUTPUT_FORMAT" for kind in ("NTZ", "LTZ", "TZ")}
+    | {"DEFAULT_NULL_ORDERING"}
+)
+
 
 @dataclass(frozen=True)
 class Step:

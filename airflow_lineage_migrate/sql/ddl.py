@@ -15,7 +15,26 @@ from airflow_lineage_migrate.sql.tokens import Tokens
 
 _POLICY_KINDS = (("MASKING",), ("ROW", "ACCESS"), ("PROJECTION",), ("AGGREGATION",), ("JOIN",))
 _AFTER_A_TYPE = frozenset(
-    ["NOT", "NULL", "DEFAULT", "AUTOINCREMENT", "IDENTITY", "AS", "COMMENT", "COLLATE", "PRIMARY", "UNIQUE", "FOREIGN", "REFERENCES", "CONSTRAINT", "CHECK", "MASKING", "PROJECTION", "TAG", ","]
+    [
+        "NOT",
+        "NULL",
+        "DEFAULT",
+        "AUTOINCREMENT",
+        "IDENTITY",
+        "AS",
+        "COMMENT",
+        "COLLATE",
+        "PRIMARY",
+        "UNIQUE",
+        "FOREIGN",
+        "REFERENCES",
+        "CONSTRAINT",
+        "CHECK",
+        "MASKING",
+        "PROJECTION",
+        "TAG",
+        ",",
+    ]
 )
 _KINDS = ("TABLE", "VIEW", "FUNCTION")
 
@@ -52,7 +71,6 @@ class Definition:
     foreign_keys: list[KeyClause] = field(default_factory=list)
     cluster_by: str | None = None
     comment: str | None = None
-    language: str = "SQL"
     warehouse_span: tuple[int, int] | None = None
     body_span: tuple[int, int] | None = None  # the query after AS, or a function's quoted body
     policies: list[tuple[Policy, Edit]] = field(default_factory=list)  # each with the edit that removes it
@@ -90,8 +108,6 @@ def _read_property(tokens: Tokens, definition: Definition) -> None:
     elif tokens.accept("COMMENT"):
         tokens.accept("=")
         definition.comment = tokens.string()
-    elif tokens.accept("LANGUAGE"):
-        definition.language = tokens.take().key
     elif tokens.accept("WAREHOUSE", "="):
         token = tokens.take()
         definition.warehouse_span = (token.start, token.end)

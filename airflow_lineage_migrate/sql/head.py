@@ -46,6 +46,7 @@ class Into(NamedTuple):
     start: int
     name_end: int
     columns: tuple[str, ...]
+    columns_end: int
     end: int
 
 
@@ -93,9 +94,10 @@ def _into(tokens: Tokens, with_values: bool) -> Into:
     name, name_end = tokens.name(), tokens.end
     has_list = tokens.key == "(" and tokens.peek(1).key not in ("SELECT", "WITH", "(")
     columns = tokens.word_list() if has_list else ()
+    columns_end = tokens.end
     if with_values and tokens.accept("VALUES"):
         tokens.item()
-    return Into(name, start, name_end, columns, tokens.end)
+    return Into(name, start, name_end, columns, columns_end, tokens.end)
 
 
 def _holds_a_query(tokens: Tokens) -> bool:

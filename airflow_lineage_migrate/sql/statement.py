@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Literal
 
 from sqlglot import exp
@@ -57,8 +58,9 @@ class Statement:
     bare_calls: tuple[Reference, ...]  # `f(x)`: built in, unless the schema has a function of that name
 
 
+@lru_cache(maxsize=1024)
 def analyse(text: str) -> Statement:
-    """Raises SqlError unless `text` is exactly one statement that is understood."""
+    """Raises SqlError unless `text` is one statement that is understood. The result is shared: do not change it."""
     places = _Places(text)
     tree = parse(text, "snowflake")
     nodes = list(tree.walk())

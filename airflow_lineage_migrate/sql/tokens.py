@@ -113,6 +113,16 @@ def string_value(written: str) -> str:
     return written[2:-2] if written.startswith("$$") else _ESCAPE.sub(_unescape, written[1:-1])
 
 
+def without_terminator(text: str) -> str:
+    """The statement up to its last word, so that it can stand inside another."""
+    return text[: max((token.end for token in scan(text) if token.key != ";"), default=0)]
+
+
+def words_in(text: str) -> set[str]:
+    """Every identifier and keyword, as Snowflake would store it."""
+    return {Tokens(text[t.start : t.end]).word() if t.kind == "name" else t.key for t in scan(text)}
+
+
 def name_in_string(text: str) -> Parts:
     try:
         return parse_parts(text)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from itertools import pairwise
 
 from airflow_lineage_migrate.names import literal
 from airflow_lineage_migrate.sql.edit import Edit
@@ -13,7 +14,7 @@ from airflow_lineage_migrate.sql.tokens import Tokens, string_value
 def variable_edits(text: str, variables: Mapping[str, str]) -> Iterator[Edit]:
     """`$cutoff` becomes its value. `$1` is a column, and stays."""
     tokens = list(scan(text))
-    for sign, name in zip(tokens, tokens[1:], strict=False):
+    for sign, name in pairwise(tokens):
         if sign.key == "$" and sign.end == name.start and name.key in variables:
             yield Edit(sign.start, name.end, variables[name.key], "variable")
 

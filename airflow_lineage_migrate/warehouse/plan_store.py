@@ -30,6 +30,10 @@ _PARTS = ("setup", "body", "teardown")
 _ROWS_PER_INSERT = 16_000
 
 
+class DamagedPlanError(UsageError):
+    """The plan's rows are not as they were published."""
+
+
 def create_statements(table: TableNamer) -> list[str]:
     return [f"CREATE TABLE IF NOT EXISTS {table(name).sql} ({columns})" for name, columns in _COLUMNS.items()]
 
@@ -78,7 +82,7 @@ def read_plan(
             raise ValueError("objects are missing")
         return replace(_adapter(Plan).validate_python(json.loads(head["detail"]) | {"objects": {}}), objects=objects)
     except (ValidationError, ValueError, KeyError, TypeError) as error:
-        raise UsageError(
+        raise DamagedPlanError(
             f"Plan {head['plan_id']} is damaged: its rows in {table('OBJECTS').schema} were changed after it was "
             "published. Run `lineage-migrate plan` again."
         ) from error

@@ -1,0 +1,51 @@
+"""Why an object cannot be migrated, and the config that resolves it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+
+from airflow_lineage_migrate.names import Name
+from airflow_lineage_migrate.plan.model import Blocker, digest
+
+
+def file_name(name: Name) -> str:
+    """A name for the table's SQL file that is safe on any disk, and that no other table gets."""
+    plain = ".".join(re.sub(r"[^A-Z0-9_]+", "_", part)[:60] for part in name)
+    return plain.lower() + (".sql" if plain == str(name) else f".{digest(*name)[:8]}.sql")
+
+
+class Blocked(Exception):
+    """Stops the planning of one object. `settings` is the cure under its own key; `patch`, a cure elsewhere."""
+
+    def __init__(
+        self,
+        cause: str,
+        detail: str,
+        settings: Mapping[str, object] | None = None,
+        patch: Mapping[str, object] | None = None,
+    ) -> None:
+        super().__init__(detail)
+        self.cause, self.detail, self.settings, self.patch = cause, detail, settings, patch
+
+    def blocker(self, name: Name, kind: str) -> Blocker:
+        return Blocker(self.cause, self.detail, self.patch or self._own_patch(name, kind))
+
+    def _own_patch(self, name: Name, kind: str) -> Mapping[str, object]:
+        if self.settings is None and kind != "table":  # Only a table can be copied.
+            return {"exclude": [str(name)]}
+        return {"objects": {str(name): self.settings or {"action": "copy"}}}
+
+
+class Unresolved(Blocked):
+    """The SQL that built a table is missing or cannot be replayed. Another source of SQL, or a copy, cures it."""
+
+    def blocker(self, name: Name, kind: str) -> Blocker:
+        if kind != "table":
+            return super().blocker(name, kind)
+        return Blocker(
+            self.cause,
+            f"{self.detail} Save the SQL that builds the table and name it with sql_file, "
+            "or set {action: copy}, which brings the rows without their lineage.",
+            {"objects": {str(name): {"sql_file": f"sql/{file_name(name)}"}}},
+        )

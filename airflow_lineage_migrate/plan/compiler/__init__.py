@@ -1,0 +1,1 @@
+"""From what discovery found to planned objects, with their SQL in target names."""

@@ -1,0 +1,52 @@
+"""What the compiling of every object can see."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from airflow_lineage_migrate.names import Name, Parts
+from airflow_lineage_migrate.plan.found import Found
+from airflow_lineage_migrate.plan.history.timeline import Timeline
+from airflow_lineage_migrate.plan.model import Step
+from airflow_lineage_migrate.plan.places import Places
+from airflow_lineage_migrate.plan.resolver import Resolver
+from airflow_lineage_migrate.sql.edit import Edit, apply_edits
+from airflow_lineage_migrate.sql.statement import Statement, analyse
+
+
+@dataclass(frozen=True)
+class Rewritten:
+    """A step beside what it was made from. The original stays in the source account."""
+
+    step: Step
+    original: str = ""
+    reasons: tuple[str, ...] = ()
+
+
+@dataclass
+class Context:
+    resolver: Resolver
+    found: Mapping[Name, Found]
+    timeline: Timeline
+    selected: frozenset[Name]
+
+    @property
+    def places(self) -> Places:
+        return Places(self.resolver.config)
+
+    def columns(self, name: Name) -> tuple[str, ...]:
+        return self.found[name].columns if name in self.found else ()
+
+    def routine_edits(self, statement: Statement, schema: Parts) -> list[Edit]:
+        routines = self.resolver.routines(statement, schema)
+        return [edit for reference, name in routines for edit in reference.rename(self.resolver.target(name))]
+
+    def with_target_names(self, text: str, schema: Parts) -> str:
+        """A definition's query or expression. Its names mean what they mean today, in its own schema."""
+        statement = analyse(text)
+        edits = self.routine_edits(statement, schema)
+        for reference in statement.references:
+            if reference.role == "read":
+                edits += reference.rename(self.resolver.target(self.resolver.relation(reference.parts, schema)))
+        return apply_edits(text, edits)

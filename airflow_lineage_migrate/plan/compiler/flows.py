@@ -1,0 +1,132 @@
+"""Follow values through an object's SQL: which input columns feed each column, and which cannot come out the same."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence, Set
+from dataclasses import dataclass, field
+
+from sqlglot import exp
+
+from airflow_lineage_migrate.names import Name
+from airflow_lineage_migrate.plan.model import Recipe
+from airflow_lineage_migrate.sql.column import Column
+from airflow_lineage_migrate.sql.ddl import read_definition
+from airflow_lineage_migrate.sql.head import Head, read_head
+from airflow_lineage_migrate.sql.lineage import ColumnFlow, column_flows
+from airflow_lineage_migrate.sql.statement import Statement, analyse
+from airflow_lineage_migrate.sql.volatility import Volatility, called_name, volatility_of
+
+RESULT = ""  # The one "column" of a function.
+
+
+@dataclass
+class Feed:
+    """What reaches one column."""
+
+    sources: set[tuple[Name, str]] = field(default_factory=set)  # columns of inputs, in target names
+    volatile: set[Volatility] = field(default_factory=set)
+
+    def add(self, other: Feed) -> None:
+        self.sources |= other.sources
+        self.volatile |= other.volatile
+
+
+@dataclass
+class Flows:
+    """What is known of the objects compiled so far, by target name."""
+
+    columns: dict[Name, Sequence[str]] = field(default_factory=dict)
+    volatile: dict[Name, Mapping[str, Set[Volatility]]] = field(default_factory=dict)
+
+    def of_expression(self, nodes: Iterable[exp.Expr], times: Set[str] = frozenset()) -> set[Volatility]:
+        found: set[Volatility] = set()
+        for node in nodes:
+            if kind := volatility_of(node):
+                found.add(kind)
+            elif times and isinstance(node, exp.Literal) and node.name in times:
+                found.add("clock")
+            elif function := called_name(node):
+                found |= self.volatile.get(function, {}).get(RESULT, set())
+        return found
+
+    def of_default(self, column: Column) -> set[Volatility]:
+        if column.identity:
+            return {"sequence"}
+        return self.of_expression(analyse(column.default).tree.walk()) if column.default else set()
+
+
+def follow(recipe: Recipe, target: Name, columns: Sequence[Column], flows: Flows, times: Set[str]) -> dict[str, Feed]:
+    """The feed of each column of `target`. `times` are constants that stand in for the clock."""
+    follower = _Follower(flows, times, {target: [column for column in columns if not column.expression]})
+    for step in recipe.setup:
+        follower.define(step.sql, read_head(step.sql))
+    for step in recipe.body:
+        follower.write(analyse(step.sql))
+    return follower.feeds(target)
+
+
+@dataclass
+class _Follower:
+    flows: Flows
+    times: Set[str]
+    own: dict[Name, list[Column]]  # the object and its work tables
+    _feeds: dict[Name, dict[str, Feed]] = field(default_factory=dict)
+    _views: dict[Name, Statement] = field(default_factory=dict)
+
+    def feeds(self, name: Name) -> dict[str, Feed]:
+        if name in self._views:  # A view shows what its tables hold by now.
+            return {flow.column: self._feed(flow) for flow in self._flows(self._views[name])}
+        return self._feeds.setdefault(name, {})
+
+    def define(self, sql: str, head: Head) -> None:
+        name = Name(*head.names[0])
+        if head.verb == "columns":
+            for old, new in head.changes:
+                place = next((i for i, c in enumerate(self.own[name]) if c.name == old), len(self.own[name]))
+                self.own[name][place : place + 1] = [new] if new else []
+        elif head.form == "columns":
+            self.own[name] = read_definition(sql).columns
+        elif head.form == "like":
+            model = next(Name(*r.parts) for r in analyse(sql).references if r.role == "read")
+            self.own[name] = list(self.own.get(model) or (Column(c, "") for c in self.flows.columns.get(model, ())))
+        else:
+            statement = analyse(sql)
+            self.own[name] = [Column(flow.column, "") for flow in self._flows(statement)]
+            if head.kind == "VIEW" or "DYNAMIC" in sql[: sql.index(name.sql)].upper():
+                self._views[name] = statement
+
+    def write(self, statement: Statement) -> None:
+        written = [(_name(flow.table), flow, self._feed(flow)) for flow in self._flows(statement)]
+        for table, flow, feed in written:
+            self.feeds(table).setdefault(flow.column, Feed()).add(feed)
+        if statement.tree.find(exp.Insert):
+            for table in {table for table, _, _ in written}:
+                given = {flow.column for name, flow, _ in written if name == table and not _asks_for_default(flow)}
+                for column in self.own.get(table, ()):
+                    if column.name not in given:
+                        self.feeds(table).setdefault(column.name, Feed()).volatile |= self.flows.of_default(column)
+
+    def _flows(self, statement: Statement) -> list[ColumnFlow]:
+        return column_flows(statement.tree, self._columns_of)
+
+    def _columns_of(self, table: exp.Table) -> Sequence[str] | None:
+        name = _name(table)
+        return [column.name for column in self.own.get(name, ())] or self.flows.columns.get(name) or None
+
+    def _feed(self, flow: ColumnFlow) -> Feed:
+        feed = Feed(volatile=self.flows.of_expression(flow.expressions, self.times))
+        for table, column in flow.sources:
+            name = _name(table)
+            if name in self.own:
+                feed.add(self.feeds(name).get(column, Feed()))
+            else:
+                feed.add(Feed({(name, column)}, set(self.flows.volatile.get(name, {}).get(column, ()))))
+        return feed
+
+
+def _name(table: exp.Table) -> Name:
+    return Name(*(["", "", ""] + [part.name for part in table.parts])[-3:])
+
+
+def _asks_for_default(flow: ColumnFlow) -> bool:
+    return any(isinstance(node, exp.Var | exp.Column) and node.name.upper() == "DEFAULT" for node in flow.expressions)

@@ -1,0 +1,157 @@
+"""Edit one statement of a history so that it runs on the target."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from sqlglot import exp
+
+from airflow_lineage_migrate.names import Name, identifier, spell
+from airflow_lineage_migrate.plan.blockers import Unresolved
+from airflow_lineage_migrate.plan.compiler.context import Context, Rewritten
+from airflow_lineage_migrate.plan.compiler.session_values import session_edits
+from airflow_lineage_migrate.plan.compiler.storage import Storage
+from airflow_lineage_migrate.plan.found import Found
+from airflow_lineage_migrate.plan.history.layouts import layout_then
+from airflow_lineage_migrate.plan.history.records import Ran
+from airflow_lineage_migrate.plan.history.slicing import understand
+from airflow_lineage_migrate.plan.history.timeline import Relation
+from airflow_lineage_migrate.plan.model import Step
+from airflow_lineage_migrate.sql.edit import Edit, apply_edits
+from airflow_lineage_migrate.sql.head import Into
+from airflow_lineage_migrate.sql.statement import Reference, Statement
+from airflow_lineage_migrate.sql.tokens import Tokens, words_in
+
+SINK = "sink"  # The work table that takes the rows of another table's INTO.
+_STREAM_COLUMNS = "'INSERT' AS METADATA$ACTION, FALSE AS METADATA$ISUPDATE, CAST(NULL AS VARCHAR) AS METADATA$ROW_ID"
+
+
+@dataclass
+class Rewriter:
+    found: Found
+    context: Context
+    storage: Storage
+    lost_columns: bool = False  # a `*` took in a column that is gone, and NULL stands in for it
+
+    def write(self, ran: Ran) -> Rewritten:
+        statement = understand(ran)
+        edits = self.edits(ran)
+        if ran.head.verb == "create":
+            (relation,) = self.storage.chosen.writes[ran]
+            name = self.storage.name(relation, ran.position)
+            listed = _column_list(self.storage.layout(ran).values()) if name == self.storage.target else ""
+            leading_comments = ran.text[: Tokens(ran.text).peek().start]
+            edits.append(Edit(0, 0, f"{leading_comments}INSERT INTO {name.sql}{listed} ", "CREATE as INSERT"))
+        edits += [edit for into in ran.head.intos for edit in self._into_edits(into, ran)]
+        record = ran.record
+        reasons = ["variables and binds"] * (ran.text != record.text) + [edit.reason for edit in edits]
+        elapsed = round((record.ended - record.started).total_seconds() * 1000)
+        step = Step(apply_edits(statement.text, edits), record.origin, record.where, dict(ran.settings), elapsed)
+        return Rewritten(step, record.text, tuple(dict.fromkeys(reasons)))
+
+    def edits(self, ran: Ran, view: Relation | None = None) -> list[Edit]:
+        """The changes to names and session values. A view's names are resolved when it was read."""
+        statement, chosen = understand(ran), self.storage.chosen
+        _refuse_what_is_gone(statement, ran)
+        moment = chosen.work[view] if view else ran
+        schema = view.names[0][:2] if view else (ran.record.database, ran.record.schema)
+        edits = self.context.routine_edits(statement, schema)
+        edits += session_edits(statement.text, moment, self.found.settings.clock == "original")
+        for reference in statement.references:
+            if reference.role == "read":
+                name, relation = chosen.source_of(reference, moment, view)
+                if name:
+                    edits += self._input_edits(reference, name, relation, statement, moment)
+                else:
+                    edits += reference.rename(self.storage.name(relation, moment.position))
+            elif reference.role == "write":
+                relation = chosen.timeline.resolve(reference.parts, ran)[1]
+                if relation in chosen.writes[ran]:
+                    edits += reference.rename(self.storage.name(relation, ran.position))
+        return edits
+
+    def _into_edits(self, into: Into, ran: Ran) -> Iterator[Edit]:
+        storage = self.storage
+        relation = storage.chosen.timeline.resolve(into.name, ran)[1]
+        if relation not in storage.chosen.writes[ran]:
+            # The clause stays, because under INSERT FIRST it takes rows away from the clauses after it.
+            sink = storage.work_table(SINK).sql
+            yield Edit(into.start, into.end, f"INTO {sink} (NOTHING) VALUES (NULL)", "another table's INTO")
+        elif storage.name(relation, ran.position) == storage.target:
+            layout = storage.layout(ran)
+            now = tuple(layout.get(name) or name for name in into.columns or layout)
+            if now != (into.columns or storage.columns):
+                yield Edit(into.name_end, into.columns_end, _column_list(now), "columns of that day")
+
+    def _input_edits(
+        self, reference: Reference, name: Name, relation: Relation, statement: Statement, moment: Ran
+    ) -> list[Edit]:
+        resolver = self.context.resolver
+        entry = resolver.catalog.relations.get(name)
+        if entry and entry.kind == "stream" and entry.base:
+            columns = ", ".join(map(identifier, self.context.columns(entry.base))) or "*"
+            metadata = f", {_STREAM_COLUMNS}" if "METADATA$" in statement.text.upper() else ""
+            query = f"SELECT {columns}{metadata} FROM {resolver.target(entry.base).sql}"
+            return reference.replace_with_query(query, "stream as inserts")
+        target = resolver.target(name)
+        if columns := self._columns_of_that_day(reference, name, relation, statement, moment):
+            return reference.replace_with_query(f"SELECT {columns} FROM {target.sql}", "columns of that day")
+        return reference.rename(target)
+
+    def _columns_of_that_day(
+        self, reference: Reference, name: Name, relation: Relation, statement: Statement, moment: Ran
+    ) -> str:
+        """A select list that shows an input as the statement saw it; empty when the input as it is will do."""
+        found = self.context.found.get(name)
+        if found is None or found.entry.kind != "table" or not found.definitions:
+            return ""
+        at_source = [column.name for column in found.definitions[0].columns]
+        is_live = self.storage.chosen.timeline.live_name(relation) is not None
+        then = layout_then(relation, moment, at_source, is_live)
+        layout = {old: None if new in found.omitted else new for old, new in then.items()}
+        if list(layout.items()) == [(column, column) for column in found.columns]:
+            return ""
+        changed = {old for old, new in layout.items() if old != new} | (set(found.columns) - layout.keys())
+        takes_all = any(_takes_all_columns(node) for node in statement.tree.find_all(exp.Star, exp.Join))
+        if not takes_all and changed.isdisjoint(words_in(statement.text)):
+            return ""
+        gone = [old for old, new in layout.items() if new is None]
+        _refuse_lost_columns(statement, reference, name, gone, moment)
+        self.lost_columns |= bool(gone) and takes_all
+        return ", ".join(
+            identifier(old) if old == new else f"{identifier(new) if new else 'NULL'} AS {identifier(old)}"
+            for old, new in layout.items()
+        )
+
+
+def _column_list(names: Iterable[str | None]) -> str:
+    return " (" + ", ".join(identifier(name) for name in names if name) + ")"
+
+
+def _takes_all_columns(node: exp.Expr) -> bool:
+    return node.method == "NATURAL" if isinstance(node, exp.Join) else not isinstance(node.parent, exp.Count)
+
+
+def _refuse_lost_columns(statement: Statement, table: Reference, name: Name, gone: list[str], ran: Ran) -> None:
+    qualifiers = {"", table.parts[-1].upper(), table.node.alias.upper() if table.node else ""}
+    named = {
+        column.name.upper() for column in statement.tree.find_all(exp.Column) if column.table.upper() in qualifiers
+    }
+    for column in gone:
+        if column.upper() in named:
+            raise Unresolved(
+                f"{spell(*name, column)} is gone",
+                f"{spell(*name, column)}, which {ran.record.label} read, was dropped since or is left at home.",
+            )
+
+
+def _refuse_what_is_gone(statement: Statement, ran: Ran) -> None:
+    label = ran.record.label
+    for node in statement.tree.find_all(exp.Placeholder, exp.Parameter, exp.HistoricalData, exp.Changes, exp.Anonymous):
+        if isinstance(node, exp.Placeholder):
+            raise Unresolved("bind values are missing", f"The values that were bound to {label} are not on record.")
+        if isinstance(node, exp.Parameter) and not node.name.isdigit():
+            raise Unresolved("a variable is unknown", f"The SET that gave {label} its ${node.name} is not on record.")
+        if isinstance(node, exp.HistoricalData | exp.Changes) or node.name.upper() == "RESULT_SCAN":
+            raise Unresolved("it read the past", f"In {label}, Time Travel or RESULT_SCAN read rows that are gone.")

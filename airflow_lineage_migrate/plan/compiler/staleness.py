@@ -1,0 +1,44 @@
+"""Say before the build whether a replay can match the source, and if not, why."""
+
+from __future__ import annotations
+
+from airflow_lineage_migrate.errors import listing
+from airflow_lineage_migrate.names import Name
+from airflow_lineage_migrate.plan.compiler.context import Context
+from airflow_lineage_migrate.plan.found import Found
+from airflow_lineage_migrate.plan.history.freshness import input_changes
+from airflow_lineage_migrate.plan.history.slicing import Slice
+from airflow_lineage_migrate.plan.model import Freshness
+
+
+def judge_freshness(found: Found, chosen: Slice, context: Context, sound: bool) -> tuple[Freshness, list[str]]:
+    """Also the likely causes of a difference. `sound` is false when the SQL cannot run quite as it did."""
+    if chosen is not found.history:
+        # Nothing shows that SQL from elsewhere is what built the table, so no difference is excused as stale.
+        return Freshness(), ["the SQL does not come from the history, and may not be what built the table"]
+    between, after = input_changes(chosen, _inputs_through_views(found, context), context.timeline)
+    causes = []
+    if between:
+        causes.append(f"{listing(between)} changed between its statements, so rows that they read may be gone")
+    if chosen.start is None:
+        causes.append("its history does not reach back to when it was last empty")
+        found.warnings.append("Its history does not reach back to when it was last empty, so its rows may differ.")
+    if after:
+        causes.append(f"{listing(after)} changed after its last statement")
+        found.warnings.append(f"The source table may be stale: {listing(after)} changed after it was last built.")
+    reads_a_stream = not found.inputs.issuperset(chosen.inputs)
+    if reads_a_stream:
+        causes.append("its stream held updates or deletes, or began after its table had rows")
+    steady = sound and not (between or reads_a_stream) and chosen.start is not None
+    return Freshness(steady, tuple(after)), causes
+
+
+def _inputs_through_views(found: Found, context: Context) -> set[Name]:
+    seen: set[Name] = set()
+    pending = list(found.inputs)
+    while pending:
+        name = pending.pop()
+        if name not in seen and (upstream := context.found.get(name)):
+            seen.add(name)
+            pending += upstream.inputs if upstream.entry.kind != "table" else ()
+    return seen

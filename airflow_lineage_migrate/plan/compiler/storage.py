@@ -1,0 +1,57 @@
+"""Where a replay keeps the rows of the table and of its work tables.
+
+DDL would commit the replay's transaction. So a table whose columns changed between its statements gets one
+work table for each set of columns that it had, and the rows are carried from each to the next.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from dataclasses import dataclass, field
+
+from airflow_lineage_migrate.names import Name
+from airflow_lineage_migrate.plan.history.layouts import Layout, column_changes, layout_then
+from airflow_lineage_migrate.plan.history.records import Ran
+from airflow_lineage_migrate.plan.history.slicing import Slice, understand
+from airflow_lineage_migrate.plan.history.timeline import Relation
+from airflow_lineage_migrate.plan.places import Places
+
+
+@dataclass
+class Storage:
+    chosen: Slice
+    target: Name
+    columns: tuple[str, ...]  # the table's stored columns today
+    places: Places
+    staged: bool = field(init=False)
+    work_names: dict[object, Name] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        changes = column_changes(self.chosen.table)
+        early = [ran for ran in self.chosen.writes if changes and ran.position < changes[-1].position]
+        self.staged = not all(self._needs_only_a_column_list(ran) for ran in early)
+
+    def name(self, relation: Relation, position: int) -> Name:
+        """The target table that holds the relation's rows for a statement at `position`."""
+        changes = [ran.position for ran in column_changes(relation)]
+        version = bisect_left(changes, position)
+        if relation is self.chosen.table and (not self.staged or version == len(changes)):
+            return self.target
+        return self.work_table((relation, version))
+
+    def work_table(self, key: object) -> Name:
+        if key not in self.work_names:
+            self.work_names[key] = self.places.work_table(self.target, len(self.work_names) + 1)
+        return self.work_names[key]
+
+    def layout(self, ran: Ran) -> Layout:
+        return layout_then(self.chosen.table, ran, self.columns, is_live=True)
+
+    def _needs_only_a_column_list(self, ran: Ran) -> bool:
+        table = self.chosen.table
+        reads = [reference for reference in understand(ran).references if reference.role == "read"]
+        if any(self.chosen.source_of(reference, ran)[1] is table for reference in reads):
+            return False
+        if table not in self.chosen.writes[ran] or (ran.empties and ran.head.verb in ("truncate", "delete")):
+            return True
+        return ran.head.verb in ("insert", "insert_many", "create") and all(self.layout(ran).values())

@@ -1,0 +1,1 @@
+"""From query history to the statements that made a table what it is."""

@@ -1,0 +1,48 @@
+"""Whether a table's inputs changed while, or after, it was built at the source."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from airflow_lineage_migrate.names import Name
+from airflow_lineage_migrate.plan.history.records import Ran
+from airflow_lineage_migrate.plan.history.slicing import Slice
+from airflow_lineage_migrate.plan.history.timeline import Relation, Timeline
+
+
+def input_changes(found: Slice, inputs: Iterable[Name], timeline: Timeline) -> tuple[list[Name], list[Name]]:
+    """The inputs that changed between the first and last kept statement, and those that changed after the last."""
+    kept = [ran for ran in found.ordered if ran.head.verb != "truncate" and not _deletes_all(ran)] or found.ordered
+    first, last = kept[0].record, kept[-1].record
+    between, after = [], []
+    for name in sorted(inputs):
+        lives = timeline.ever_named(name)
+        if any(first.order < ran.record.order < last.order for life in lives for ran in _changes(life, lives)):
+            between.append(name)
+        today = timeline.current(name)
+        if any(ran.record.order > last.order for ran in _changes(today, lives)):
+            after.append(name)
+        elif not any(ran.writes_rows for ran in today.events) and _altered_after(name, found.ordered[-1], timeline):
+            # A pipe or a refresh leaves no statement, so all that is known is the time of its last change.
+            after.append(name)
+            between += [name] if first is not last else []
+    return between, after
+
+
+def _deletes_all(ran: Ran) -> bool:
+    return ran.head.verb == "delete" and ran.empties
+
+
+def _changes(relation: Relation, lives: list[Relation]) -> list[Ran]:
+    if relation.is_view:
+        index = lives.index(relation) if relation in lives else 0
+        before = lives[index - 1].creation if index else None
+        same_again = before and relation.creation and before.text == relation.creation.text
+        return [] if same_again else relation.events
+    return [ran for ran in relation.events if not ran.head.changes and (ran.empties or ran.record.rows_changed != 0)]
+
+
+def _altered_after(name: Name, ran: Ran, timeline: Timeline) -> bool:
+    entry = timeline.catalog.relations.get(name)
+    has_rows = entry is not None and entry.kind in ("table", "dynamic table") and entry.rows > 0
+    return bool(entry and has_rows and entry.altered and entry.altered > ran.record.ended)

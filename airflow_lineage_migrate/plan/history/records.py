@@ -1,0 +1,68 @@
+"""One statement: as the history lists it, and as it ran."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from airflow_lineage_migrate.plan.model import Origin
+from airflow_lineage_migrate.sql.head import Head
+
+KEPT_CHARACTERS = 100_000
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """A statement and its session. One read from a file has made-up times, which give only its order."""
+
+    where: str  # the query id, or the file and line
+    text: str
+    session: int
+    database: str
+    schema: str
+    started: datetime
+    ended: datetime
+    origin: Origin = "history"
+    failed: bool = False
+    transaction: int = 0
+    user: str = ""
+    role: str = ""
+    rows_changed: int | None = None
+    binds: Mapping[str, str] | None = None  # as SQL, by position or name
+    settings: Mapping[str, str] | None = None  # set in an archived record, whose session is no longer at hand
+
+    @property
+    def order(self) -> tuple[datetime, datetime, str]:
+        return self.ended, self.started, self.where
+
+    @property
+    def cut(self) -> bool:
+        return self.origin == "history" and len(self.text) >= KEPT_CHARACTERS
+
+    @property
+    def label(self) -> str:
+        return f"query {self.where}" if self.origin == "history" else self.where
+
+
+@dataclass(eq=False, slots=True)
+class Ran:
+    """A record with its variables and binds filled in, and its fate known."""
+
+    record: Record
+    text: str
+    head: Head
+    settings: Mapping[str, str] = field(default_factory=dict)
+    void: str = ""  # why it does not count, such as "rolled back"
+    position: int = 0  # in its timeline
+
+    @property
+    def writes_rows(self) -> bool:
+        if self.head.verb == "create":
+            return self.head.kind == "TABLE" and self.head.form in ("query", "clone")
+        return self.head.verb != "columns"
+
+    @property
+    def empties(self) -> bool:
+        # The lost end of a cut DELETE may hold its WHERE.
+        return self.head.empties and not (self.record.cut and self.head.verb == "delete")

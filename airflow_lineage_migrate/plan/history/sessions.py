@@ -1,0 +1,108 @@
+"""Follow each session: its variables, its parameters, and which of its writes were committed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from functools import lru_cache
+
+from airflow_lineage_migrate.errors import SqlError
+from airflow_lineage_migrate.plan.history.records import Ran, Record
+from airflow_lineage_migrate.plan.model import SESSION_PARAMETERS
+from airflow_lineage_migrate.sql.edit import apply_edits
+from airflow_lineage_migrate.sql.head import DDL, WRITES, read_head
+from airflow_lineage_migrate.sql.tokens import words_in
+from airflow_lineage_migrate.sql.values import bind_edits, read_assignments, read_parameters, variable_edits
+
+_MAX_VALUE_CHARACTERS = 100_000
+_head = lru_cache(maxsize=16_384)(read_head)
+
+
+def follow_sessions(records: Iterable[Record], defaults: Mapping[str, str]) -> list[Ran]:
+    """The writes and DDL among `records`, in order. `defaults` are the account's session parameters."""
+    sessions: dict[int, _Session] = {}
+    statements = []
+    for record in sorted(records, key=lambda record: record.order):
+        if record.session not in sessions:
+            sessions[record.session] = _Session(defaults)
+        if ran := sessions[record.session].run(record):
+            statements.append(ran)
+    for session in sessions.values():
+        session.end_transaction("never committed")
+    return statements
+
+
+class _Session:
+    __slots__ = ("_autocommit", "_defaults", "_in_transaction", "_pending", "_settings", "_variables")
+
+    def __init__(self, defaults: Mapping[str, str]) -> None:
+        self._defaults = self._settings = defaults
+        self._variables: dict[str, str] = {}
+        self._autocommit = True
+        self._in_transaction = False
+        self._pending: list[Ran] = []  # the writes of the latest transaction
+
+    def run(self, record: Record) -> Ran | None:
+        text = self._filled_in(record)
+        ran = Ran(record, text, _head(text), record.settings or self._settings, "failed" if record.failed else "")
+        verb = ran.head.verb
+        if not record.failed and record.settings is None:
+            self._follow(ran)
+        return ran if verb in WRITES or (verb in DDL and ran.head.names) else None
+
+    def end_transaction(self, void: str = "") -> None:
+        for ran in self._pending if self._in_transaction else ():
+            ran.void = void
+        self._pending, self._in_transaction = [], False
+
+    def _follow(self, ran: Ran) -> None:
+        verb = ran.head.verb
+        if verb in WRITES:
+            self._write(ran)
+        elif verb == "begin" and not self._in_transaction:
+            self._pending, self._in_transaction = [], True
+        elif verb == "commit" or verb in DDL:
+            self.end_transaction()
+        elif verb == "rollback":
+            # AUTOCOMMIT may have been turned off at login, which leaves no trace but the transaction's id.
+            self._in_transaction |= bool(self._pending) and self._same_transaction(ran)
+            self.end_transaction("rolled back")
+        elif verb == "unset":
+            words = words_in(ran.text)
+            self._variables = {name: value for name, value in self._variables.items() if name not in words}
+        elif verb in ("set", "alter_session"):
+            with suppress(SqlError):  # What uses a variable that could not be read is blocked for lacking it.
+                self._set(ran)
+
+    def _write(self, ran: Ran) -> None:
+        if not self._in_transaction and self._pending and not self._same_transaction(ran):
+            self._pending = []
+        self._in_transaction |= not self._autocommit
+        self._pending.append(ran)
+
+    def _same_transaction(self, ran: Ran) -> bool:
+        return ran.record.transaction != 0 and ran.record.transaction == self._pending[-1].record.transaction
+
+    def _set(self, ran: Ran) -> None:
+        if ran.head.verb == "set":
+            for name, value in read_assignments(ran.text).items():
+                self._variables[name] = value
+                if len(value) > _MAX_VALUE_CHARACTERS:  # SET x = $x + $x doubles it each time.
+                    del self._variables[name]
+            return
+        changed = read_parameters(ran.text)
+        if "AUTOCOMMIT" in changed:
+            self.end_transaction()
+            self._autocommit = (changed["AUTOCOMMIT"] or "TRUE").upper() != "FALSE"
+        wanted = {name: value or self._defaults.get(name) for name, value in changed.items()}
+        merged = {**self._settings, **wanted}
+        self._settings = {name: value for name, value in merged.items() if value and name in SESSION_PARAMETERS}
+
+    def _filled_in(self, record: Record) -> str:
+        text = record.text
+        with suppress(SqlError):  # Text that was cut inside a string.
+            if record.binds:
+                text = apply_edits(text, bind_edits(text, record.binds))
+            if self._variables and "$" in text:
+                text = apply_edits(text, variable_edits(text, self._variables))
+        return text

@@ -1,0 +1,83 @@
+"""A draft in detail: as JSON, or object by object with each statement beside its original."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Iterator
+from typing import Any
+
+from airflow_lineage_migrate.errors import listing
+from airflow_lineage_migrate.plan.compiler.context import Rewritten
+from airflow_lineage_migrate.plan.draft import Draft
+from airflow_lineage_migrate.plan.model import FORMAT, PlannedObject
+from airflow_lineage_migrate.report.plan_text import reason
+
+_MOST_LEFT_OUT = 20
+_ACTIONS = {
+    "copy": "copied from the share",
+    "replay": "rebuilt by its own statements",
+    "ddl": "created from its definition",
+    "blocked": "blocked",
+}
+
+
+def plan_json(draft: Draft) -> dict[str, Any]:
+    plan = draft.plan
+    return {
+        "format": FORMAT,
+        "plan_id": plan.plan_id,
+        "objects": [_object_json(planned, draft) for planned in plan.objects.values()],
+        "departed": [str(name) for name in plan.departed],
+        "warnings": list(plan.warnings),
+    }
+
+
+def _object_json(planned: PlannedObject, draft: Draft) -> dict[str, Any]:
+    return {
+        "name": str(planned.name),
+        "target": str(planned.target),
+        "kind": planned.kind,
+        "action": planned.action,
+        "needs": sorted(str(need) for need in planned.needs),
+        "statements": [
+            {"sql": each.step.sql, "origin": each.step.origin, "where": each.step.where, "original": each.original}
+            for each in draft.shown.get(planned.name, ())
+        ],
+        "reason": reason(planned),
+        "warnings": list(planned.warnings),
+        "ignored_columns": list(planned.ignored_columns),
+        "bytes": planned.bytes,
+    }
+
+
+def explanation(planned: PlannedObject, draft: Draft) -> str:
+    return "\n".join(_lines(planned, draft))
+
+
+def _lines(planned: PlannedObject, draft: Draft) -> Iterator[str]:
+    yield f"{planned.name} -> {planned.target}: a {planned.kind}, {_ACTIONS[planned.action]}"
+    facts = {
+        "Needs": listing(planned.needs, 50),
+        "Not built": reason(planned),
+        "Left out of the row comparison": listing(planned.ignored_columns, 50),
+        "Tried first": planned.shortcut and f"a shortened history of {len(planned.shortcut.body):,} statements",
+        "Edges that the target need not show": listing(sorted({edge.source for edge in planned.lineage.apart})),
+    }
+    yield from (f"  {label}: {text}" for label, text in facts.items() if text)
+    yield from (f"  Warning: {text}" for text in planned.warnings)
+    for number, shown in enumerate(draft.shown.get(planned.name, ()), 1):
+        yield from _statement(number, shown)
+    left_out = draft.left_out(planned.name)
+    if left_out:
+        yield f"\n  Left out ({len(left_out):,}, the latest last):"
+    for ran, why in left_out[-_MOST_LEFT_OUT:]:
+        yield f"    {ran.record.label}, {ran.head.verb} at {ran.record.started:%Y-%m-%d %H:%M:%S %z}: {why}"
+
+
+def _statement(number: int, shown: Rewritten) -> Iterator[str]:
+    step = shown.step
+    yield f"\n  {number}. From {step.origin} {step.where}".rstrip()
+    if shown.original:
+        yield "     Original:\n" + textwrap.indent(shown.original.strip(), " " * 7)
+    edited = f" (edited: {', '.join(shown.reasons)})" if shown.reasons else ""
+    yield f"     On the target{edited}:\n" + textwrap.indent(step.sql.strip(), " " * 7)

@@ -1,0 +1,111 @@
+"""A plan in words: what moves, what it costs, what is blocked, and the config that frees it."""
+
+from __future__ import annotations
+
+import json
+import textwrap
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import yaml
+
+from airflow_lineage_migrate.errors import listing
+from airflow_lineage_migrate.plan.model import Blocker, Plan, PlannedObject
+
+_MOST_ROWS = 40
+_DEAREST = 5
+
+
+def plan_summary(plan: Plan) -> str:
+    sections = (_overview(plan), _objects(plan), _cost(plan), _warnings(plan), _blocked(plan))
+    return "\n\n".join(text for section in sections if (text := "\n".join(section)))
+
+
+def reason(planned: PlannedObject) -> str | None:
+    """Why it will not be built."""
+    if planned.blocker:
+        return f"{planned.blocker.detail} To resolve it, add: {json.dumps(planned.blocker.patch, ensure_ascii=False)}"
+    return f"It waits on {listing(planned.waits_on)}, blocked above it." if planned.waits_on else None
+
+
+def _overview(plan: Plan) -> Iterator[str]:
+    counts = Counter(_action(planned) for planned in plan.objects.values())
+    totals = ", ".join(f"{count:,} {action}" for action, count in counts.most_common())
+    yield f"Plan {plan.plan_id} of {plan.migration}: {len(plan.objects):,} objects ({totals})"
+
+
+def _action(planned: PlannedObject) -> str:
+    return "waiting" if planned.waits_on else planned.action
+
+
+def _objects(plan: Plan) -> Iterator[str]:
+    yield from _folded(f"  {_action(p):<8} {p.name} -> {p.target}" for p in plan.objects.values())
+
+
+def _cost(plan: Plan) -> Iterator[str]:
+    built = [planned for planned in plan.objects.values() if planned.table]
+    if not built:
+        return
+    yield f"A full build: {_totals(built)}"
+    if len(built) > _DEAREST:
+        yield "The dearest:"
+        dearest = sorted(built, key=lambda planned: (-_seconds(planned), -planned.bytes))[:_DEAREST]
+        yield from (f"  {planned.name}: {_totals([planned])}" for planned in dearest)
+
+
+def _seconds(planned: PlannedObject) -> float:
+    return sum(step.elapsed_ms for step in planned.recipe.body) / 1000
+
+
+def _totals(tables: list[PlannedObject]) -> str:
+    size = float(sum(planned.bytes for planned in tables))
+    units = ["bytes", "kB", "MB", "GB", "TB"]
+    while size >= 1000 and len(units) > 1:
+        size, units = size / 1000, units[1:]
+    statements = sum(len(planned.recipe.body) or 1 for planned in tables)
+    return f"{size:.3g} {units[0]}, {statements:,} statements, {sum(map(_seconds, tables)):,.1f} s at the source"
+
+
+def _warnings(plan: Plan) -> Iterator[str]:
+    notes = list(plan.warnings)
+    if plan.departed:
+        notes.append(f"Left the plan, and not dropped on the target: {listing(plan.departed, _MOST_ROWS)}.")
+    notes += [f"{planned.name}: {text}" for planned in plan.objects.values() for text in planned.warnings]
+    yield from _folded(f"warning: {note}" for note in notes)
+
+
+def _blocked(plan: Plan) -> Iterator[str]:
+    groups: dict[str, list[tuple[PlannedObject, Blocker]]] = defaultdict(list)
+    causes = {planned.name: planned.blocker.cause for planned in plan.objects.values() if planned.blocker}
+    waiting = Counter(cause for p in plan.objects.values() for cause in {causes[name] for name in p.waits_on})
+    for planned in plan.objects.values():
+        if planned.blocker:
+            groups[planned.blocker.cause].append((planned, planned.blocker))
+    patch: dict[str, Any] = {}
+    for cause in sorted(groups, key=lambda cause: -(waiting[cause] + len(groups[cause]))):
+        yield f"Blocked because {cause}: {len(groups[cause]):,} blocked, {waiting[cause]:,} more waiting"
+        details = (textwrap.indent(f"{planned.name}: {blocker.detail}", "  ") for planned, blocker in groups[cause])
+        yield from _folded(details, most=5)
+        for _, blocker in groups[cause]:
+            _merge(patch, blocker.patch)
+    if patch:
+        yield "\nTheir rows and SQL stay home. To resolve them, review this and merge it into the migration file:\n"
+        yield yaml.safe_dump(patch, default_flow_style=None, allow_unicode=True, width=1000).rstrip()
+
+
+def _merge(into: dict[str, Any], patch: Mapping[str, Any]) -> None:
+    for key, value in patch.items():
+        if isinstance(value, Mapping):
+            _merge(into.setdefault(key, {}), value)
+        elif isinstance(value, list):
+            into[key] = list(dict.fromkeys([*into.get(key, ()), *value]))
+        else:
+            into[key] = value
+
+
+def _folded(lines: Iterable[str], most: int = _MOST_ROWS) -> Iterator[str]:
+    every = list(lines)
+    yield from every[:most]
+    if len(every) > most:
+        yield f"  … and {len(every) - most:,} more, which --json lists"

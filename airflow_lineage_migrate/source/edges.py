@@ -1,0 +1,73 @@
+"""Read the source's lineage, waiting for the edges of recent writes."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Collection, Mapping, Set
+from datetime import datetime, timedelta
+
+from airflow_lineage_migrate.names import Name, Parts
+from airflow_lineage_migrate.plan.catalog import VIEW_KINDS
+from airflow_lineage_migrate.plan.found import Found, SeenEdge
+from airflow_lineage_migrate.plan.model import Edge
+from airflow_lineage_migrate.warehouse.lineage import read_lineage
+from airflow_lineage_migrate.warehouse.session import Session, WarehouseError
+
+
+class EdgeReader:
+    def __init__(self, session: Session, now: datetime) -> None:
+        self._session = session
+        self._then, self._started = now, time.monotonic()
+        self.supported = True
+
+    def read_table_edges(self, objects: Collection[Found]) -> None:
+        self._read([found for found in objects if found.entry.kind in VIEW_KINDS | {"table"}], tables=True)
+
+    def read_column_edges(self, objects: Collection[Found]) -> None:
+        self._read([found for found in objects if found.edges and not (found.blocked or found.waived)], columns=True)
+
+    def wait_for(
+        self,
+        predicted: Mapping[Name, Set[Edge]],
+        objects: Collection[Found],
+        seconds: float,
+        say: Callable[[str], None],
+    ) -> None:
+        """Snowflake records edges late. Poll while a recent write lacks an edge that its SQL implies."""
+        pause = 0.5
+        while due := [found for found in objects if self._is_due(found, predicted[found.name], seconds)]:
+            if pause == 0.5:
+                say(f"Waiting up to {seconds:g} s for the lineage of {len(due):,} recently written objects")
+            time.sleep(pause)
+            pause = min(pause * 1.5, 10, seconds / 5 + 0.51)
+            self._read(due, tables=True, columns=True)
+
+    def _is_due(self, found: Found, predicted: Set[Edge], seconds: float) -> bool:
+        if found.edges is None or found.blocked or predicted <= {seen.edge for seen in found.edges}:
+            return False
+        writes = [ran.record.ended for ran in found.history.writes] if found.history else []
+        written = max(writes, default=found.entry.created)
+        now = self._then + timedelta(seconds=time.monotonic() - self._started)
+        return written is not None and now < written + timedelta(seconds=seconds)
+
+    def _read(self, objects: Collection[Found], tables: bool = False, columns: bool = False) -> None:
+        subjects: list[Parts] = [found.name for found in objects if tables]
+        subjects += [(*found.name, column) for found in objects if columns for column in found.columns]
+        try:
+            answers = read_lineage(self._session, subjects) if self.supported else {}
+        except WarehouseError as error:
+            if not error.unsupported:
+                raise
+            self.supported = False
+        if not self.supported:
+            return
+        edges = {found.name: [] if tables else found.edges or [] for found in objects}
+        for subject, neighbours in answers.items():
+            edges[Name(*subject[:3])] += [
+                SeenEdge(Edge(other.name, other.column, "".join(subject[3:])), other.query_id, other.masked)
+                for other in neighbours
+                if other.masked or other.name.database  # An object outside Snowflake has no database.
+                if other.domain != "STAGE"
+            ]
+        for found in objects:
+            found.edges = edges[found.name]
