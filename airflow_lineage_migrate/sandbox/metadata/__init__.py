@@ -1,0 +1,1 @@
+"""What Snowflake tells about itself: catalog views, histories, lineage and DDL."""

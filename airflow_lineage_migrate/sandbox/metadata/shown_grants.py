@@ -1,0 +1,99 @@
+"""The rows of SHOW GRANTS."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..catalog import Entity, Routine, Share
+from ..context import Context
+from ..organization import ORGANIZATION
+from ..results import Record, Result, listing
+from .information_schema import families
+
+_SPEC = "created_on:ltz privilege granted_on name granted_to grantee_name grant_option granted_by"
+
+
+def _grants(entity: Entity) -> Iterator[tuple[str | Share, dict[str, object]]]:
+    name = entity.full_name or entity.name
+    if isinstance(entity, Routine) and entity.key != entity.name:
+        name = f'{entity.ancestry[2].full_name}."{entity.name}{families(entity.parameters)}:{entity.returns}"'
+    owned = {("OWNERSHIP", entity.owner): entity.created} if entity.owner and entity.parent else {}
+    for (privilege, grantee), since in [*owned.items(), *entity.grants.items()]:
+        if isinstance(grantee, str):
+            kind, label = ("USER", grantee[5:]) if grantee.startswith("USER ") else ("ROLE", grantee)
+        elif grantee.alive:
+            kind, label = "SHARE", f"{ORGANIZATION}.{grantee.ancestry[0].name}.{grantee.name}"
+        else:
+            continue
+        yield (
+            grantee,
+            {
+                "created_on": since, "granted_on": entity.kind.replace(" ", "_"), "name": name, "role": name,
+                "privilege": "USAGE" if privilege == "IMPORTED PRIVILEGES" else privilege,
+                "granted_to": kind, "grantee_name": label, "granted_by": entity.owner,
+                "grant_option": privilege == "OWNERSHIP" or (privilege, grantee) in entity.grantable,
+            },
+        )
+
+
+def on(entity: Entity, context: Context) -> Result:
+    return listing(_SPEC, [] if entity.origin else [record for _, record in _grants(entity)])
+
+
+def _everything(entity: Entity) -> Iterator[Entity]:
+    yield entity
+    for members in entity.children.values():
+        for member in members.values():
+            yield from _everything(member)
+
+
+def to(grantee: Entity, context: Context) -> Result:
+    wanted = (
+        grantee if isinstance(grantee, Share) else grantee.name if grantee.kind == "ROLE" else f"USER {grantee.name}"
+    )
+    entities = [e for e in grantee.granted if e.alive] if isinstance(grantee, Share) else _everything(context.account)
+    records = [
+        record
+        for entity in entities
+        for who, record in _grants(entity)
+        if who == wanted and not (who == "PUBLIC" and not entity.owner)  # Everyone reaches the SNOWFLAKE database.
+    ]
+    return listing(f"{_SPEC} role" if grantee.kind == "USER" else _SPEC, records)
+
+
+def of(entity: Entity, context: Context) -> Result:
+    if not isinstance(entity, Share):
+        records = [record for _, record in _grants(entity) if record["privilege"] == "USAGE"]
+        return listing("created_on:ltz role granted_to grantee_name granted_by", records)
+    importers = [a for a in entity.accounts if any(database.share is entity for database in a.members("DATABASE"))]
+    consumers: list[Record] = [
+        {
+            "created_on": entity.created,
+            "share": entity.name,
+            "granted_to": "ACCOUNT",
+            "grantee_name": f"{ORGANIZATION}.{a.name}",
+        }
+        for a in importers
+    ]
+    return listing("created_on:ltz share granted_to grantee_name granted_by", consumers)
+
+
+def future(subject: Entity, context: Context) -> Result:
+    """Those to a role, or those in a database or schema."""
+    is_role = subject.kind == "ROLE"
+    containers = (
+        [*context.account.members("DATABASE"), *context.account.descendants("SCHEMA")] if is_role else [subject]
+    )
+    records: list[Record] = [
+        {
+            "created_on": container.created,
+            "privilege": privilege,
+            "grant_on": kind.replace(" ", "_"),
+            "grant_to": "ROLE",
+        }
+        | {"name": f"{container.full_name}.<{kind.replace(' ', '_')}>", "grantee_name": role, "grant_option": option}
+        for container in containers
+        for (kind, privilege, role), option in container.future_grants.items()
+        if not container.share and (not is_role or role == subject.name)
+    ]
+    return listing("created_on:ltz privilege grant_on name grant_to grantee_name grant_option", records)

@@ -1,0 +1,30 @@
+"""How the sandbox behaves. Each field is also a flag of the `sandbox` command."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+
+def _option(default: object, summary: str, **more: object) -> Any:
+    return field(default=default, metadata={"help": summary, **more})
+
+
+@dataclass(frozen=True)
+class Options:
+    history_lag: float = _option(0.0, "seconds before ACCOUNT_USAGE shows a statement", metavar="S")
+    lineage_lag: float = _option(0.0, "seconds before GET_LINEAGE shows an edge", metavar="S")
+    history_retention: float = _option(365 * 86400.0, "seconds for which the histories keep a statement", metavar="S")
+    edition: str = _option("enterprise", "standard has no lineage or policies", choices=("enterprise", "standard"))
+    latency_ms: float = _option(0.0, "milliseconds added to each query request", metavar="N")
+    omit_bind_values: bool = _option(False, "BIND_VALUES is NULL in the histories")
+    # Where Snowflake's documentation is silent, a switch gives the other behaviour.
+    empty_write_leaves_no_edge: bool = _option(False, "a statement that writes no rows leaves no edge")
+    rollback_leaves_edge: bool = _option(False, "a rolled-back statement leaves its edges")
+    truncate_removes_edges: bool = _option(False, "TRUNCATE removes the edges into a table")
+    overwrite_removes_edges: bool = _option(False, "INSERT OVERWRITE removes the earlier edges into a table")
+    swap_leaves_edges: bool = _option(False, "after SWAP, edges stay with the name and not with the rows")
+    replace_keeps_edges: bool = _option(False, "CREATE OR REPLACE TABLE keeps the old table's edges")
+    views_lose_edges: bool = _option(False, "a view has no edge from a table that was replaced after it")
+    self_edges: bool = _option(False, "a statement that writes a table from itself leaves an edge")
+    autocommit_has_no_transaction_id: bool = _option(False, "TRANSACTION_ID is 0 outside BEGIN and COMMIT")

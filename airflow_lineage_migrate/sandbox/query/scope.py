@@ -1,0 +1,152 @@
+"""The names that an expression can see."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
+
+from sqlglot import exp
+
+from ..datatypes import BOOLEAN, DataType
+from ..errors import invalid
+from ..lexer import spell
+from ..sessions import Source
+from ..words import Name
+from .casts import convert
+from .values import Value
+
+if TYPE_CHECKING:
+    from ..context import Context
+    from .compiler import Compiler
+
+ROW_NUMBER = "$SEQ"  # The hidden field of a GENERATOR.
+
+
+class ExpressionText(str):
+    """The name of a result column that was given none."""
+
+
+@dataclass(frozen=True)
+class Output:
+    name: str
+    type: DataType
+    sources: frozenset[Source] = frozenset()
+
+    @property
+    def named(self) -> bool:
+        """False where the name is only the text of an expression."""
+        return not isinstance(self.name, ExpressionText)
+
+
+@dataclass(frozen=True)
+class Rowset:
+    """A bound query. In DuckDB its columns are `c0`, `c1` and so on."""
+
+    sql: str
+    columns: list[Output]
+
+    def values(self, alias: str = "") -> list[Value]:
+        prefix = f"{alias}." if alias else ""
+        return [Value(f"{prefix}c{n}", column.type, column.sources) for n, column in enumerate(self.columns)]
+
+
+def select_list(items: Iterable[str]) -> str:
+    return ", ".join(f"{sql} AS c{n}" for n, sql in enumerate(items))
+
+
+@dataclass(eq=False)
+class Field:
+    name: str
+    value: Value
+    on_use: Callable[[], None] = lambda: None
+    hidden: bool = False  # Left out of `*`.
+
+
+@dataclass(eq=False)
+class Relation:
+    """One item of a FROM. It is rendered last, when it is known which of its columns are used."""
+
+    name: Name
+    fields: list[Field]
+    render: Callable[[], str]
+    lateral: bool = False
+    outer: bool = False
+
+
+def relation_of(rows: Rowset, alias: str, name: Name = ()) -> Relation:
+    fields = [Field(column.name, value) for column, value in zip(rows.columns, rows.values(alias), strict=True)]
+    return Relation(name, fields, lambda: f"({rows.sql}) AS {alias}")
+
+
+@dataclass(eq=False)
+class Scope:
+    compiler: Compiler
+    parent: Scope | None = None
+    relations: list[Relation] = field(default_factory=list)
+    fields: list[Field] = field(default_factory=list)
+    aliases: dict[str, Value] = field(default_factory=dict)
+    ctes: dict[str, Rowset] = field(default_factory=dict)
+    where: exp.Expr | None = None
+
+    @property
+    def context(self) -> Context:
+        return self.compiler.context
+
+    def value(self, node: exp.Expr) -> Value:
+        return self.compiler.value(node, self)
+
+    def condition(self, node: exp.Expr) -> str:
+        return convert(self.value(node), BOOLEAN).sql
+
+    def query(self, node: exp.Expr) -> Rowset:
+        return self.compiler.query(node, self)
+
+    def child(self, values: Iterable[tuple[str, Value]] = ()) -> Scope:
+        return Scope(self.compiler, self, aliases=dict(values))
+
+    def add(self, relation: Relation) -> None:
+        if relation.name and any(relation.name == other.name and len(other.name) == 1 for other in self.relations):
+            raise invalid(f"duplicate alias '{spell(*relation.name)}'", 2027)
+        self.relations.append(relation)
+        self.fields += relation.fields
+
+    def outward(self) -> Iterator[Scope]:
+        scope: Scope | None = self
+        while scope:
+            yield scope
+            scope = scope.parent
+
+    def use(self, found: Field) -> Value:
+        found.on_use()
+        self.compiler.collect(found.value.sources)
+        return found.value
+
+    def fields_of(self, qualifier: Name) -> list[Field]:
+        if not qualifier:
+            return self.fields
+        return [
+            f for relation in self.relations if relation.name[-len(qualifier) :] == qualifier for f in relation.fields
+        ]
+
+    def local(self, name: Name) -> Field | None:
+        found = [f for f in self.fields_of(name[:-1]) if f.name == name[-1]]
+        if len(found) > 1:
+            raise invalid(f"ambiguous column name '{name[-1]}'", 2028)
+        return found[0] if found else None
+
+    def column(self, name: Name) -> Value | None:
+        """A column comes before an alias of the same name."""
+        for scope in self.outward():
+            if found := scope.local(name):
+                return self.use(found)
+            if len(name) == 1 and name[0] in scope.aliases:
+                return scope.aliases[name[0]]
+        return None
+
+
+def renamed(rows: Rowset, names: list[str]) -> Rowset:
+    if len(names) > len(rows.columns):
+        raise invalid("Invalid column definition list", 2026)
+    columns = [replace(column, name=name) for column, name in zip(rows.columns, names, strict=False)]
+    return Rowset(rows.sql, columns + rows.columns[len(names) :])

@@ -1,0 +1,254 @@
+"""Binds a query: WITH, SELECT, set operations and VALUES."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import reduce
+from typing import Any
+
+from sqlglot import exp
+
+from ..datatypes import INTEGER, SPATIAL
+from ..errors import invalid, syntax, unknown
+from . import relations
+from .casts import common_type, convert, unify
+from .parser import allow_only, dotted, identifier, text_of
+from .projection import expand, is_star, order_key
+from .scope import ExpressionText, Output, Rowset, Scope, relation_of, renamed, select_list
+from .values import NULL_VALUE, Value, cell_rows, from_cell
+
+_TAIL = ("with_", "order", "limit", "offset")
+Items = list[tuple[str, Value]]
+
+
+def bind(node: exp.Expr, outer: Scope) -> Rowset:
+    scope = outer.child()
+    prefix = _with(node.args["with_"], scope) if node.args.get("with_") else ""
+    if isinstance(node, exp.Select):
+        rows = _select(node, scope)
+    elif isinstance(node, exp.SetOperation):
+        rows = _with_tail(_set_operation(node, scope), node, scope)
+    elif isinstance(node, exp.Subquery | exp.Paren):
+        rows = _with_tail(scope.query(node.this), node, scope)
+    elif isinstance(node, exp.Values):
+        rows = values([[scope.value(item) for item in row.expressions] for row in node.expressions])
+    else:
+        raise syntax(f"expected a query, not '{text_of(node)[:80]}'.")
+    return Rowset(prefix + rows.sql, rows.columns) if prefix else rows
+
+
+def values(rows: list[list[Value]]) -> Rowset:
+    if len({len(row) for row in rows}) > 1:
+        raise invalid("Invalid number of values in a row of VALUES", 2020, "21S01")
+    columns = [unify(column) for column in zip(*rows, strict=True)]
+    outputs = [Output(f"COLUMN{n}", column[0].type, _sources(column)) for n, column in enumerate(columns, 1)]
+    as_written = zip(zip(*rows, strict=True), outputs, strict=True)
+    if all(v.constant and v.type.kind in ("NULL", output.type.kind) for column, output in as_written for v in column):
+        cells = cell_rows([value.constant.cell for value in row if value.constant] for row in rows)
+        items = select_list(from_cell(f"cells[{n}]", output.type) for n, output in enumerate(outputs, 1))
+        return Rowset(f"SELECT {items} FROM {cells}", outputs)
+    tuples = ", ".join(f"({', '.join(value.sql for value in row)})" for row in zip(*columns, strict=True))
+    return Rowset(f"SELECT * FROM (VALUES {tuples}) AS v({', '.join(f'c{n}' for n in range(len(outputs)))})", outputs)
+
+
+def _sources(found: list[Value]) -> frozenset[Any]:
+    return frozenset[Any]().union(*(value.sources for value in found))
+
+
+def _with(clause: exp.With, scope: Scope) -> str:
+    definitions = []
+    for cte in clause.expressions:
+        name, alias = identifier(cte.args["alias"].this), scope.compiler.alias()
+        names = [identifier(column) for column in cte.args["alias"].columns]
+        body = cte.this.unnest()
+        if isinstance(body, exp.Union) and _reads(body.expression, name) and not _reads(body.this, name):
+            rows = _recursive(body, renamed(scope.query(body.this), names), (name, alias), scope)
+        else:
+            rows = renamed(scope.query(cte.this), names)
+        scope.ctes[name] = Rowset(f"SELECT * FROM {alias}", rows.columns)
+        definitions.append(f"{alias} AS ({rows.sql})")
+    return f"WITH RECURSIVE {', '.join(definitions)} "
+
+
+def _reads(query: exp.Expr, name: str) -> bool:
+    tables = query.find_all(exp.Table)
+    return any(isinstance(table.this, exp.Identifier) and dotted(table) == (name,) for table in tables)
+
+
+def _recursive(body: exp.Union, anchor: Rowset, names: tuple[str, str], scope: Scope) -> Rowset:
+    columns = [replace(column, type=column.type.for_column()) for column in anchor.columns]
+    scope.ctes[names[0]] = Rowset(f"SELECT * FROM {names[1]}", columns)
+    step = scope.query(body.expression)
+    _check_widths([anchor, step])
+    merged = [replace(a, sources=a.sources | b.sources) for a, b in zip(columns, step.columns, strict=True)]
+    return Rowset(f"{_conformed(anchor, columns)} UNION ALL {_conformed(step, columns)}", merged)
+
+
+def _conformed(rows: Rowset, columns: list[Output]) -> str:
+    if all(
+        a.type.physical == b.type.physical and a.type.kind == b.type.kind
+        for a, b in zip(rows.columns, columns, strict=True)
+    ):
+        return f"({rows.sql})"
+    items = (convert(value, column.type).sql for value, column in zip(rows.values(), columns, strict=True))
+    return f"(SELECT {select_list(items)} FROM ({rows.sql}))"
+
+
+def _check_widths(branches: list[Rowset]) -> None:
+    if len({len(branch.columns) for branch in branches}) > 1:
+        raise invalid("invalid number of result columns for set operator input branches", 1789)
+
+
+def _operator(node: exp.SetOperation) -> str:
+    if node.args.get("distinct"):
+        return node.key.upper()
+    if not isinstance(node, exp.Union):
+        raise invalid(f"Unsupported feature '{node.key.upper()} ALL'.", 2, "0A000")
+    return "UNION ALL"
+
+
+def _set_operation(node: exp.SetOperation, scope: Scope) -> Rowset:
+    """A long chain is walked in a loop. Rows that EXCEPT only takes away are no source."""
+    links = [node]
+    while isinstance(left := links[-1].this, exp.SetOperation) and not any(left.args.get(key) for key in _TAIL):
+        links.append(left)
+    links.reverse()
+    branches = [scope.query(links[0].this), *(scope.query(link.expression) for link in links)]
+    if any(link.args.get("by_name") for link in links):
+        branches = _by_name(branches)
+    _check_widths(branches)
+    giving = [
+        branches[0],
+        *(b for b, link in zip(branches[1:], links, strict=True) if not isinstance(link, exp.Except)),
+    ]
+    columns = [
+        Output(
+            column.name,
+            reduce(common_type, (branch.columns[n].type for branch in branches)),
+            frozenset[Any]().union(*(branch.columns[n].sources for branch in giving)),
+        )
+        for n, column in enumerate(branches[0].columns)
+    ]
+    operators = ["", *map(_operator, links)]
+    if set(operators) - {"", "UNION ALL"}:
+        _check_groupable(columns)
+    parts = (f"{operator} {_conformed(branch, columns)}" for operator, branch in zip(operators, branches, strict=True))
+    return Rowset(" ".join(parts), columns)
+
+
+def _check_groupable(columns: list[Output]) -> None:
+    for column in columns:
+        if column.type.kind in SPATIAL:
+            raise invalid(f"Expressions of type {column.type} cannot be used as GROUP BY keys", 92102, "42804")
+
+
+def _by_name(branches: list[Rowset]) -> list[Rowset]:
+    names = list(dict.fromkeys(column.name for branch in branches for column in branch.columns))
+    aligned = []
+    for branch in branches:
+        own = dict(zip((column.name for column in branch.columns), branch.values(), strict=True))
+        items = [(name, own.get(name, NULL_VALUE)) for name in names]
+        aligned.append(Rowset(f"SELECT {select_list(v.sql for _, v in items)} FROM ({branch.sql})", _outputs(items)))
+    return aligned
+
+
+def _outputs(items: Items) -> list[Output]:
+    return [Output(name, value.type, value.sources) for name, value in items]
+
+
+def _with_tail(rows: Rowset, node: exp.Expr, outer: Scope) -> Rowset:
+    if not any(node.args.get(key) for key in _TAIL):
+        return rows
+    scope, relation = outer.child(), relation_of(rows, outer.compiler.alias())
+    scope.add(relation)
+    tail = _tail(node, [(field.name, field.value) for field in relation.fields], scope)
+    return Rowset(f"SELECT * FROM {relation.render()}{tail}", rows.columns)
+
+
+def _select(node: exp.Select, outer: Scope) -> Rowset:
+    allow_only(node, "expressions", "distinct", "from_", "joins", "where", "group", "having", "qualify", *_TAIL)
+    scope = outer.child()
+    scope.where = node.args["where"].this if node.args.get("where") else None
+    source = node.args.get("from_")
+    render_from = relations.bind_from(source.this, node.args.get("joins") or [], scope) if source else None
+    items = _items(node.expressions, scope)
+    clauses = "".join(
+        _group(clause, items, scope) if key == "group" else f" {key.upper()} {scope.condition(clause.this)}"
+        for key in ("where", "group", "having", "qualify")
+        if (clause := node.args.get(key))
+    )
+    clauses += _tail(node, items, scope)
+    head = "SELECT"
+    if distinct := node.args.get("distinct"):
+        allow_only(distinct)
+        _check_groupable(_outputs(items))
+        head = "SELECT DISTINCT"
+    from_ = f" FROM {render_from()}" if render_from else ""
+    return Rowset(f"{head} {select_list(value.sql for _, value in items)}{from_}{clauses}", _outputs(items))
+
+
+def _items(nodes: list[exp.Expr], scope: Scope) -> Items:
+    if not nodes:
+        raise syntax("unexpected 'FROM'.")
+    items: Items = []
+    for node in nodes:
+        if is_star(node):
+            items += expand(node, scope)
+        elif isinstance(node, exp.Alias):
+            items.append((identifier(node.args["alias"]), scope.value(node.this)))
+            scope.aliases.setdefault(*items[-1])
+        else:
+            plain = isinstance(inner := node.unnest(), exp.Column) and isinstance(inner.this, exp.Identifier)
+            items.append((identifier(inner) if plain else ExpressionText(text_of(node).upper()), scope.value(node)))
+    return items
+
+
+def _position(node: exp.Expr, items: Items) -> int | None:
+    if not (isinstance(node, exp.Literal) and node.is_int):
+        return None
+    if not 1 <= int(node.name) <= len(items):
+        raise invalid(f"[{node.name}] is not a valid position in the select list", 979)
+    return int(node.name)
+
+
+def _group(clause: exp.Group, items: Items, scope: Scope) -> str:
+    def key(node: exp.Expr) -> str:
+        words = {exp.Rollup: "ROLLUP", exp.Cube: "CUBE", exp.GroupingSets: "GROUPING SETS", exp.Tuple: ""}
+        for kind, word in words.items():
+            if isinstance(node, kind):
+                return f"{word} ({', '.join(map(key, node.expressions))})"
+        position = _position(node, items)
+        value = items[position - 1][1] if position else scope.value(node)
+        _check_groupable(_outputs([("", value)]))
+        return f"CAST({value.sql} AS {value.type.physical})" if value.sql[0] in "'N" else value.sql
+
+    if clause.args.get("all"):
+        return " GROUP BY ALL"
+    nodes = [
+        node for name in ("expressions", "rollup", "cube", "grouping_sets") for node in clause.args.get(name) or []
+    ]
+    return " GROUP BY " + ", ".join(map(key, nodes))
+
+
+def _tail(node: exp.Expr, items: Items, scope: Scope) -> str:
+    sql = ""
+    if order := node.args.get("order"):
+        sql = " ORDER BY " + ", ".join(order_key(key, _sorted_by(key.this, items, scope)) for key in order.expressions)
+    for word in ("limit", "offset"):
+        if clause := node.args.get(word):
+            value = scope.value(clause.args["count"] if isinstance(clause, exp.Fetch) else clause.expression)
+            if not value.constant:
+                raise unknown(f"a computed {word.upper()}")
+            sql += f" {word.upper()} {scope.compiler.evaluate(value, INTEGER).cell or 'NULL'}"
+    return sql
+
+
+def _sorted_by(node: exp.Expr, items: Items, scope: Scope) -> Value | int:
+    """An output's name comes before a column's."""
+    position = _position(node, items)
+    if isinstance(node, exp.Column) and not node.table and isinstance(node.this, exp.Identifier):
+        position = next((n for n, (name, _) in enumerate(items, 1) if name == identifier(node)), None)
+    if position is None:
+        return scope.value(node)
+    value = items[position - 1][1]
+    return value if value.type.kind == "VARIANT" else position

@@ -1,0 +1,162 @@
+"""Reads a table, view or stream as the role may see it, and notes the access."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+from sqlglot import exp
+
+from .. import datatypes as types
+from ..catalog import Column, Guard, Sequence, Stream, Table
+from ..clock import DAY, SECOND, now
+from ..context import Context
+from ..errors import Refusal, invalid, unknown
+from ..sessions import Read, Source
+from ..storage import Snapshot
+from .casts import cast, collated, convert
+from .scope import Field, Relation, select_list
+from .values import Value, from_cell
+
+if TYPE_CHECKING:
+    from .compiler import Compiler
+
+ROW_ID = "$ROW"
+
+
+def next_value(sequence: Sequence, context: Context) -> Value:
+    context.organization.sequences[str(sequence.id)] = sequence
+    return Value(from_cell(f"python_volatile('next_value', ['{sequence.id}'])", types.INTEGER), types.INTEGER)
+
+
+def travel(table: Table, clause: exp.Expr, compiler: Compiler) -> Snapshot:
+    """The snapshot of an AT or BEFORE."""
+    context, kind = compiler.context, clause.text("kind").upper()
+    if table.share:
+        raise Refusal("Time travel is not allowed on objects imported from a share.", 3541, "42501")
+    if table.heap is None or kind not in ("TIMESTAMP", "OFFSET", "STATEMENT"):
+        raise unknown(f"time travel by {kind} on a {table.kind.lower()}")
+    value, before = compiler.scope().value(clause.expression), clause.name.upper() == "BEFORE"
+    if kind == "STATEMENT":
+        query_id = compiler.evaluate(value, types.TEXT).cell
+        query = next((q for q in reversed(context.account.history) if q.id == query_id), None)
+        if query is None:
+            raise Refusal(f"Statement {query_id} not found", 709, "02000")
+        moment = query.started if before else query.ended
+    elif kind == "OFFSET":
+        moment = now() + int(float(compiler.evaluate(value, types.FLOAT).cell or 0) * SECOND)
+    else:  # A timestamp without a zone is taken as UTC.
+        wanted = value.type if value.type.kind == "TIMESTAMP_NTZ" else types.LTZ
+        moment = int(compiler.evaluate(value, wanted).cell or 0) - before
+    if moment > now():
+        raise Refusal(f"Future data is not yet available for table {table.name}.", 708, "02000")
+    if moment < max(table.created, now() - table.retention_days * DAY):
+        reason = (
+            "The requested time is either beyond the allowed time travel period or before the object creation time."
+        )
+        raise Refusal(f"Time travel data is not available for table {table.name}. {reason}", 707, "02000")
+    return context.store.snapshot_at(table.heap, moment)
+
+
+def read(table: Table, compiler: Compiler, snapshot: Snapshot | None = None, *, to_write: bool = False) -> Relation:
+    """With `to_write`, a hidden field holds each row's id, and the stored values stay in reach."""
+    context, alias = compiler.context, compiler.alias()
+    if not to_write:
+        context.require("SELECT", table)
+    context.need_warehouse()
+    access = Read(table, set(), direct=context.depth == 0)
+    context.query.reads.append(access)
+    context.query.scanned += table.size
+    columns = table.readable
+    if isinstance(table, Stream):
+        source, raw = _changes(table, access, context)
+    elif table.heap:
+        source, raw = _stored(table, snapshot or context.store.snapshot(context.query.transaction), compiler)
+    else:
+        source, raw = _defined(table, compiler)
+    values = dict(zip(columns, raw, strict=True))
+    shown = [_apply(guard, values, compiler) if (guard := table.mask_of(c)) else values[c] for c in columns]
+    items = select_list(convert(value, raw[n].type).sql for n, value in enumerate(shown))
+    items += "".join(f", {slot}" for slot in ("row_id", *(c.slot for c in table.stored))) * to_write
+    where = f" WHERE {_apply(table.row_guard, values, compiler).sql}" if table.row_guard else ""
+    fields = [
+        Field(c.name, Value(f"{alias}.c{n}", raw[n].type, _sources(table, c, raw[n])), partial(access.used.add, c.name))
+        for n, c in enumerate(columns)
+    ]
+    if to_write:
+        fields.append(Field(ROW_ID, Value(f"{alias}.row_id", types.INTEGER), hidden=True))
+    return Relation(table.path, fields, lambda: f"(SELECT {items} FROM {source}{where}) AS {alias}")
+
+
+def _sources(table: Table, column: Column, inner: Value) -> frozenset[Source]:
+    own = {Source(table, column, "direct")}
+    if table.share:
+        return frozenset(own)
+    if isinstance(table, Stream):
+        return inner.sources | own
+    own.add(Source(table, column, "edge"))
+    if table.kind in ("VIEW", "MATERIALIZED VIEW"):
+        return frozenset(own.union(source for source in inner.sources if source.role == "base"))
+    return frozenset({*own, Source(table, column, "base")})
+
+
+def _slot(column: Column) -> Value:
+    return Value(collated(column.slot, column.type.collation), column.type)
+
+
+def _stored(table: Table, snapshot: Snapshot, compiler: Compiler) -> tuple[str, list[Value]]:
+    assert table.heap
+    values = {column.name: _slot(column) for column in table.stored}
+    for column in table.columns:
+        if column.expression:
+            inner = compiler.within(compiler.context.inside(table))
+            values[column.name] = cast(inner.expression(column.expression, values.items()), column.type)
+    return f"(SELECT * FROM {table.heap.name} WHERE {snapshot.filter})", [values[c.name] for c in table.columns]
+
+
+def _defined(view: Table, compiler: Compiler) -> tuple[str, list[Value]]:
+    try:
+        rows = compiler.within(compiler.context.inside(view)).rows(view.text)
+    except Refusal as error:
+        if error.code == 2037:
+            raise
+        raise invalid(f"Failure during expansion of view '{view.name}': {error.message}", 2037) from None
+    if len(rows.columns) != len(view.columns):
+        counts = f"declared {len(view.columns)} column(s), but view query produces {len(rows.columns)} column(s)."
+        raise invalid(f"View definition for '{view.full_name}' {counts}", 2057)
+    values = [convert(value, value.type.for_column()) for value in rows.values()]
+    if view.kind == "DYNAMIC TABLE":
+        values = [convert(value, column.type) for value, column in zip(values, view.columns, strict=True)]
+    return f"({rows.sql})", values
+
+
+def _apply(guard: Guard, values: dict[Column, Value], compiler: Compiler) -> Value:
+    names = (name for name, _ in guard.policy.parameters)
+    arguments = zip(names, (values[column] for column in guard.columns), strict=False)
+    return compiler.within(compiler.context.inside(guard.policy)).expression(guard.policy.text, arguments)
+
+
+def _changes(stream: Stream, access: Read, context: Context) -> tuple[str, list[Value]]:
+    """The difference between the table at the stream's offset and now."""
+    table, transaction = stream.table, context.query.transaction
+    if table is None or table.heap is None or not table.alive:
+        raise Refusal(f"Base table of stream '{stream.name}' dropped, cannot read from it.", 91901, "01000")
+    context.query.reads.append(Read(table, access.used, direct=False))
+    end = context.store.snapshot()
+    end = transaction.stream_ends.setdefault(stream.id, end) if transaction else end
+    slots = ", ".join(["row_id", *(column.slot for column in table.stored)])
+    old, new = (f"SELECT {slots} FROM {table.heap.name} WHERE {s.filter}" for s in (stream.offset, end))
+    if stream.properties.get("APPEND_ONLY"):
+        firsts = (
+            f"SELECT * FROM {table.heap.name} QUALIFY row_number() OVER (PARTITION BY row_id ORDER BY born, rowid) = 1"
+        )
+        rows = f"SELECT *, 'INSERT' AS action FROM ({firsts}) WHERE {end.includes('born')} AND NOT {stream.offset.includes('born')}"
+    else:
+        rows = f"SELECT *, 'INSERT' AS action FROM ({new} EXCEPT {old}) UNION ALL SELECT *, 'DELETE' FROM ({old} EXCEPT {new})"
+    values = [
+        replace(_slot(column), sources=frozenset(Source(table, column, role) for role in ("base", "edge")))
+        for column in table.stored
+    ]
+    values += [Value("action", types.TEXT), Value("updated", types.BOOLEAN), Value("sha1(row_id::VARCHAR)", types.TEXT)]
+    return f"(SELECT *, count(*) OVER (PARTITION BY row_id) > 1 AS updated FROM ({rows}))", values

@@ -1,0 +1,161 @@
+"""A login's state, and the record of each statement that it runs."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
+from uuid import uuid4
+from zoneinfo import ZoneInfo
+
+from .catalog import Column, Entity, new_id
+from .clock import now
+from .datatypes import DataType
+from .errors import Refusal, invalid, unknown
+from .results import Cell
+from .storage import Cursor, Transaction
+
+if TYPE_CHECKING:
+    from .organization import Account
+
+PARAMETERS: dict[str, Any] = {
+    "ABORT_DETACHED_QUERY": False,
+    "AUTOCOMMIT": True,
+    "CLIENT_PREFETCH_THREADS": 4,
+    "CLIENT_SESSION_KEEP_ALIVE": False,
+    "CLIENT_SESSION_KEEP_ALIVE_HEARTBEAT_FREQUENCY": 3600,
+    "CLIENT_TELEMETRY_ENABLED": False,
+    "DATE_OUTPUT_FORMAT": "YYYY-MM-DD",
+    "ERROR_ON_NONDETERMINISTIC_MERGE": True,
+    "ERROR_ON_NONDETERMINISTIC_UPDATE": False,
+    "GEOGRAPHY_OUTPUT_FORMAT": "GeoJSON",
+    "LOCK_TIMEOUT": 43200,
+    "MULTI_STATEMENT_COUNT": 1,
+    "QUERY_TAG": "",
+    "QUOTED_IDENTIFIERS_IGNORE_CASE": False,
+    "STATEMENT_QUEUED_TIMEOUT_IN_SECONDS": 0,
+    "STATEMENT_TIMEOUT_IN_SECONDS": 172800,
+    "TIMESTAMP_TYPE_MAPPING": "TIMESTAMP_NTZ",
+    "TIMEZONE": "America/Los_Angeles",
+    "TRANSACTION_ABORT_ON_ERROR": False,
+    "USE_CACHED_RESULT": True,
+    "WEEK_OF_YEAR_POLICY": 0,
+    "WEEK_START": 0,
+}
+_ONLY_THE_DEFAULT = (
+    "DATE_OUTPUT_FORMAT",
+    "QUOTED_IDENTIFIERS_IGNORE_CASE",
+    "TIMESTAMP_TYPE_MAPPING",
+    "WEEK_OF_YEAR_POLICY",
+)
+LONGEST_TAG = 2000
+
+
+def checked_parameter(name: str, value: object) -> Any:
+    """The value as the parameter's type."""
+    if name not in PARAMETERS:
+        raise invalid(f"invalid parameter '{name}'", 1006, "22023")
+    default = PARAMETERS[name]
+    try:
+        typed = (
+            {"true": True, "false": False}[str(value).lower()] if isinstance(default, bool) else type(default)(value)
+        )
+        if name == "TIMEZONE":
+            ZoneInfo(str(typed))
+        if name == "QUERY_TAG" and len(str(typed)) > LONGEST_TAG:
+            raise ValueError(name)
+    except (KeyError, ValueError, TypeError, OSError):
+        raise invalid(f"invalid value [{value}] for parameter '{name}'", 1008, "22023") from None
+    if name in _ONLY_THE_DEFAULT and str(typed).upper() != str(default).upper():
+        raise unknown(f"{name} = {value}")
+    return typed
+
+
+class Constant(NamedTuple):
+    """The value of a variable or a bind."""
+
+    cell: Cell
+    type: DataType
+
+
+class Source(NamedTuple):
+    """A column that a value came from. `role` is `direct` or `base`, as in ACCESS_HISTORY, or `edge` for lineage."""
+
+    entity: Entity
+    column: Column | None
+    role: str
+
+
+class Read(NamedTuple):
+    entity: Entity
+    used: set[str]
+    direct: bool
+
+
+@dataclass(eq=False, repr=False)
+class Session:
+    account: Account
+    user: str
+    role: str
+    id: int = field(default_factory=lambda: 7_000_000_000 + new_id())
+    started: int = field(default_factory=now)
+    warehouse: str | None = None
+    database: str | None = None
+    schema: str | None = None
+    parameters: dict[str, Any] = field(default_factory=dict)
+    variables: dict[str, Constant] = field(default_factory=dict)
+    temporary: dict[tuple[int, str, str], Entity] = field(default_factory=dict)  # (schema id, namespace, key)
+    transaction: Transaction | None = None
+    suspended: list[Transaction] = field(default_factory=list)
+    query_ids: list[str] = field(default_factory=list)
+    last_transaction: int | None = None
+    ended: bool = False
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return PARAMETERS | self.account.properties | self.parameters
+
+    def query_id(self, position: int) -> str | None:
+        """1 is the session's first finished statement, and -1 its last."""
+        index = position - 1 if position > 0 else len(self.query_ids) + position
+        return self.query_ids[index] if 0 <= index < len(self.query_ids) else None
+
+
+@dataclass(eq=False, repr=False)
+class Query:
+    session: Session
+    text: str
+    settings: dict[str, Any]
+    role: str
+    database: str | None
+    schema: str | None
+    warehouse: str | None
+    parent: Query | None = None
+    children: list[str] = field(default_factory=list)  # The ids of a multi-statement request's statements.
+    statement: str = ""  # The text without its semicolon, where that differs.
+    overrides: dict[str, Any] = field(default_factory=dict)  # The parameters that came with the request.
+    id: str = field(default_factory=lambda: str(uuid4()))
+    type: str = "UNKNOWN"
+    started: int = field(default_factory=now)
+    ended: int = 0
+    transaction: Transaction | None = None
+    blocked: bool = False
+    error: Refusal | None = None
+    stop: Refusal | None = None  # Set from outside, to end it.
+    cursor: Cursor | None = None  # While DuckDB computes.
+    binds: dict[str, Constant] = field(default_factory=dict)
+    batch: list[dict[str, Constant]] = field(default_factory=list)  # The binds of each row, when arrays were bound.
+    changed: dict[str, int] = field(default_factory=dict)
+    produced: int = 0
+    scanned: int = 0
+    reads: list[Read] = field(default_factory=list)
+    writes: dict[Entity, dict[Column, frozenset[Source]]] = field(default_factory=dict)
+    ddl: list[dict[str, Any]] = field(default_factory=list)
+
+    @property
+    def root(self) -> Query:
+        return self.parent.root if self.parent else self
+
+    def cancel(self, reason: Refusal) -> None:
+        self.stop = reason
+        if self.cursor:
+            self.cursor.interrupt()

@@ -1,0 +1,198 @@
+"""ALTER TABLE, for columns, constraints, clustering and policies."""
+
+from __future__ import annotations
+
+from copy import copy
+from typing import Any
+
+from ..catalog import Column, Table
+from ..clock import now
+from ..datatypes import read_type
+from ..errors import Refusal, exists, invalid, missing
+from ..query.casts import cast
+from .columns import CONSTRAINT_STARTS, ColumnReader, read_policy, read_tag_changes
+from .inserts import column_named
+from .statement import Statement
+from .tables import read_clustering
+
+
+class TableChange:
+    def __init__(self, statement: Statement, table: Table) -> None:
+        self.statement, self.words, self.context, self.table = statement, statement.words, statement.context, table
+        self.reader = ColumnReader(statement, table)
+        self.changes: dict[str, Any] = {}
+
+    def apply(self) -> None:
+        """All of the change, or none."""
+        table = self.table
+        before = {column: copy(column) for column in table.columns}
+        constraints, row_guard, cluster_by = list(table.constraints), table.row_guard, table.cluster_by
+        try:
+            self._read()
+            self.words.finish()
+            self.reader.finish()
+            for column in (column for column in table.stored if column not in before):
+                self._store(column)
+        except Refusal:
+            table.columns, table.constraints, table.row_guard, table.cluster_by = (
+                list(before),
+                constraints,
+                row_guard,
+                cluster_by,
+            )
+            for column, saved in before.items():
+                vars(column).update(vars(saved))
+            raise
+        self.statement.note_ddl(table, "ALTER", {"columns": self.changes} if self.changes else None)
+
+    def _read(self) -> None:
+        words, table = self.words, self.table
+        if words.accept("CLUSTER BY"):
+            table.cluster_by = read_clustering(self.statement)
+        elif words.accept("DROP CLUSTERING KEY"):
+            table.cluster_by = None
+        elif words.at("ADD ROW ACCESS POLICY", "DROP ROW ACCESS POLICY", "DROP ALL ROW ACCESS POLICIES"):
+            words.several(self._row_policy)
+        elif words.accept("ALTER", "MODIFY"):
+            self.statement.is_a("ALTER_TABLE_MODIFY_COLUMN")
+            (words.bracketed if words.at("(") else words.several)(self._modify)
+        elif table.heap is None:
+            raise words.unexpected()
+        elif words.accept("RENAME COLUMN"):
+            self._rename()
+        elif words.accept("ADD"):
+            (words.bracketed if words.at("(") else words.several)(self._add)
+        elif words.expect("DROP") and words.at(*CONSTRAINT_STARTS):
+            self._drop_constraint()
+        else:
+            self.statement.is_a("ALTER_TABLE_DROP_COLUMN")
+            words.accept("COLUMN")
+            optional = bool(words.accept("IF EXISTS"))
+            for name in (words.bracketed if words.at("(") else words.several)(words.identifier):
+                if not optional or table.column(name):
+                    self._drop(column_named(table, name))
+
+    def _note(self, column: Column, operation: str, **more: object) -> None:
+        self.changes[column.name] = {"objectId": {"value": column.id}, "subOperationType": operation, **more}
+        self.table.reshaped = now()
+
+    def _row_policy(self) -> None:
+        action = self.words.expect("ADD ROW ACCESS POLICY", "DROP ROW ACCESS POLICY", "DROP ALL ROW ACCESS POLICIES")
+        if action.startswith("DROP"):
+            if "ALL" not in action:
+                read_policy(self.statement, "ROW ACCESS POLICY")
+            self.table.row_guard = None
+        elif self.table.row_guard:
+            raise invalid(f"Object {self.table.name} already has a ROW_ACCESS_POLICY.", 3549, "23505")
+        else:
+            self.reader.row_policy()
+
+    def _rename(self) -> None:
+        self.statement.is_a("RENAME_COLUMN")
+        column = column_named(self.table, self.words.identifier())
+        self.words.expect("TO")
+        if self.table.column(name := self.words.identifier()):
+            raise exists(name)
+        self._note(column, "ALTER", objectName={"value": name})
+        column.name = name
+
+    def _add(self) -> None:
+        words = self.words
+        if words.at(*CONSTRAINT_STARTS):
+            self.statement.is_a("CREATE_CONSTRAINT")
+            self.reader.constraint()
+            return
+        self.statement.is_a("ALTER_TABLE_ADD_COLUMN")
+        words.accept("COLUMN")
+        if words.accept("IF NOT EXISTS"):
+            start = words.position
+            if self.table.column(words.identifier()):
+                words.until(",")
+                return
+            words.position = start
+        self._note(self.reader.column(), "ADD")
+
+    def _store(self, column: Column) -> None:
+        heap = self.table.heap
+        assert heap
+        if heap.row_count and (column.sequence or (not column.nullable and not column.default)):
+            raise invalid(
+                f"Column '{column.name}' cannot be added to non-empty table '{self.table.name}' without a constant default.",
+                2263,
+            )
+        value = cast(self.statement.compiler.expression(column.default or "NULL"), column.type)
+        self.context.run(f"ALTER TABLE {heap.name} ADD COLUMN {column.slot} {column.type.physical}")
+        if column.default:
+            self.context.run(f"UPDATE {heap.name} SET {column.slot} = {value.sql}")
+
+    def _drop(self, column: Column) -> None:
+        table = self.table
+        if len(table.columns) == 1 or (table.row_guard and column in table.row_guard.columns):
+            raise invalid(f"cannot drop column '{column.name}': it is the only one, or a policy uses it", 2054)
+        table.columns.remove(column)
+        table.constraints = [constraint for constraint in table.constraints if column not in constraint.columns]
+        self._note(column, "DROP")
+
+    def _drop_constraint(self) -> None:
+        self.statement.is_a("DROP_CONSTRAINT")
+        words, kind = self.words, self.words.expect(*CONSTRAINT_STARTS)
+        name = words.identifier() if kind == "CONSTRAINT" else None
+        names = words.bracketed(words.identifier) if words.at("(") else None
+        words.accept("CASCADE", "RESTRICT")
+        for constraint in self.table.live_constraints:
+            if constraint.label == name or (
+                constraint.kind == kind and names in (None, [c.name for c in constraint.columns])
+            ):
+                self.table.constraints.remove(constraint)
+                return
+        raise missing("Constraint", name or kind)
+
+    def _modify(self) -> None:
+        words = self.words
+        words.accept("COLUMN")
+        column = column_named(self.table, words.identifier())
+        if read_tag_changes(self.statement, column.tags):
+            return
+        if words.accept("COMMENT"):
+            column.comment = words.string()
+        elif words.accept("UNSET COMMENT"):
+            column.comment = None
+        elif words.accept("SET MASKING POLICY"):
+            self.reader.mask(column)
+            if not words.accept("FORCE") and column.mask:
+                raise invalid(f"Column '{column.name}' is already attached to a masking policy.", 3549, "23505")
+        elif words.accept("UNSET MASKING POLICY"):
+            column.mask = None
+        elif words.accept("DROP NOT NULL"):
+            column.nullable = True
+        elif words.accept("SET NOT NULL", "NOT NULL"):
+            self._forbid_nulls(column)
+        elif words.accept("DROP DEFAULT"):
+            column.default, column.sequence, column.identity = None, None, False
+        elif words.accept("SET DEFAULT"):
+            had_sequence, column.sequence, column.identity = column.sequence, None, False
+            self.reader.default(column)
+            if not (had_sequence and column.sequence):
+                raise Refusal("Unsupported feature 'Alter Column Set Default'.", 2, "0A000")
+        else:
+            words.accept("SET DATA TYPE", "TYPE")
+            self._retype(column)
+
+    def _holds(self, condition: str) -> bool:
+        heap, visible = self.table.heap, self.context.store.snapshot().filter
+        return bool(heap and self.context.run(f"SELECT 1 FROM {heap.name} WHERE {visible} AND {condition} LIMIT 1"))
+
+    def _forbid_nulls(self, column: Column) -> None:
+        if self._holds(f"{column.slot} IS NULL"):
+            raise Refusal(
+                f"column '{column.name}' contains null values. Not null constraint cannot be added.", 100095, "22000"
+            )
+        column.nullable = False
+
+    def _retype(self, column: Column) -> None:
+        old, new = column.type, read_type(self.words)
+        allowed = (old.kind, old.scale) == (new.kind, new.scale) and (new.size >= old.size or new.kind == "NUMBER")
+        if not allowed or (new.kind == "NUMBER" and self._holds(f"abs({column.slot}) >= 1e{new.size - new.scale}")):
+            raise invalid(f"cannot change column {column.name} from type {old} to {new}", 2108, "22000")
+        column.type = type(new)(new.kind, new.size, new.scale, old.collation)
+        self._note(column, "ALTER")

@@ -1,0 +1,212 @@
+"""CREATE, for every kind of object but tables and views."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from .. import datatypes as types
+from ..catalog import POLICY_KINDS, Column, Entity, Routine, Sequence, Share, Stage, Stream, Table, Tag
+from ..datatypes import DataType, read_type
+from ..errors import Refusal, invalid, unknown
+from ..query.casts import convert
+from ..query.tables import travel
+from ..query.values import Value, typed
+from ..results import Result
+from ..storage import Snapshot
+from . import shares, tables
+from .columns import read_sequence_options, read_tag
+from .creation import Creation, information_schema
+from .statement import Handler, Statement
+
+CONTAINER_PROPERTIES = ("COMMENT", "DATA_RETENTION_TIME_IN_DAYS", "MAX_DATA_EXTENSION_TIME_IN_DAYS")
+_ROUTINE_FLAGS = ("NOT NULL", "NULL", "CALLED ON NULL INPUT", "VOLATILE", "IMMUTABLE", "MEMOIZABLE")
+_CLONED_KINDS = ("SCHEMA", "SEQUENCE", "TABLE", "FUNCTION", "PROCEDURE", "TAG", "FILE FORMAT", *POLICY_KINDS)
+
+
+def _create(statement: Statement) -> Result:
+    statement.is_a("CREATE")
+    creation = Creation.read(statement)
+    if creation.kind in ("SEQUENCE", "STREAM", "TASK", "ROLE", "USER"):
+        statement.is_a(f"CREATE_{creation.kind}")
+    if creation.kind not in _CREATORS:
+        raise unknown(f"CREATE {creation.kind}")
+    return _CREATORS[creation.kind](creation)
+
+
+def _finish(creation: Creation, entity: Entity, known: tuple[str, ...] | None = ("COMMENT",)) -> Result:
+    _read_options(creation.statement, entity, known)
+    creation.statement.words.finish()
+    return creation.install(entity)
+
+
+def _read_options(statement: Statement, entity: Entity, known: tuple[str, ...] | None) -> None:
+    words = statement.words
+    while words.at_property() or words.at("WITH", "TAG"):
+        if words.accept("WITH TAG", "TAG"):
+            entity.tags |= dict(words.bracketed(lambda: read_tag(statement)))
+        elif not words.accept("WITH MANAGED ACCESS", "WITH"):
+            entity.properties |= words.properties(known)
+
+
+def _container(creation: Creation) -> Result:
+    statement, words, context = creation.statement, creation.statement.words, creation.statement.context
+    entity = Entity(**creation.attributes())
+    if creation.kind == "DATABASE" and words.accept("FROM SHARE"):
+        if result := creation.settled(privilege="IMPORT SHARE") or creation.settled():
+            return result
+        entity.share = shares.inbound(statement, creation.occupant(creation.name))
+    elif result := creation.settled():
+        return result
+    elif words.accept("CLONE"):
+        source = statement.entity(creation.kind)
+        tables.check_clonable(source, entity)
+        _clone_members(source, entity, statement, tables.read_moment(statement))
+    elif creation.kind == "DATABASE":
+        context.account.everything.append(
+            entity.attach(Entity("SCHEMA", "PUBLIC", owner=entity.owner, transient=entity.transient))
+        )
+    if creation.kind == "DATABASE":
+        entity.attach(information_schema())
+    result = _finish(creation, entity, CONTAINER_PROPERTIES)
+    if not context.pinned:  # Creating a database or schema also makes it the current one.
+        public = "PUBLIC" if entity.child("SCHEMA", "PUBLIC") else None
+        context.session.database, context.session.schema = (*entity.path, public)[:2]
+    return result
+
+
+def _clone_members(source: Entity, clone: Entity, statement: Statement, moment: Any) -> None:
+    for member in (member for kind in _CLONED_KINDS for member in source.members(kind) if member.owner):
+        if isinstance(member, Stream):
+            continue
+        twin = clone.attach(tables.copy_of(member, clone))
+        statement.context.account.everything.append(twin)
+        if isinstance(member, Table) and isinstance(twin, Table):
+            if member.heap:
+                snapshot = travel(member, moment, statement.compiler) if moment else None
+                tables.clone_table(member, twin, statement, snapshot)
+            else:
+                tables.copy_structure(member, twin)
+        _clone_members(member, twin, statement, moment)
+
+
+def _sequence(creation: Creation) -> Result:
+    sequence = Sequence(**creation.attributes())
+    read_sequence_options(creation.statement.words, sequence)
+    return _finish(creation, sequence)
+
+
+def _routine(creation: Creation) -> Result:
+    statement, words = creation.statement, creation.statement.words
+    routine = Routine(**creation.attributes())
+
+    def parameter() -> tuple[str, DataType]:
+        name, datatype = words.identifier(), read_type(words)
+        if words.accept("DEFAULT"):
+            routine.defaults[name] = words.until(",")
+        return name, datatype
+
+    is_policy = creation.kind in POLICY_KINDS and words.expect("AS")
+    routine.parameters = words.bracketed(parameter)
+    creation.copy_grants = bool(words.accept("COPY GRANTS"))
+    words.expect("RETURNS")
+    routine.returns = words.bracketed(parameter) if words.accept("TABLE") else read_type(words)
+    if is_policy:
+        words.expect("->")
+        routine.text = words.until("COMMENT =", "EXEMPT_OTHER_POLICIES =")
+    else:
+        _read_routine_body(statement, routine)
+    if routine.kind != "PROCEDURE" and routine.language == "SQL":
+        check_body(routine, statement)
+    return _finish(creation, routine, ("COMMENT", "EXEMPT_OTHER_POLICIES"))
+
+
+def _read_routine_body(statement: Statement, routine: Routine) -> None:
+    words = statement.words
+    while not words.done and not words.accept("AS"):
+        if words.accept("LANGUAGE"):
+            routine.language = words.identifier()
+        elif words.accept("EXECUTE AS"):
+            routine.as_caller = words.expect("CALLER", "OWNER") == "CALLER"
+        elif words.at_property():
+            routine.properties |= words.properties()
+        else:
+            words.expect(*_ROUTINE_FLAGS)
+    routine.text = words.string() if words.peek().kind == "string" or routine.kind == "FUNCTION" else words.rest()
+
+
+def check_body(routine: Routine, statement: Statement) -> None:
+    inner = statement.compiler.within(statement.context.inside(routine))
+    arguments: list[tuple[str, Value]] = [(name, typed("NULL", datatype)) for name, datatype in routine.parameters]
+    if not isinstance(routine.returns, list):
+        convert(inner.expression(routine.text, arguments), routine.returns)
+    elif len(inner.query(inner.parse(routine.text), inner.scope(arguments)).columns) != len(routine.returns):
+        raise invalid("Mismatch between declared return signature column count and actual column count", 2092)
+    statement.context.query.reads.clear()
+
+
+def _stream(creation: Creation) -> Result:
+    statement, words = creation.statement, creation.statement.words
+    creation.copy_grants = bool(words.accept("COPY GRANTS"))
+    words.expect("ON")
+    if not words.accept("TABLE"):
+        raise unknown("a stream on anything but a table")
+    table = statement.context.table(words.name())
+    if table.heap is None:
+        raise Refusal(f"Object found is of type '{table.kind}', not specified type 'TABLE'.", 2203, "42601")
+    stream = Stream(**creation.attributes(), table=table)
+    stream.columns = [Column(f"METADATA${name}", t) for name, t in types.heading("ACTION ISUPDATE:bool ROW_ID")]
+    moment = tables.read_moment(statement)
+    stream.properties = words.properties(("APPEND_ONLY", "SHOW_INITIAL_ROWS", "COMMENT"))
+    present = travel(table, moment, statement.compiler) if moment else statement.context.store.snapshot()
+    stream.offset = Snapshot() if stream.properties.get("SHOW_INITIAL_ROWS") else present
+    return _finish(creation, stream)
+
+
+def _with_statement(creation: Creation) -> Result:
+    """A task or a pipe."""
+    statement, words = creation.statement, creation.statement.words
+    entity = Entity(**creation.attributes())
+    while not words.accept("AS"):
+        if words.accept("AFTER"):
+            entity.properties["AFTER"] = words.several(lambda: statement.entity("TASK"))
+        elif words.accept("WHEN"):
+            entity.properties["WHEN"] = words.until("AS")
+        elif not (found := words.properties()):
+            raise words.unexpected()
+        else:
+            entity.properties |= found
+    entity.text = words.rest()
+    return creation.install(entity)
+
+
+def _tag(creation: Creation) -> Result:
+    words = creation.statement.words
+    return _finish(
+        creation,
+        Tag(**creation.attributes(), allowed=words.several(words.string) if words.accept("ALLOWED_VALUES") else []),
+    )
+
+
+def _warehouse(creation: Creation) -> Result:
+    result = _finish(creation, Entity(**creation.attributes()), None)
+    creation.statement.context.session.warehouse = creation.name
+    return result
+
+
+_CREATORS: dict[str, Callable[[Creation], Result]] = {
+    **dict.fromkeys(("DATABASE", "SCHEMA"), _container),
+    **dict.fromkeys(("VIEW", "MATERIALIZED VIEW", "DYNAMIC TABLE"), tables.create_view),
+    **dict.fromkeys(("FUNCTION", "PROCEDURE", *POLICY_KINDS), _routine),
+    **dict.fromkeys(("TASK", "PIPE"), _with_statement),
+    **dict.fromkeys(("ROLE", "USER", "FILE FORMAT"), lambda c: _finish(c, Entity(**c.attributes()), None)),
+    "TABLE": tables.create_table,
+    "EXTERNAL TABLE": tables.create_external_table,
+    "SEQUENCE": _sequence,
+    "STREAM": _stream,
+    "TAG": _tag,
+    "WAREHOUSE": _warehouse,
+    "STAGE": lambda c: _finish(c, Stage(**c.attributes()), None),
+    "SHARE": lambda c: _finish(c, Share(**c.attributes()), shares.PROPERTIES),
+}
+HANDLERS: dict[str, Handler] = {"CREATE": _create}

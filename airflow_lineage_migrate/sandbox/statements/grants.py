@@ -1,0 +1,151 @@
+"""GRANT and REVOKE, to roles, users and shares."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from ..catalog import KINDS, PLURALS, TABLE_KINDS, Entity, Share
+from ..clock import now
+from ..context import Context
+from ..errors import forbidden, invalid
+from ..results import Result, status
+from . import shares
+from .statement import Handler, Statement
+
+_IN_SCHEMAS = [
+    kind for kind in KINDS if kind not in ("DATABASE", "SCHEMA", "SHARE", "ROLE", "USER", "WAREHOUSE", "DATABASE ROLE")
+]
+_PRIVILEGES = {
+    "ACCOUNT": [
+        *(f"CREATE {kind}" for kind in ("DATABASE", "SHARE", "ROLE", "USER", "WAREHOUSE")),
+        *("IMPORT SHARE", "MANAGE SHARE TARGET", "MANAGE GRANTS", "VIEW LINEAGE", "RESOLVE ALL", "EXECUTE TASK"),
+        *(
+            "MONITOR EXECUTION",
+            "MONITOR USAGE",
+            "MONITOR",
+            "APPLY MASKING POLICY",
+            "APPLY ROW ACCESS POLICY",
+            "APPLY TAG",
+        ),
+    ],
+    "DATABASE": ["USAGE", "MONITOR", "MODIFY", "CREATE SCHEMA"],
+    "SCHEMA": ["USAGE", "MONITOR", "MODIFY", *(f"CREATE {kind}" for kind in _IN_SCHEMAS)],
+    **{kind: ["SELECT", "INSERT", "UPDATE", "DELETE", "TRUNCATE", "REFERENCES"] for kind in TABLE_KINDS},
+    "DYNAMIC TABLE": ["SELECT", "OPERATE", "MONITOR"],
+    "WAREHOUSE": ["USAGE", "MONITOR", "OPERATE", "MODIFY"],
+    "STAGE": ["USAGE", "READ", "WRITE"],
+    **{kind: ["MONITOR", "OPERATE"] for kind in ("TASK", "PIPE")},
+    **{kind: ["APPLY"] for kind in ("TAG", "MASKING POLICY", "ROW ACCESS POLICY")},
+}
+
+
+def _grant_or_revoke(statement: Statement) -> Result:
+    words = statement.words
+    granting = words.expect("GRANT", "REVOKE") == "GRANT"
+    statement.is_a("GRANT" if granting else "REVOKE")
+    if kind := words.accept("ROLE", "DATABASE ROLE"):
+        return _role(statement, kind, granting)
+    privileges = [" ".join(text.upper().split()) for text in words.several(lambda: words.until(",", "ON"))]
+    words.expect("ON")
+    future = words.at("FUTURE")
+    kind, entities = _objects(statement)
+    words.expect("TO" if granting else "FROM")
+    if words.accept("SHARE"):
+        share = statement.context.find_as(Share, "SHARE", words.name())
+        words.finish()
+        if future:
+            raise invalid("Future grants to a share are not allowed.", 3033, "0A000")
+        return _to_share(privileges, entities, share, shares.grant if granting else shares.revoke, statement.context)
+    words.accept("ROLE")
+    role = statement.entity("ROLE").name
+    option = words.accept("WITH GRANT OPTION", "COPY CURRENT GRANTS", "REVOKE CURRENT GRANTS", "CASCADE", "RESTRICT")
+    words.finish()
+    for entity in entities:
+        for privilege in _checked(privileges, kind, entity):
+            if future:
+                statement.context.require("MANAGE GRANTS", statement.context.account)
+                entity.future_grants[kind, privilege, role] = option == "WITH GRANT OPTION"
+                if not granting:
+                    del entity.future_grants[kind, privilege, role]
+            else:
+                _authorize(privilege, entity, statement.context)
+                _change(entity, (privilege, role), granting, option)
+    return status()
+
+
+def _objects(statement: Statement) -> tuple[str, list[Entity]]:
+    """The kind, and the objects; for a future grant, their container."""
+    words = statement.words
+    if words.accept("ACCOUNT"):
+        return "ACCOUNT", [statement.context.account]
+    if scope := words.accept("ALL", "FUTURE"):
+        kind = PLURALS[words.expect(*PLURALS)]
+        words.expect("IN")
+        container = statement.entity(words.expect("DATABASE", "SCHEMA"))
+        return kind, [container] if scope == "FUTURE" else [
+            e for e in container.descendants(kind) if e.kind == kind and e.owner
+        ]
+    kind = words.accept(*KINDS) or "TABLE"
+    entity = statement.entity(kind)
+    return entity.kind, [entity]
+
+
+def _checked(privileges: list[str], kind: str, entity: Entity) -> list[str]:
+    imported = bool(entity.share) or entity.path == ("SNOWFLAKE",)
+    known = ["IMPORTED PRIVILEGES"] * (kind == "DATABASE") if imported else _PRIVILEGES.get(kind, ["USAGE"])
+    if privileges in (["ALL"], ["ALL PRIVILEGES"]):
+        return known
+    for privilege in privileges:
+        if privilege not in known and (privilege != "OWNERSHIP" or imported):
+            raise invalid(f"Invalid object type '{'IMPORTED ' * imported}{kind}' for privilege '{privilege}'.", 3008)
+    return privileges
+
+
+def _authorize(privilege: str, entity: Entity, context: Context) -> None:
+    passed_on = any((privilege, role) in entity.grantable for role in context.roles)
+    if not (passed_on or entity.owner in context.roles or context.may("MANAGE GRANTS", context.account)):
+        raise forbidden(entity.kind, entity.name)
+
+
+def _change(entity: Entity, grant: tuple[str, str], granting: bool, option: str | None) -> None:
+    if not granting:
+        entity.grants.pop(grant, None)
+        entity.grantable.discard(grant)
+    elif grant[0] == "OWNERSHIP":
+        if entity.grants and option is None and entity.kind != "ROLE":
+            raise invalid("Dependent grants exist on the object. Use COPY or REVOKE CURRENT GRANTS.", 3036, "23001")
+        entity.owner, entity.grants = grant[1], {} if option == "REVOKE CURRENT GRANTS" else entity.grants
+    else:
+        entity.grants.setdefault(grant, now())
+        if option == "WITH GRANT OPTION":
+            entity.grantable.add(grant)
+
+
+def _to_share(
+    privileges: list[str],
+    entities: list[Entity],
+    share: Share,
+    change: Callable[[str, Entity, Share], None],
+    context: Context,
+) -> Result:
+    context.require("OWNERSHIP", share)
+    for entity in entities:
+        for privilege in privileges:
+            _authorize(privilege, entity, context)
+            change(privilege, entity, share)
+    return status()
+
+
+def _role(statement: Statement, kind: str, granting: bool) -> Result:
+    words = statement.words
+    roles = words.several(lambda: statement.entity(kind))
+    words.expect("TO" if granting else "FROM")
+    grantee = statement.entity(words.accept("ROLE", "USER") or "ROLE")
+    words.finish()
+    for role in roles:
+        _authorize("USAGE", role, statement.context)
+        _change(role, ("USAGE", grantee.name if grantee.kind == "ROLE" else f"USER {grantee.name}"), granting, None)
+    return status()
+
+
+HANDLERS: dict[str, Handler] = dict.fromkeys(("GRANT", "REVOKE"), _grant_or_revoke)

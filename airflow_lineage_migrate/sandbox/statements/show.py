@@ -1,0 +1,80 @@
+"""SHOW: reads the statement's filters and applies them to a listing."""
+
+from __future__ import annotations
+
+from ..catalog import Entity
+from ..errors import Refusal, unknown
+from ..metadata import shown, shown_grants
+from ..results import Record, Result, like, listing
+from .statement import Handler, Statement
+
+MOST_ROWS = 10_000
+_TERSE = "created_on:ltz name kind database_name schema_name"
+
+
+def _show(statement: Statement) -> Result:
+    words, context = statement.words, statement.context
+    words.expect("SHOW")
+    statement.is_a("SHOW")
+    if words.at("GRANTS", "FUTURE GRANTS"):
+        return _grants(statement)
+    terse = words.accept("TERSE")
+    if (what := words.accept(*shown.LISTINGS)) is None:
+        raise unknown(f"SHOW {words.peek().key}")
+    pattern = like(words.string()) if words.accept("LIKE") else None
+    container = _container(statement, what)
+    prefix = words.string() if words.accept("STARTS WITH") else ""
+    limit = words.integer() if words.accept("LIMIT") else None
+    after = words.string() if limit is not None and words.accept("FROM") else None
+    words.finish()
+    spec, records = shown.LISTINGS[what]
+
+    def chosen(record: Record) -> bool:
+        name = str(record.get("key") or record.get("name") or record.get("column_name"))
+        return (
+            (not pattern or bool(pattern.fullmatch(name)))
+            and name.startswith(prefix)
+            and (after is None or name > after)
+        )
+
+    found = list(filter(chosen, records(context, container)))[:limit]
+    if len(found) > MOST_ROWS:
+        raise Refusal(
+            f"The result set size exceeded the max number of rows({MOST_ROWS}) supported for SHOW statements.",
+            90153,
+            "22000",
+        )
+    return listing(_TERSE if terse and " name " in spec else spec, found)
+
+
+def _container(statement: Statement, what: str) -> Entity:
+    words, context = statement.words, statement.context
+    if words.accept("IN", "FOR"):
+        kind = words.accept("ACCOUNT", "SESSION", "DATABASE", "SCHEMA", "TABLE", "VIEW")
+        if kind in ("ACCOUNT", "SESSION"):
+            return context.account
+        if kind and (words.done or words.at("STARTS WITH", "LIMIT")):
+            return context.find(kind, ((context.database if kind == "DATABASE" else context.schema) or "",))
+        default = "DATABASE" if what == "SCHEMAS" else "TABLE" if what.endswith(("COLUMNS", "KEYS")) else "SCHEMA"
+        return statement.entity(kind or default)
+    place = tuple(filter(None, (context.database, context.schema)))[: 1 if what == "SCHEMAS" else 2]
+    return (place and context.lookup(("DATABASE", "SCHEMA")[len(place) - 1], place)) or context.account
+
+
+def _grants(statement: Statement) -> Result:
+    words, context = statement.words, statement.context
+    if words.expect("GRANTS", "FUTURE GRANTS") != "GRANTS":
+        words.expect("TO", "IN")
+        result = shown_grants.future(statement.entity(statement.kind()), context)
+    elif words.done:
+        result = shown_grants.to(context.find("USER", (context.session.user,)), context)
+    elif words.accept("ON ACCOUNT"):
+        result = shown_grants.on(context.account, context)
+    else:
+        show = {"ON": shown_grants.on, "TO": shown_grants.to, "OF": shown_grants.of}[words.expect("ON", "TO", "OF")]
+        result = show(statement.entity(statement.kind()), context)
+    words.finish()
+    return result
+
+
+HANDLERS: dict[str, Handler] = {"SHOW": _show}
