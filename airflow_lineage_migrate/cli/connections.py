@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from contextlib import redirect_stdout
 from functools import partial
+from typing import cast
 
 from airflow_lineage_migrate.errors import UsageError, did_you_mean
 from airflow_lineage_migrate.warehouse.session import Connect, Session
@@ -32,7 +33,7 @@ def _toml_connections() -> list[str]:
     from snowflake.connector.errors import Error
 
     try:
-        return list(CONFIG_MANAGER["connections"])
+        return list(cast(dict[str, object], CONFIG_MANAGER["connections"]))
     except Error as error:
         raise UsageError(f"Cannot read Snowflake's connections.toml: {error} Save it as UTF-8 TOML.") from error
 

@@ -104,7 +104,7 @@ def choose_replay(found: Found, chosen: Slice, resolver: Resolver) -> None:
             "too many statements", f"It took {len(chosen.writes):,} statements, and the limit is {MAX_STATEMENTS:,}."
         )
     inputs = {_through_stream(name, found, resolver) for name in chosen.inputs}
-    uses = set()
+    uses: set[Name] = set()
     creations = [(r.creation, r) for r in chosen.work if r.creation and r.creation.head.form != "columns"]
     for ran, work in [*((ran, None) for ran in chosen.writes), *creations]:
         schema = work.names[0][:2] if work and work.is_view else (ran.record.database, ran.record.schema)

@@ -22,7 +22,8 @@ def source_lineage(found: Found, predicted: Set[Edge], resolver: Resolver) -> So
     kept_queries = {ran.record.where for ran in history.writes} if history else set()
     may_be_old = history is not None and _has_superseded_statements(history)
     is_copy = found.entry.kind == "table" and found.replay is None
-    expected, apart = set(), set()
+    expected: set[Edge] = set()
+    apart: set[Edge] = set()
     for edge, query_id, masked in found.edges:
         if edge.source == found.name or edge.column in found.omitted:
             continue

@@ -16,7 +16,7 @@ from airflow_lineage_migrate.plan.history.slicing import Slice, take_slice
 from airflow_lineage_migrate.plan.resolver import Resolver
 from airflow_lineage_migrate.source import scripts
 from airflow_lineage_migrate.source.edges import EdgeReader
-from airflow_lineage_migrate.source.history import History
+from airflow_lineage_migrate.source.history import History, Want
 from airflow_lineage_migrate.sql.ddl import read_definition
 from airflow_lineage_migrate.warehouse.catalog import read_definitions
 from airflow_lineage_migrate.warehouse.governance import read_policies, read_tag
@@ -69,7 +69,7 @@ class Discovery:
         relations = [found for found in layer if found.entry.created]
         history.require((found.name, found.entry.created) for found in relations if found.entry.created)
         while True:
-            wants = []
+            wants: list[Want] = []
             for found in relations:
                 wants += history.wants_of_relation(history.timeline.current(found.name))
                 if found.entry.kind == "table":

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from airflow_lineage_migrate.names import Name, Parts, identifier
+from airflow_lineage_migrate.names import Name, identifier
 from airflow_lineage_migrate.plan.draft import Draft
 from airflow_lineage_migrate.plan.history.layouts import column_changes
 from airflow_lineage_migrate.plan.history.records import Record
@@ -121,7 +121,7 @@ def _add_shares(
         share = places.share(database)
         wanted = shares.with_containers([table for table in tables if table.database == database])
         held = shares.read_shared(session, share)
-        remade: set[Parts] = {table for table in tables if table.name.startswith(places.snapshot_prefix)} - published
+        remade = {table for table in tables if table.name.startswith(places.snapshot_prefix)} - published
         if wanted:
             publication.prepare += shares.grant_statements(
                 share, wanted - (held - remade), places.config.target.account

@@ -8,7 +8,7 @@ from airflow_lineage_migrate.plan.resolver import Resolver
 
 
 def selected_names(resolver: Resolver) -> set[Name]:
-    names = set()
+    names: set[Name] = set()
     for pattern in resolver.config.select:
         matched = _matched(pattern, resolver)
         if not matched:

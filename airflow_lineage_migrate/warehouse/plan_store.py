@@ -6,8 +6,7 @@ import json
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
-from functools import cache
-from typing import Any
+from typing import TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -16,7 +15,9 @@ from airflow_lineage_migrate.names import Name, literal
 from airflow_lineage_migrate.plan.model import FORMAT, Plan, PlannedObject, Recipe, Step
 from airflow_lineage_migrate.warehouse.session import Row, Session, batches
 
+T = TypeVar("T")
 TableNamer = Callable[[str], Name]
+_PLAN, _OBJECT, _STEP = TypeAdapter(Plan), TypeAdapter(PlannedObject), TypeAdapter(Step)
 
 _COLUMNS = {
     "PLANS": "plan_id VARCHAR, format_version NUMBER, object_count NUMBER, detail VARCHAR",
@@ -45,7 +46,7 @@ def insert_statements(plan: Plan, table: TableNamer) -> Iterator[str]:
         "OBJECTS": [_object_row(order, planned) for order, planned in enumerate(objects)],
         "STATEMENTS": [row for planned in objects for row in _statement_rows(planned)],
         "EDGES": [(str(planned.name), str(need)) for planned in objects for need in planned.needs],
-        "PLANS": [(FORMAT, len(objects), _dump(replace(plan, objects={}), "objects"))],
+        "PLANS": [(FORMAT, len(objects), _dump(_PLAN, replace(plan, objects={}), "objects"))],
     }
     for name, rows in contents.items():
         yield from insert_rows(table(name), [(plan.plan_id, *row) for row in rows])
@@ -80,7 +81,7 @@ def read_plan(
         objects = _read_objects(session, table, head["plan_id"], only)
         if only is None and len(objects) != head["object_count"]:
             raise ValueError("objects are missing")
-        return replace(_adapter(Plan).validate_python(json.loads(head["detail"]) | {"objects": {}}), objects=objects)
+        return replace(_PLAN.validate_python(json.loads(head["detail"]) | {"objects": {}}), objects=objects)
     except (ValidationError, ValueError, KeyError, TypeError) as error:
         raise DamagedPlanError(
             f"Plan {head['plan_id']} is damaged: its rows in {table('OBJECTS').schema} were changed after it was "
@@ -117,13 +118,12 @@ def _object(row: Row, steps: list[Row]) -> PlannedObject:
         detail.setdefault(recipe, {}).setdefault(part, []).append(
             json.loads(step["detail"]) | {"sql": step["sql_text"]}
         )
-    planned: PlannedObject = _adapter(PlannedObject).validate_python(detail)
-    return planned
+    return _OBJECT.validate_python(detail)
 
 
 def _object_row(order: int, planned: PlannedObject) -> tuple[str | int, ...]:
     count = len(planned.recipe.steps) + len((planned.shortcut or Recipe()).steps)
-    return str(planned.name), order, planned.kind, planned.action, count, _dump(planned, "recipe", "shortcut")
+    return str(planned.name), order, planned.kind, planned.action, count, _dump(_OBJECT, planned, "recipe", "shortcut")
 
 
 def _statement_rows(planned: PlannedObject) -> Iterator[tuple[str | int, ...]]:
@@ -131,13 +131,8 @@ def _statement_rows(planned: PlannedObject) -> Iterator[tuple[str | int, ...]]:
         for part in _PARTS:
             steps: tuple[Step, ...] = getattr(recipe, part)
             for number, step in enumerate(steps):
-                yield str(planned.name), f"{label}.{part}", number, step.sql, _dump(step, "sql")
+                yield str(planned.name), f"{label}.{part}", number, step.sql, _dump(_STEP, step, "sql")
 
 
-def _dump(value: object, *left_out: str) -> str:
-    return _adapter(type(value)).dump_json(value, exclude=set(left_out), exclude_defaults=True).decode()
-
-
-@cache
-def _adapter(kind: type) -> TypeAdapter[Any]:
-    return TypeAdapter(kind)
+def _dump(adapter: TypeAdapter[T], value: T, *left_out: str) -> str:
+    return adapter.dump_json(value, exclude=set(left_out), exclude_defaults=True).decode()
