@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from airflow_lineage_migrate.sql.lineage import sql_lineage
+    from airflow_lineage_migrate.trace.repository import Repository
 
 __version__ = "0.1.0"
-__all__ = ["sql_lineage"]
+__all__ = ["Repository", "sql_lineage"]
 
 # Airflow imports this package in every process, so what it exports loads on first use.
-_HOMES = {"sql_lineage": "sql.lineage"}
+_HOMES = {"Repository": "trace.repository", "sql_lineage": "sql.lineage"}
 
 
 def __getattr__(name: str) -> object:

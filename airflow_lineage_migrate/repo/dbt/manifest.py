@@ -30,7 +30,7 @@ def read_manifest(path: Path) -> Project:
                 if _kind(key, node) in ("model", "snapshot", "seed", "source")
             ],
             exposures=[
-                Exposure(str(node["name"]), str(node.get("type") or ""), _file(node, root, path), 1, _needs(node))
+                Exposure(str(node["name"]), _file(node, root, path), 1, _needs(node))
                 for node in (manifest.get("exposures") or {}).values()
             ],
             adapter=(manifest.get("metadata") or {}).get("adapter_type"),
@@ -55,6 +55,8 @@ def _model(key: str, node: dict[str, Any], root: Path) -> Model:
         relation_name=_text(node.get("relation_name")),
         materialization=str((node.get("config") or {}).get("materialized") or ""),
         compiled_sql=None if node.get("language") == "python" else _text(sql),
+        raw_code=_text(node.get("raw_code") or node.get("raw_sql")),
+        columns=tuple(map(str, node.get("columns") or ())),
         depends_on=_needs(node),
     )
 

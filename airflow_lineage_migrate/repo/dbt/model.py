@@ -8,7 +8,7 @@ from pathlib import Path
 
 @dataclass(frozen=True)
 class Model:
-    """A model, snapshot, seed or source. Names are as dbt has them: unquoted, in the case they were typed in."""
+    """A model, snapshot, seed, source, test or analysis. Names are unquoted, in the case they were typed in."""
 
     id: str
     kind: str
@@ -21,14 +21,20 @@ class Model:
     relation_name: str | None = None  # The full name as dbt writes it in SQL, with any quotes.
     materialization: str = ""
     compiled_sql: str | None = None
+    raw_code: str | None = None
+    columns: tuple[str, ...] = ()  # Those that its properties or its seed file name; there may be more.
     depends_on: tuple[str, ...] = ()
     problem: str | None = None  # Why the SQL is missing or may be incomplete.
+
+    @property
+    def written_name(self) -> str:
+        """What `ref()` renders to. With no manifest, the id stands in for the schema that a profile would give."""
+        return self.relation_name or f'"{self.id}"."{self.alias}"'
 
 
 @dataclass(frozen=True)
 class Exposure:
     name: str
-    kind: str
     path: Path
     line: int
     depends_on: tuple[str, ...]
@@ -39,4 +45,5 @@ class Project:
     models: list[Model] = field(default_factory=list)
     exposures: list[Exposure] = field(default_factory=list)
     adapter: str | None = None
+    files: set[Path] = field(default_factory=set)  # Those that are dbt's, and mean nothing as plain SQL or Python.
     problems: list[tuple[Path, str]] = field(default_factory=list)

@@ -1,0 +1,111 @@
+"""`lineage-migrate trace`: where something comes from, and what breaks if it changes."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from airflow_lineage_migrate.errors import UsageError
+from airflow_lineage_migrate.trace.answer import Item, Risk
+from airflow_lineage_migrate.trace.formats.document import search_document, symbol_document, trace_document
+from airflow_lineage_migrate.trace.formats.markdown import lists_markdown, trace_markdown
+from airflow_lineage_migrate.trace.formats.mermaid import mermaid
+from airflow_lineage_migrate.trace.formats.terminal import print_lists, print_trace
+from airflow_lineage_migrate.trace.live.postgres import is_address, read_catalog
+from airflow_lineage_migrate.trace.reading import read_paths
+from airflow_lineage_migrate.trace.repository import DIRECTIONS, Repository
+
+REPORT_FOLDER = Path("docs/database-report")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("target", metavar="TARGET", help="a table, table.column, file, function, route, topic or DAG")
+    add("paths", metavar="PATH", nargs="*", help="files and folders to read (default: this folder)")
+    add("--dialect", metavar="D", help="snowflake, postgres or another of sqlglot's (default: guessed)")
+    add("--live", metavar="CONNECTION", help="also read a Snowflake connection or a postgresql:// URL, read-only")
+    add("--depth", type=int, metavar="N", help="list only what is at most N steps away; the risk counts all")
+    add("--direction", choices=DIRECTIONS, default="both")
+    add("--format", choices=("tree", "markdown", "mermaid", "json"), default="tree")
+    add("--write", action="store_true", help=f"also save the Markdown and the JSON in {REPORT_FOLDER}/")
+    add(
+        "--fail-on",
+        type=str.capitalize,
+        choices=[*map(str, Risk)],
+        metavar="RISK",
+        help="exit 1 at or above: low, medium, high",
+    )
+    question = parser.add_mutually_exclusive_group().add_argument
+    question("--search", action="store_true", help="list every symbol that mentions TARGET")
+    question("--symbol", action="store_true", help="list TARGET's callers, callees, reads and writes")
+
+
+def run(args: argparse.Namespace) -> int:
+    if (args.search or args.symbol) and (args.write or args.fail_on or args.format == "mermaid"):
+        raise UsageError("--write, --fail-on and --format mermaid are for a trace. Leave out --search and --symbol.")
+    repository, live = _read(args)
+    if args.search:
+        found = repository.search(args.target)
+        sections = {"Named so": [i for i in found if not i.depth], "Mentioned by": [i for i in found if i.depth]}
+        _print_lists(args.format, f"Search for {args.target}", sections, search_document(args.target, found))
+    elif args.symbol:
+        symbol = repository.symbol(args.target)
+        _print_lists(args.format, str(symbol.item), symbol.sections(), symbol_document(symbol))
+    else:
+        return _trace(repository, live, args)
+    return 0
+
+
+def _read(args: argparse.Namespace) -> tuple[Repository, str | None]:
+    """The repository, and a name for the live source that is safe to show."""
+    if any(word.lower().startswith("postgres") and "://" in word for word in (args.target, *args.paths)):
+        raise UsageError("A PostgreSQL URL goes after --live.")
+    paths = [Path(path) for path in args.paths or ["."]]
+    if args.live and is_address(args.live):
+        catalog = read_catalog(args.live)
+        return Repository(read_paths(paths, args.dialect, catalog).graph), catalog.location.path
+    database = read_paths(paths, args.dialect)
+    if args.live:
+        from airflow_lineage_migrate.cli.connections import connector_for
+        from airflow_lineage_migrate.trace.live.snowflake import SnowflakeLineage
+
+        with connector_for(args.live)() as session:
+            SnowflakeLineage(session, database, args.live).add(args.target)
+    return Repository(database.graph), args.live
+
+
+def _trace(repository: Repository, live: str | None, args: argparse.Namespace) -> int:
+    trace = repository.trace(args.target, depth=args.depth, direction=args.direction)
+    settings = {key: getattr(args, key) for key in ("target", "dialect", "depth", "direction")}
+    document = trace_document(trace, settings | {"paths": args.paths or ["."], "live": live})
+    if args.write:
+        _save("data-lineage-report.md", trace_markdown(trace, document))
+        _save("data-lineage-output.json", json.dumps(document, indent=2))
+    if args.format == "tree":
+        print_trace(trace, args.direction)
+    elif args.format == "json":
+        print(json.dumps(document, indent=2))
+    else:
+        print(trace_markdown(trace, document) if args.format == "markdown" else mermaid(trace))
+    return int(bool(args.fail_on) and trace.risk.reaches(Risk(args.fail_on)))
+
+
+def _print_lists(form: str, title: str, sections: Mapping[str, Sequence[Item]], document: dict[str, Any]) -> None:
+    if form == "tree":
+        print_lists(title, sections)
+    else:
+        print(json.dumps(document, indent=2) if form == "json" else lists_markdown(title, sections, document))
+
+
+def _save(name: str, text: str) -> None:
+    path = REPORT_FOLDER / name
+    try:
+        REPORT_FOLDER.mkdir(parents=True, exist_ok=True)
+        path.write_text(text + "\n", encoding="utf-8")
+    except OSError as error:
+        raise UsageError(f"Cannot write {path}: {error.strerror}. Run from a folder that you can write to.") from error
+    print(f"Wrote {path}", file=sys.stderr)

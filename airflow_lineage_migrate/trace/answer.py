@@ -1,0 +1,78 @@
+"""What a trace, a search and a symbol look-up return. Plain data, the same for Python and for JSON."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from airflow_lineage_migrate.trace.graph import Location
+
+
+class Risk(StrEnum):
+    LOW = "Low"
+    MEDIUM = "Medium"
+    HIGH = "High"
+
+    def reaches(self, limit: Risk) -> bool:
+        return list(Risk).index(self) >= list(Risk).index(limit)
+
+
+@dataclass(frozen=True)
+class Item:
+    kind: str
+    name: str
+    location: Location
+    columns: tuple[str, ...] = ()  # Those concerned; none where it is the whole.
+    hard: bool = False
+    depth: int = 0
+    via: int | None = None  # The place, in the same list, of the nearer item that leads to it.
+
+    @property
+    def label(self) -> str:
+        return ", ".join(f"{self.name}.{column}" for column in self.columns) or self.name
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.label} ({self.location})"
+
+
+@dataclass(frozen=True)
+class Unseen:
+    location: Location
+    reason: str
+    mentions_target: bool
+
+    def __str__(self) -> str:
+        return f"{self.location}: {self.reason}" + " It mentions the target." * self.mentions_target
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    sources: tuple[Item, ...]
+    steps: tuple[Item, ...]  # In the order that the data passes through them.
+    consumers: tuple[Item, ...]
+
+
+@dataclass(frozen=True)
+class Trace:
+    target: Item
+    definition: str  # Physical, or computed and from what.
+    upstream: tuple[Item, ...]
+    downstream: tuple[Item, ...]
+    interrupted: tuple[Item, ...]  # They need no edit, but fail until a view above them is repaired.
+    risk: Risk
+    risk_reason: str
+    pipeline: Pipeline | None
+    changes: dict[str, tuple[str, ...]]  # The steps for a drop, a rename and a type change.
+    unseen: tuple[Unseen, ...]
+
+
+@dataclass(frozen=True)
+class Symbol:
+    item: Item
+    callers: tuple[Item, ...]
+    callees: tuple[Item, ...]
+    reads: tuple[Item, ...]
+    writes: tuple[Item, ...]
+
+    def sections(self) -> dict[str, tuple[Item, ...]]:
+        return {"Callers": self.callers, "Callees": self.callees, "Reads": self.reads, "Writes": self.writes}

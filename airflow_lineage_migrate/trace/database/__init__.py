@@ -1,0 +1,1 @@
+"""Read SQL: definitions in the order they are applied, and the statements that run against them."""

@@ -1,0 +1,128 @@
+"""Tie the names in one analysed statement to the graph's tables, columns, routines and variables."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from sqlglot import exp
+
+from airflow_lineage_migrate.errors import listing
+from airflow_lineage_migrate.sql.lineage.naming import Naming
+from airflow_lineage_migrate.sql.lineage.statements import analyse
+from airflow_lineage_migrate.sql.lineage.values import STAR, Value
+from airflow_lineage_migrate.trace.database.catalog import NOW, Catalog, Context, Routine, Table, folded, qualified
+from airflow_lineage_migrate.trace.database.words import Name
+from airflow_lineage_migrate.trace.graph import HOLE, Gap, Kind, Node
+
+_ROW_NAMES = ("new", "old")
+
+
+def tables_named(catalog: Catalog, name: Name, context: Context) -> list[Table]:
+    """What a name means. A table that the repository uses but never creates is added on first sight."""
+    while any(HOLE in part.lower() for part in name):
+        name = name[1:]
+    if not name:
+        return []
+    found = catalog.find(name, context)
+    if len(found) > 1:
+        reason = f"{'.'.join(name)} may mean {listing(table.name for table in found)}; each was counted."
+        catalog.graph.gaps.append(Gap(context.location, reason))
+    if found:
+        return found
+    if catalog.was_removed(name):
+        reason = f"It names {'.'.join(name)}, which a migration dropped or renamed."
+        catalog.stale_places.add(context.location)
+        if context.moment == NOW:  # In an earlier migration that is only history.
+            catalog.graph.gaps.append(Gap(context.location, reason))
+        return []
+    return [catalog.add_table(Kind.TABLE, qualified(name, context.prefixes), context.location)]
+
+
+def written_name(node: exp.Table, dialect: str | None) -> Name:
+    if isinstance(node.this, exp.Identifier):
+        parts = tuple(part.name for part in node.parts)
+        return (parts[0], "public", parts[1]) if node.catalog and not node.db else parts
+    return _naming(dialect).table(node)
+
+
+class Binding:
+    """`subject` is the table that the statement defines, if it does."""
+
+    def __init__(self, catalog: Catalog, tree: exp.Expr, context: Context, subject: Table | None = None) -> None:
+        self.catalog, self.context, self.subject = catalog, context, subject
+        self._tables: dict[Name, list[Table]] = {}
+        self._spellings = {folded(written_name(node, context.dialect)) for node in tree.find_all(exp.Table)}
+        self.analysis = analyse(tree, _naming(context.dialect), self._column_names)
+
+    def tables(self, node: exp.Table) -> list[Table]:
+        name = written_name(node, self.context.dialect)
+        if name not in self._tables:
+            self._tables[name] = self._resolve(name)
+        return self._tables[name]
+
+    def read_tables(self) -> list[Table]:
+        return list(dict.fromkeys(table for node in self.analysis.uses.tables for table in self.tables(node)))
+
+    def inputs(self, values: Iterable[Value]) -> list[Node]:
+        """The columns, variables and function results that the values are made from."""
+        found: dict[Node | None, None] = {}
+        for step in Value(list(values)).steps():
+            if step.source:
+                found.update(dict.fromkeys(self._stored(*step.source)))
+            elif step.unresolved:
+                found[self._unresolved(step.unresolved)] = None
+            for node in step.nodes:
+                if isinstance(node, exp.Placeholder | exp.Parameter):
+                    found[self.context.variables.get(node.name.lower())] = None
+                elif isinstance(node, exp.Func):
+                    found.update(dict.fromkeys(routine.result for routine in self.called(node)))
+        return [node for node in found if node]
+
+    def called(self, node: exp.Func) -> list[Routine]:
+        name = node.name if isinstance(node, exp.Anonymous) else node.sql_name()
+        parent = node.parent
+        schema = parent.this.name if isinstance(parent, exp.Dot) and parent.expression is node else ""
+        return self.catalog.routines((schema, name) if schema else (name,))
+
+    def _resolve(self, name: Name) -> list[Table]:
+        found = tables_named(self.catalog, name, self.context)
+        if len(found) != 1 or folded(name) in self.context.local:
+            return found
+        # In `INSERT INTO orders SELECT * FROM staging.orders` the two are different tables.
+        table = found[0]
+        is_guess = len(name) > len(table.path) == 1 and name[-2].lower() != "public"
+        if is_guess and (table is self.subject or table.path in self._spellings):
+            return [self.catalog.add_table(Kind.TABLE, name, self.context.location)]
+        return found
+
+    def _column_names(self, node: exp.Table) -> list[str] | None:
+        tables = self.tables(node)
+        return tables[0].column_names(self.context.moment) if len(tables) == 1 else None
+
+    def _stored(self, node: exp.Table, name: str) -> Iterator[Node | None]:
+        for table in self.tables(node):
+            if not table.complete and name in self.context.variables and name not in table.columns:
+                yield self.context.variables[name]
+            elif HOLE not in name:
+                yield table.find_column(name, self.context.moment)
+
+    def _unresolved(self, column: exp.Column) -> Node | None:
+        parts, row = folded(part.name for part in column.parts), self.context.row
+        if row and parts[0] in _ROW_NAMES:
+            return row.find_column(parts[1] if len(parts) > 1 else STAR, self.context.moment)
+        variables = self.context.variables
+        if variable := variables.get(".".join(parts)) or variables.get(parts[0]):
+            return variable
+        if HOLE in parts[-1] or parts[-1] in ("nextval", "currval") or not isinstance(column.this, exp.Identifier):
+            return None
+        if row and (len(parts) == 1 or parts[-2] == row.path[-1]):
+            return row.columns_at(self.context.moment).get(parts[-1])
+        # The definition at hand may be out of date, and a reader must not be lost for that.
+        only = self.read_tables()
+        is_plain = len(only) == 1 and only[0].kind is Kind.TABLE and not variables and not row
+        return only[0].find_column(parts[-1], self.context.moment) if is_plain else None
+
+
+def _naming(dialect: str | None) -> Naming:
+    """The tracer ignores letter case: code and DDL seldom agree on it."""
+    return Naming(dialect, upper=False, keeps_quoted=False)

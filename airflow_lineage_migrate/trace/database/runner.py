@@ -1,0 +1,189 @@
+"""Link SQL that runs again and again: routine bodies, jobs, and SQL in application code."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+
+from airflow_lineage_migrate.errors import SqlError
+from airflow_lineage_migrate.sql.split import iter_statements
+from airflow_lineage_migrate.trace.database.binding import tables_named
+from airflow_lineage_migrate.trace.database.bodies import BodyReader, Step, foreign_steps
+from airflow_lineage_migrate.trace.database.catalog import Context, Definition, Routine, Table, folded, qualified
+from airflow_lineage_migrate.trace.database.headers import Header, read_header
+from airflow_lineage_migrate.trace.database.linker import DYNAMIC_SQL, Effects, Linker
+from airflow_lineage_migrate.trace.database.text import plain_script, without_placeholders
+from airflow_lineage_migrate.trace.database.words import Words
+from airflow_lineage_migrate.trace.graph import HOLE, RELATIONS, Gap, Kind, Link, Node, connect
+
+QUERIES = frozenset({"SELECT", "WITH", "VALUES", "(", "FROM"})
+WRITES = frozenset({"INSERT", "UPDATE", "DELETE", "MERGE", "COPY", "TRUNCATE"})
+WITHOUT_LINEAGE = frozenset(
+    """ABORT ANALYZE BEGIN CHECKPOINT CLOSE CLUSTER COMMENT COMMIT DEALLOCATE DESC DESCRIBE DISCARD END EXPLAIN GET
+    GRANT LIST LISTEN LOCK LS NOTIFY PRAGMA PRINT PUT REASSIGN REINDEX RELEASE REMOVE RESET REVOKE RM ROLLBACK
+    SAVEPOINT SECURITY SET SHOW START UNLOCK UNSET USE VACUUM""".split()  # noqa: SIM905
+)
+
+
+class Runner:
+    def __init__(self, linker: Linker) -> None:
+        self.linker, self.catalog, self.graph = linker, linker.catalog, linker.graph
+
+    def embedded(self, sql: str, frame: Node, context: Context) -> Effects:
+        """SQL from a string in application code."""
+        effects = Effects()
+        try:
+            for piece in iter_statements(without_placeholders(plain_script(sql)), context.dialect):
+                effects.add(self.statement(piece.text, frame, context))
+        except SqlError as error:
+            self._unread(sql, error, frame, context)
+        return effects
+
+    def statement(self, sql: str, frame: Node, context: Context) -> Effects:
+        """Link one statement, or record why it could not be read."""
+        try:
+            return self._statement(sql, frame, context)
+        except SqlError as error:
+            self._unread(sql, error, frame, context)
+        except RecursionError:
+            self._unread(sql, SqlError("The statement is nested too deeply. Split it."), frame, context)
+        return Effects()
+
+    def routine(self, routine: Routine, frame: Node, row: Table | None) -> None:
+        """Link a body. A trigger's function is linked once for each table, in a frame of its own."""
+        assert routine.context
+        variables = {name: routine.port() for name in routine.parameters}
+        context = replace(routine.context, local={}, variables=variables, row=row)
+        try:
+            if routine.language in ("sql", "plpgsql"):
+                steps = BodyReader().steps(Words.of(routine.body, context.dialect, routine.body_line))
+            else:
+                steps = foreign_steps(routine.body, routine.body_line)
+                reason = f"Its body is in {routine.language}: only the SQL in its strings was read."
+                self.graph.gaps.append(Gap(routine.location, reason, routine.body, owner=routine))
+            self._steps(steps, frame, context, routine.result)
+        except SqlError as error:
+            self._unread(routine.body, error, frame, context)
+
+    def _statement(self, sql: str, frame: Node, context: Context) -> Effects:
+        first = re.match(r"\w+|.", sql)
+        key = first[0].upper() if first else ""
+        if key in QUERIES or key in WRITES:
+            return self.linker.run(sql, frame, context)
+        words = Words.of(sql, context.dialect, context.location.line)
+        if key in ("DO", "DECLARE", "EXECUTE", "BEGIN") and words.peek(1) != "TASK":
+            self._block(words, frame, context)
+        elif words.take("CALL") or words.take("EXEC") or words.take("EXECUTE", "TASK"):
+            return self._call(words, frame, context)
+        elif key == "CREATE":
+            return self._create(read_header(words), words, frame, context)
+        elif key in ("ALTER", "DROP", "REFRESH"):
+            self._maintain(read_header(words), words, frame, context)
+        elif key not in WITHOUT_LINEAGE:
+            raise SqlError("The statement is not understood. Check it, and the dialect.")
+        return Effects()
+
+    def _block(self, words: Words, frame: Node, context: Context) -> None:
+        if words.take("DO"):
+            words.until("'")
+            line = words.line
+            words = Words.of(words.string() if words else "", context.dialect, line)
+        if words.peek() == "BEGIN" and all(token.key != ";" for token in words.tokens):
+            return  # It starts a transaction.
+        self._steps(BodyReader().steps(words), frame, replace(context, variables={}), None)
+
+    def _steps(self, steps: Iterable[Step], frame: Node, outer: Context, result: Node | None) -> None:
+        for step in steps:
+            context = replace(outer, location=outer.location.at(step.line))
+            results = self.statement(step.sql, frame, context).results
+            for place, name in enumerate(step.into):
+                taken = results[place : place + 1] if len(step.into) == len(results) else results
+                self._assign(name, taken, frame, context)
+            if step.returns and result:
+                for _, port in results:
+                    connect(port, result)
+
+    def _assign(self, name: str, results: list[tuple[str, Node]], frame: Node, context: Context) -> None:
+        if context.row and name.startswith("new."):
+            target = context.row.find_column(name.removeprefix("new."))
+            if target:
+                connect(target, frame.step(context.location), Link.NAMES)
+        else:
+            target = context.variables.setdefault(name, frame.port(context.location))
+            context.variables.update((f"{name}.{column}", port) for column, port in results)
+        for _, port in results if target else ():
+            connect(port, target or port)
+
+    def _call(self, words: Words, frame: Node, context: Context) -> Effects:
+        name = words.required_name()
+        port = frame.step(context.location)
+        routines = self.catalog.routines(name, (Kind.PROCEDURE, Kind.SQL_FUNCTION, Kind.TASK))
+        for routine in routines:
+            connect(port, routine.frame, Link.CALLS)
+            connect(routine.result, port)
+        if not routines and not name[-1].upper().startswith("SYSTEM$"):
+            reason = f"It calls {'.'.join(name)}, which is not defined here."
+            self.graph.gaps.append(Gap(context.location, reason, words.text, owner=frame.whole))
+        if arguments := words.group().text:
+            self.statement(f"SELECT f({arguments})", frame, context)
+        return Effects(results=[("", port)])
+
+    def _create(self, header: Header, words: Words, frame: Node, context: Context) -> Effects:
+        """What running code creates is added if it is missing, and never replaces what the migrations made."""
+        if header.kind not in RELATIONS:
+            return Effects()
+        name = words.required_name()
+        if HOLE in name[-1]:
+            query = words.after("AS").text
+            self._unread(words.source, SqlError(DYNAMIC_SQL), frame, context)
+            return self.statement(query, frame, context) if query else Effects()
+        name = tuple(part for part in name if HOLE not in part)
+        table = None if header.temporary else self.catalog.exactly(qualified(name, context.prefixes))
+        if table is None:
+            listed = not header.temporary
+            table = self.catalog.add_table(header.kind, qualified(name, context.prefixes), context.location, listed)
+            if header.temporary:
+                table.hidden, context.local[folded(name)] = True, table
+        columns = words.names() if words.peek() == "(" else []
+        query = words.after("AS").text
+        if not query and (model := (words.after("CLONE") or words.after("LIKE")).name()):
+            query = f"SELECT * FROM {'.'.join(model)}"
+        if header.kind is not Kind.TABLE and not table.declared:
+            table.kind, table.declared, table.definition = header.kind, True, Definition(query, context, tuple(columns))
+            table.location = context.location
+            self.linker.settle(table)
+            connect(frame, table.ports[0] if table.ports else table, Link.CALLS)
+        elif query:
+            return self.linker.run(f"CREATE TABLE {_quoted(name, columns)} AS {query}", frame, context)
+        elif not table.declared:
+            for column in columns:
+                if column.upper() not in ("PRIMARY", "FOREIGN", "CONSTRAINT", "UNIQUE", "CHECK", "LIKE"):
+                    table.column(column, context.location)
+        return Effects()
+
+    def _maintain(self, header: Header, words: Words, frame: Node, context: Context) -> None:
+        if header.kind not in RELATIONS or header.verb == "DROP":
+            return
+        port = frame.step(context.location)
+        for table in tables_named(self.catalog, words.required_name(), context):
+            connect(table, port, Link.NAMES)
+            if header.verb == "REFRESH":
+                connect(port, table.ports[0] if table.ports else table, Link.CALLS)
+            elif other := (words.after("SWAP", "WITH") or words.after("RENAME", "TO")).name():
+                for partner in tables_named(self.catalog, other, context):
+                    ends = (table, partner)
+                    for start, end in (ends, ends[::-1]) if words.peek() == "SWAP" else (ends,):
+                        connect(start.star, moved := frame.step(context.location, "*"))
+                        connect(moved, end.star)
+
+    def _unread(self, sql: str, error: SqlError, frame: Node, context: Context) -> None:
+        reason = DYNAMIC_SQL if HOLE in sql else str(error)
+        self.graph.gaps.append(Gap(context.location, reason, sql, owner=frame.whole))
+
+
+def _quoted(name: tuple[str, ...], columns: list[str]) -> str:
+    def quote(part: str) -> str:
+        return '"' + part.replace('"', '""') + '"'
+
+    return ".".join(map(quote, name)) + (f" ({', '.join(map(quote, columns))})" if columns else "")

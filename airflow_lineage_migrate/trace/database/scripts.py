@@ -1,0 +1,229 @@
+"""Read SQL files in two passes: apply their DDL in order, then link what is left standing."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
+
+from airflow_lineage_migrate.errors import SqlError
+from airflow_lineage_migrate.sql.split import iter_statements
+from airflow_lineage_migrate.trace.database.bodies import BodyReader
+from airflow_lineage_migrate.trace.database.catalog import NOW, Catalog, Context, Table, folded
+from airflow_lineage_migrate.trace.database.headers import Header, read_header
+from airflow_lineage_migrate.trace.database.linker import Effects, Linker
+from airflow_lineage_migrate.trace.database.routines import Routines
+from airflow_lineage_migrate.trace.database.runner import QUERIES, WITHOUT_LINEAGE, Runner
+from airflow_lineage_migrate.trace.database.tables import Tables
+from airflow_lineage_migrate.trace.database.text import plain_script
+from airflow_lineage_migrate.trace.database.words import Name, Words
+from airflow_lineage_migrate.trace.graph import (
+    HOLE,
+    RELATIONS,
+    SQL_CODE,
+    Gap,
+    Graph,
+    Kind,
+    Link,
+    Location,
+    Node,
+    connect,
+)
+from airflow_lineage_migrate.trace.paths import DataFiles
+
+_FIRST_WORD = re.compile(r"\w+|.")
+_SEED_ROWS = re.compile(r"INSERT\s+INTO\s+([^(']+?(?:\([^()]*\))?)\s*VALUES\b(?!.*\bSELECT\b)", re.I | re.S)
+_DDL = ("CREATE", "ALTER", "DROP")
+
+
+@dataclass
+class _Job:
+    sql: str
+    context: Context
+    kind: Kind
+
+
+class Database:
+    """The SQL side of the graph. Other readers add tables to `catalog`, and link their SQL with `runner`."""
+
+    def __init__(self, graph: Graph, dialect: str | None) -> None:
+        self.graph, self.dialect = graph, dialect
+        self.catalog, self.files = Catalog(graph), DataFiles(graph)
+        self.linker = Linker(self.catalog, self.files)
+        self.runner = Runner(self.linker)
+        self._tables, self._routines = Tables(self.linker), Routines(self.runner)
+        self._moment = 0
+        self._jobs: list[_Job] = []
+        self._seeded: set[tuple[str, str]] = set()
+        self._frames: dict[str, list[tuple[Node, Effects]]] = defaultdict(list)  # By file name.
+
+    def read(self, text: str, location: Location, dialect: str | None = None) -> None:
+        """The first pass over one file. A location without a line, such as a live database's, keeps none."""
+        context = Context(location, dialect or self.dialect)
+        text, line = plain_script(text), 0
+        try:
+            for piece in iter_statements(text, context.dialect):
+                line = piece.line + piece.text.count("\n")
+                context = self._apply(piece.text, replace(context, location=location.at(piece.line)))
+        except SqlError as error:
+            rest = "\n".join(text.split("\n")[max(line - 1, 0) :])
+            self.graph.gaps.append(Gap(location.at(line + 1), f"{error} The rest of the file was skipped.", rest))
+
+    def settle(self) -> None:
+        """Link every view and table that is defined by a query not yet read."""
+        for table in self.catalog.tables:  # The list grows meanwhile.
+            if not table.gone:
+                self.linker.settle(table)
+
+    def link(self) -> None:
+        """The second pass, once every definition is in."""
+        self.settle()
+        self._tables.columns.link_keys()
+        self._routines.link()
+        nodes = [self._link_job(job) for job in self._jobs]
+        for node in nodes:
+            self._judge_job(node)
+
+    def run_file(self, path: str, frame: Node, context: Context) -> Effects:
+        """Code runs the SQL file whose path ends with `path`."""
+        parts = [
+            part for part in path.replace("\\", "/").split("/") if part not in (".", "..", "") and HOLE not in part
+        ]
+        effects, found = Effects(), self._frames.get(PurePosixPath(path).name, [])
+        exact = [job for job in found if f"/{job[0].location.path}".endswith("/" + "/".join(parts))]
+        for job, its in exact or found:
+            connect(frame, job, Link.CALLS)
+            effects.results += its.results
+        if not found:
+            self.graph.gaps.append(Gap(context.location, f"It runs {path.replace(HOLE, '*')}, which was not found."))
+        return effects
+
+    def _apply(self, sql: str, context: Context) -> Context:
+        """Apply or queue one statement, and return the context for the next."""
+        self._moment += 1
+        context = replace(context, moment=self._moment)
+        first = _FIRST_WORD.match(sql)
+        key = first[0].upper() if first else ""
+        try:
+            if key in ("USE", "SET"):
+                return replace(context, prefixes=_search_path(Words.of(sql, context.dialect), context.prefixes))
+            if key in _DDL:
+                words = Words.of(sql, context.dialect, context.location.line)
+                self._define(read_header(words), words, context)
+            elif key == "DO":
+                self._apply_block(sql, context)
+            elif key not in WITHOUT_LINEAGE or (key == "BEGIN" and ";" in sql):
+                self._queue(sql, context, Kind.QUERY if key in QUERIES else Kind.JOB)
+        except SqlError as error:
+            self.graph.gaps.append(Gap(context.location, str(error), sql))
+        return context
+
+    def _apply_block(self, sql: str, context: Context) -> None:
+        """Migrations wrap DDL in `DO $$ … $$` to make it conditional."""
+        words = Words.of(sql, context.dialect, context.location.line)
+        words.until("'")
+        line = words.line
+        steps = list(BodyReader().steps(Words.of(words.string() if words else "", context.dialect, line)))
+        changes = [step for step in steps if step.sql.upper().startswith(_DDL)]
+        for step in changes:
+            self._apply(step.sql, replace(context, location=context.location.at(step.line)))
+        if not changes or any(not step.sql.upper().startswith((*_DDL, "SELECT")) for step in steps):
+            self._queue(sql, context, Kind.JOB)
+
+    def _queue(self, sql: str, context: Context, kind: Kind) -> None:
+        if seed := _SEED_ROWS.match(sql):  # Of a dump's thousands of rows, one for each table tells all.
+            if (context.location.path, seed[1]) in self._seeded:
+                return
+            self._seeded.add((context.location.path, seed[1]))
+        self._jobs.append(_Job(sql, replace(context, local=dict(context.local)), kind))
+
+    def _define(self, header: Header, words: Words, context: Context) -> None:
+        if header.kind in RELATIONS:
+            self._define_table(header, words, context)
+        elif header.kind in SQL_CODE and header.verb == "CREATE":
+            self._routines.create(header, words, context)
+        elif header.kind in SQL_CODE:
+            (self._routines.alter if header.verb == "ALTER" else self._routines.drop)(header, words)
+        elif header.noun == "INDEX":
+            self._tables.index(header, words, context)
+        elif header.noun in ("SCHEMA", "DATABASE"):
+            self._change_container(header, words, context)
+        elif not header.noun and header.verb == "CREATE":
+            raise SqlError("Objects of this kind are not read.")
+
+    def _define_table(self, header: Header, words: Words, context: Context) -> None:
+        if header.verb == "ALTER":
+            self._tables.alter(words, context)
+        elif header.verb == "DROP":
+            self._tables.drop(words, context)
+        elif (table := self._tables.create(header, words, context)) is None:
+            self._queue(words.source, context, Kind.JOB)
+        elif table.ports:
+            self._frames[PurePosixPath(context.location.path).name].append((table.ports[0], Effects()))
+
+    def _change_container(self, header: Header, words: Words, context: Context) -> None:
+        name, new = folded(words.name()), words.after("RENAME", "TO").name()
+        place = -2 if header.noun == "SCHEMA" else -3
+        if not name or not (header.verb == "DROP" or new):
+            return
+
+        def is_inside(path: Name) -> bool:
+            return len(path) >= -place and all(map(str.__eq__, reversed(path[: place + 1]), reversed(name)))
+
+        for table in [table for table in self.catalog.tables if table.died == NOW and is_inside(table.path)]:
+            if new:
+                parts = table.name.split(".")
+                self.catalog.rename(table, (*parts[:place], new[-1], *parts[place + 1 :]), context.moment)
+            else:
+                self._tables.drop_table(table, context, cascade=True)
+        for routine in self.catalog.all_routines():
+            routine.gone = not new and is_inside(routine.path)
+
+    def _link_job(self, job: _Job) -> Node:
+        name = PurePosixPath(job.context.location.path).name
+        node = self.graph.new(job.kind, name, job.context.location)
+        frame = node.port()
+        effects = self.runner.statement(job.sql, frame, job.context)
+        self._frames[name].append((frame, effects))
+        if effects.writes:
+            node.kind = Kind.JOB  # WITH … INSERT
+        if _SEED_ROWS.match(job.sql):  # Rows typed in once are a source, but nothing that a change could break.
+            for edge in [edge for port in node.ports for edge in port.incoming if edge.link is Link.NAMES]:
+                edge.start.outgoing.remove(edge)
+        return node
+
+    def _judge_job(self, node: Node) -> None:
+        """A job that only filled what has since been dropped is history."""
+        written = {edge.end.whole for port in node.ports for edge in port.outgoing if isinstance(edge.end.whole, Table)}
+        if written:
+            node.gone = all(table.hidden and not _is_read(table, node) for table in written)
+        else:
+            node.gone = node.kind is Kind.JOB and node.location in self.catalog.stale_places
+
+
+def _is_read(table: Node, writer: Node) -> bool:
+    return any(edge.link is not Link.NAMES and edge.end.whole is not writer for edge in table.outgoing)
+
+
+def _search_path(words: Words, present: tuple[Name, ...]) -> tuple[Name, ...]:
+    """The schemas in force after a USE or SET statement."""
+    if words.take("SET"):
+        schemas = words.after("SEARCH_PATH")
+        if not schemas.next():
+            return present
+        names = [(item.string(),) if item.peek() == "'" else item.name() for item in schemas.split()]
+        return tuple(name for name in names if name and name[0] not in ("", "$user", "pg_catalog", "DEFAULT"))
+    words.next()
+    if words.peek() in ("ROLE", "WAREHOUSE", "SECONDARY"):
+        return present
+    is_schema = words.take("SCHEMA")
+    words.take("DATABASE")
+    name = words.name()
+    if len(name) == 1 and is_schema:
+        name = (*(present[0][:-1] if present else ()), *name)
+    elif len(name) == 1 and words.dialect == "snowflake":
+        name = (*name, "public")
+    while any(HOLE in part for part in name):
+        name = name[1:]
+    return (name,) if name else ()

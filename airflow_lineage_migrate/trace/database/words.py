@@ -1,0 +1,136 @@
+"""A cursor over SQL tokens, for the DDL and procedural code that sqlglot does not parse."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from airflow_lineage_migrate.errors import SqlError
+from airflow_lineage_migrate.sql.split import Token, scan
+
+Name = tuple[str, ...]
+_ESCAPES = {"n": "\n", "t": "\t", "r": " "}
+
+
+@dataclass
+class Words:
+    source: str
+    tokens: list[Token]
+    dialect: str | None
+    first_line: int  # The line on which `source` starts.
+    position: int = 0
+
+    @classmethod
+    def of(cls, text: str, dialect: str | None, line: int = 1) -> Words:
+        return cls(text, list(scan(text, dialect)), dialect, line)
+
+    def __bool__(self) -> bool:
+        return self.position < len(self.tokens)
+
+    @property
+    def text(self) -> str:
+        """What is left, as written."""
+        return self.source[self.tokens[self.position].start : self.tokens[-1].end] if self else ""
+
+    @property
+    def line(self) -> int:
+        return self.first_line + (self.source.count("\n", 0, self.tokens[self.position].start) if self else 0)
+
+    def rest(self) -> Words:
+        return self._slice(self.position, len(self.tokens))
+
+    def peek(self, ahead: int = 0) -> str:
+        place = self.position + ahead
+        return self.tokens[place].key if 0 <= place < len(self.tokens) else ""
+
+    def next(self) -> str:
+        key = self.peek()
+        self.position += bool(self)
+        return key
+
+    def take(self, *keys: str) -> bool:
+        """Step over this exact run of words, if it comes next."""
+        found = all(self.peek(ahead) == key for ahead, key in enumerate(keys))
+        self.position += len(keys) * found
+        return found
+
+    def name(self) -> Name:
+        """A dotted name without its quotes; empty if none comes next."""
+        if self.peek(2) == "'" and self.take("IDENTIFIER", "("):
+            inner = Words.of(self.string(), self.dialect)
+            self.take(")")
+            return inner.name()
+        parts: list[str] = []
+        while self and (token := self.tokens[self.position]).kind in ("word", "name"):
+            written = self.source[token.start : token.end]
+            parts.append(written[1:-1].replace('""', '"') if token.kind == "name" else written)
+            self.position += 1
+            if self.take(".", "."):
+                parts.append("public")
+            elif not self.take("."):
+                break
+        return tuple(parts)
+
+    def required_name(self) -> Name:
+        if name := self.name():
+            return name
+        raise SqlError("A name is missing from the statement. Check it, and the dialect.")
+
+    def names(self) -> list[str]:
+        """The first word of each item in the parentheses that come next."""
+        return [name[-1] for item in self.group().split() if (name := item.name())]
+
+    def string(self) -> str:
+        """The value of the string that comes next."""
+        token = self.tokens[self.position]
+        self.position += 1
+        written = self.source[token.start : token.end]
+        if written.startswith("$"):
+            tag = written.index("$", 1) + 1
+            return written[tag:-tag]
+        body = written[written.index("'") + 1 : -1]
+        if self.dialect == "postgres" and written[0] == "'":
+            return body.replace("''", "'")
+        return re.sub(r"''|\\(.)", lambda found: _ESCAPES.get(found[1], found[1]) if found[1] else "'", body)
+
+    def group(self) -> Words:
+        """The inside of the parentheses that come next; nothing if none do."""
+        if not self.take("("):
+            return self._slice(0, 0)
+        inside = self.until(")")
+        if not self.take(")"):
+            raise SqlError("A parenthesis is never closed. Close it.")
+        return inside
+
+    def until(self, *keys: str) -> Words:
+        """The words before the first of `keys` outside parentheses and CASE, where the cursor stops."""
+        start, depth, cases = self.position, 0, 0
+        while self:
+            key = self.tokens[self.position].key
+            if self.peek(-1) != "." or key in "()":
+                if key in keys and not depth and (not cases or key in ");"):
+                    break
+                depth = max(0, depth + (key in ("(", "[")) - (key in (")", "]")))
+                cases = max(0, cases + (key == "CASE" and self.peek(-1) != "END") - (key == "END"))
+            self.position += 1
+        return self._slice(start, self.position)
+
+    def after(self, *keys: str) -> Words:
+        """The words after this run of words, leaving the cursor alone; nothing if the run is absent."""
+        ahead = self.rest()
+        while ahead:
+            ahead.until(keys[0])
+            if ahead.take(*keys):
+                break
+            ahead.next()
+        return ahead
+
+    def split(self, separator: str = ",") -> Iterator[Words]:
+        while self:
+            if item := self.until(separator):
+                yield item
+            self.next()
+
+    def _slice(self, start: int, end: int) -> Words:
+        return Words(self.source, self.tokens[start:end], self.dialect, self.first_line)

@@ -1,0 +1,72 @@
+"""The JSON documents. Fields may be added; none is removed or changes its meaning within a format."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+from airflow_lineage_migrate.trace.answer import Item, Symbol, Trace
+from airflow_lineage_migrate.trace.formats import ALWAYS_UNSEEN
+
+FORMAT = 1
+
+
+def summary(trace: Trace) -> str:
+    return f"{trace.risk} risk: {trace.risk_reason}."
+
+
+def trace_document(trace: Trace, inputs: Mapping[str, Any]) -> dict[str, Any]:
+    pipeline = trace.pipeline
+    return {
+        "format": FORMAT,
+        "skill": "data-lineage-tracer",
+        "workflow": "pipeline" if pipeline and not trace.target.columns else "impact",
+        "created_at": datetime.now(UTC).isoformat(timespec="seconds"),
+        "inputs": dict(inputs),
+        "target": trace.target.label,
+        "target_details": _item(trace.target),
+        "definition": trace.definition,
+        "summary": summary(trace),
+        "blast_radius_risk": trace.risk,
+        "upstream": _texts(trace.upstream),
+        "upstream_details": [_item(item) for item in trace.upstream],
+        "downstream": [{"type": "hard" if item.hard else "soft", **_item(item)} for item in trace.downstream],
+        "interrupted": _texts(trace.interrupted),
+        "pipeline": pipeline
+        and {
+            "sources": _texts(pipeline.sources),
+            "steps": _texts(pipeline.steps),
+            "consumers": _texts(pipeline.consumers),
+        },
+        "changes": trace.changes,
+        "next": trace.changes["drop"],
+        "unseen": [*_texts(trace.unseen), ALWAYS_UNSEEN],
+    }
+
+
+def search_document(text: str, items: Iterable[Item]) -> dict[str, Any]:
+    return {"format": FORMAT, "search": text, "symbols": [_item(item) for item in items]}
+
+
+def symbol_document(symbol: Symbol) -> dict[str, Any]:
+    lists = {title.lower(): [_item(item) for item in items] for title, items in symbol.sections().items()}
+    return {"format": FORMAT, "symbol": _item(symbol.item), **lists}
+
+
+def _item(item: Item) -> dict[str, Any]:
+    return {
+        "entity": str(item),
+        "kind": item.kind,
+        "name": item.name,
+        "columns": item.columns,
+        "file": item.location.path,
+        "line": item.location.line or None,
+        "cell": item.location.cell or None,
+        "depth": item.depth,
+        "via": item.via,
+    }
+
+
+def _texts(items: Iterable[object]) -> list[str]:
+    return [str(item) for item in items]

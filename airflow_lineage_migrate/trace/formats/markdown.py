@@ -1,0 +1,68 @@
+"""Answers as Markdown, each with its JSON as the last block."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from airflow_lineage_migrate.trace.answer import Item, Trace
+from airflow_lineage_migrate.trace.formats import ALWAYS_UNSEEN, printable
+from airflow_lineage_migrate.trace.formats.document import summary
+from airflow_lineage_migrate.trace.formats.mermaid import mermaid
+
+
+def trace_markdown(trace: Trace, document: Mapping[str, Any]) -> str:
+    blocks = [
+        f"# Lineage of {_code(trace.target.label)}",
+        f"{_text(trace.target.kind)}, at {_code(trace.target.location)}. {_text(trace.definition)}".strip(),
+        f"```mermaid\n{mermaid(trace)}\n```",
+    ]
+    if trace.pipeline:
+        blocks += ["## Sources", _table(trace.pipeline.sources)]
+        blocks += ["## Pipeline", _numbered(map(_line, trace.pipeline.steps))]
+    else:
+        blocks += ["## Upstream", _table(trace.upstream)]
+    blocks += ["## Consumers" if trace.pipeline else "## Downstream"]
+    blocks += ["### Hard dependents", _table([item for item in trace.downstream if item.hard])]
+    blocks += ["### Soft dependents", _table([item for item in trace.downstream if not item.hard])]
+    if trace.interrupted:
+        blocks += ["### Interrupted until a view above them is repaired", _table(trace.interrupted)]
+    blocks += ["## Risk", _text(summary(trace))]
+    for change, steps in trace.changes.items():
+        blocks += [f"### Steps for a {change}", _numbered(map(_text, steps))]
+    blocks += ["## Not seen", "\n".join(f"- {_text(entry)}" for entry in (*trace.unseen, ALWAYS_UNSEEN))]
+    return _with_json(blocks, document)
+
+
+def lists_markdown(title: str, sections: Mapping[str, Sequence[Item]], document: Mapping[str, Any]) -> str:
+    blocks = [block for heading, items in sections.items() for block in (f"## {heading}", _table(items))]
+    return _with_json([f"# {_text(title)}", *blocks], document)
+
+
+def _with_json(blocks: list[str], document: Mapping[str, Any]) -> str:
+    encoded = json.dumps(document, indent=2).replace("`", "\\u0060")
+    return "\n\n".join([*blocks, "## JSON", f"```json\n{encoded}\n```"])
+
+
+def _table(items: Sequence[Item]) -> str:
+    rows = [(item.kind, _code(item.label), _code(item.location), str(item.depth)) for item in items]
+    lines = ["| " + " | ".join(cell.replace("|", "\\|") for cell in row) + " |" for row in rows]
+    return "\n".join(["| Kind | Name | Where | Distance |", "|---|---|---|---|", *lines]) if items else "None."
+
+
+def _numbered(lines: Iterable[str]) -> str:
+    return "\n".join(f"{number}. {line}" for number, line in enumerate(lines, 1)) or "None."
+
+
+def _line(item: Item) -> str:
+    return f"{item.kind} {_code(item.label)}, at {_code(item.location)}"
+
+
+def _code(value: object) -> str:
+    return "`" + printable(value).replace("`", "'") + "`"
+
+
+def _text(value: object) -> str:
+    return re.sub(r"[\\`*\[\]<>&~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", printable(value))

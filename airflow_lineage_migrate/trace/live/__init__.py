@@ -1,0 +1,1 @@
+"""Add what a running database knows. Everything here only reads."""

@@ -1,0 +1,1 @@
+"""Read Python and notebooks by following values through their syntax trees. Nothing is imported or run."""

@@ -1,0 +1,232 @@
+"""Follow calls. A function is read again for each distinct set of arguments, so a shared helper mixes nothing."""
+
+from __future__ import annotations
+
+import ast
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from airflow_lineage_migrate.trace.graph import Link, Location, Node, connect
+from airflow_lineage_migrate.trace.python import strings
+from airflow_lineage_migrate.trace.python.values import (
+    UNKNOWN,
+    Activation,
+    Call,
+    Class,
+    Function,
+    Instance,
+    Method,
+    Scope,
+    Val,
+    collection,
+    either,
+    in_order,
+    origins_of,
+)
+
+if TYPE_CHECKING:
+    from airflow_lineage_migrate.trace.python.interpreter import Interpreter
+
+MAX_CALL_DEPTH = 12
+LINES_FOR_A_FUNCTION = 20_000
+"""How many lines of one function are read over all its calls, before its arguments count as unknown."""
+
+_MUTATORS = frozenset({"append", "extend", "add", "update", "insert", "setdefault", "write", "put", "fit", "subscribe"})
+_EVERYDAY_METHODS = frozenset(dir(str) + dir(list) + dir(dict) + dir(set)) | frozenset(
+    "run execute close read write save load send start stop commit filter all first create delete".split()  # noqa: SIM905
+)
+_Arguments = tuple[tuple[str, Val], ...]
+
+
+class Calls:
+    def __init__(self, interpreter: Interpreter) -> None:
+        self.interpreter = interpreter
+        self.methods: dict[str, dict[Node, Function]] = defaultdict(dict)
+        self._runs: dict[tuple[Function, _Arguments], tuple[Node, list[Val]]] = {}
+        self._lines: Counter[Node] = Counter()
+        self._active: list[Node] = []
+        self._general: dict[Function, tuple[Node, Node, Node]] = {}
+
+    def has_run(self, function: Function) -> bool:
+        return function.node in self._lines
+
+    def dispatch(self, call: Call) -> Val:
+        ref = call.callee.ref
+        if isinstance(ref, Instance) and (method := ref.of.find("__call__")) and isinstance(method.ref, Function):
+            ref = Method(method.ref, call.callee)
+        if isinstance(ref, Function):
+            return self.invoke(ref, call.args, call)
+        if isinstance(ref, Method):
+            return self.invoke(ref.function, [ref.receiver, *call.args], call)
+        if isinstance(ref, Class):
+            return self._construct(ref, call)
+        if call.callee.path == ("super",):
+            return self._super(call.within)
+        for library in self.interpreter.libraries:
+            if result := library.call(call):
+                return result
+        return strings.builtin_call(call) or self._by_method_name(call) or self._outside(call)
+
+    def invoke(self, function: Function, args: Sequence[Val], call: Call) -> Val:
+        """Run `function` in the frame of `call`, with its keywords."""
+        caller = call.within
+        arguments = self._bind(function, args, call.keywords)
+        known = self._runs.get((function, arguments))
+        is_over_budget = caller.depth >= MAX_CALL_DEPTH or self._lines[function.node] > LINES_FOR_A_FUNCTION
+        if not known and (is_over_budget or function.node in self._active):
+            return self._invoke_in_general(function, arguments, call)
+        frame, returns = known or self._run(function, arguments, caller.depth + 1)
+        connect(caller.frame.step(call.location), frame, Link.CALLS)
+        return _through(either(returns), caller.frame, call.location)
+
+    def start(self, function: Function, frame: Node | None = None, data: Val = UNKNOWN) -> Val:
+        """Run a function from outside, as a framework does, with `data` in every parameter."""
+        names = [parameter.arg for parameter in function.tree.args.args]
+        given = dict.fromkeys(names[self._takes_receiver(function) :], data) if data.origins else {}
+        arguments = self._bind(function, [], given)
+        own, returns = self._runs.get((function, arguments)) or self._run(function, arguments, 0)
+        if frame:
+            connect(frame, own, Link.CALLS)
+        return either(returns)
+
+    def typical_instance(self, of: Class) -> Val:
+        if of.typical is None:
+            of.typical = Instance(of)
+            if (constructor := of.find("__init__")) and isinstance(constructor.ref, Function):
+                self._run(constructor.ref, self._bind(constructor.ref, [Val(ref=of.typical)], {}), 0)
+        return Val(ref=of.typical)
+
+    def _run(self, function: Function, arguments: _Arguments, depth: int) -> tuple[Node, list[Val]]:
+        tree, frame = function.tree, function.node.port()
+        names = {name: _through(value, frame, frame.location) for name, value in arguments}
+        within = Activation(frame, function.module, Scope(names, function.scope), depth, function)
+        self._runs[function, arguments] = frame, within.returns
+        self._lines[function.node] += (tree.end_lineno or tree.lineno) - tree.lineno + 1
+        self._active.append(function.node)
+        try:
+            self.interpreter.block(tree.body, within)
+        finally:
+            self._active.pop()
+        return frame, within.returns
+
+    def _invoke_in_general(self, function: Function, arguments: _Arguments, call: Call) -> Val:
+        """Past a limit, or in recursion, all calls share one run: less exact, but no flow is lost."""
+        if function not in self._general:
+            frame = function.node.port()
+            self._general[function] = frame, (entry := frame.port()), (result := frame.port())
+
+            def run() -> None:
+                for origin in in_order(self.start(function, frame, Val(origins=frozenset([entry]))).origins):
+                    connect(origin, result)
+
+            self.interpreter.later(run, function.node)
+        frame, entry, result = self._general[function]
+        connect(call.within.frame, frame, Link.CALLS)
+        for origin in in_order(origins_of(value for _, value in arguments)):
+            connect(origin, entry)
+        return Val(origins=frozenset([result]))
+
+    def _bind(self, function: Function, args: Sequence[Val], keywords: dict[str, Val]) -> _Arguments:
+        signature = function.tree.args
+        positional = [*signature.posonlyargs, *signature.args]
+        defaults = [*[None] * (len(positional) - len(signature.defaults)), *signature.defaults, *signature.kw_defaults]
+        bound = {parameter.arg: value for parameter, value in zip(positional, args, strict=False)}
+        if not args and positional and function.owner and self._takes_receiver(function):
+            is_class = function.binding == "classmethod"
+            bound[positional[0].arg] = Val(ref=function.owner) if is_class else self.typical_instance(function.owner)
+        outer = Activation(function.node.port(), function.module, function.scope, MAX_CALL_DEPTH // 2)
+        for parameter, default in zip([*positional, *signature.kwonlyargs], defaults, strict=True):
+            name = parameter.arg
+            value = bound.get(name) or keywords.get(name) or self.interpreter.expressions.value(default, outer)
+            bound[name] = self._typed(value.fed_by(keywords.get("**", UNKNOWN).origins), parameter, function)
+        if signature.vararg:
+            bound[signature.vararg.arg] = collection(args[len(positional) :])
+        if signature.kwarg:
+            rest = {name: value for name, value in keywords.items() if name not in bound}
+            bound[signature.kwarg.arg] = collection(list(rest.values()), list(rest))
+        return tuple(bound.items())
+
+    def _typed(self, value: Val, parameter: ast.arg, function: Function) -> Val:
+        """Of an unknown argument, its annotation tells the class, and its name whether it is `spark`."""
+        if value.ref or value.texts or value.items is not None:
+            return value
+        if isinstance(parameter.annotation, ast.Name) and (found := function.scope.find(parameter.annotation.id)):
+            named = self.interpreter.expressions.resolved(found).ref
+            if isinstance(named, Class):
+                return self.typical_instance(named).fed_by(value.origins)
+        return value if value.path else replace(value, path=(parameter.arg,))
+
+    def _takes_receiver(self, function: Function) -> bool:
+        return function.owner is not None and function.binding != "staticmethod"
+
+    def _construct(self, made: Class, call: Call) -> Val:
+        for library in self.interpreter.libraries:
+            if result := library.construct(made, call):
+                return result
+        instance = Instance(made)
+        constructor = made.find("__init__")
+        if constructor and isinstance(constructor.ref, Function):
+            self.invoke(constructor.ref, [Val(ref=instance), *call.args], call)
+            return Val(ref=instance)
+        fields = [name for name, _, _, annotation in made.members() if annotation]  # A dataclass, or the like.
+        instance.attributes = dict(zip(fields, call.args, strict=False)) | call.keywords
+        return Val(ref=instance, origins=origins_of(call.given))
+
+    def _super(self, within: Activation) -> Val:
+        owner, receiver = within.function and within.function.owner, within.scope.find("self")
+        if not owner or not receiver or not isinstance(receiver.ref, Instance):
+            return UNKNOWN
+        bases = Class(owner.name, owner.location, owner.bases, {})
+        return Val(ref=Instance(bases, receiver.ref.attributes))
+
+    def _by_method_name(self, call: Call) -> Val | None:
+        """`store.save_order()` on an unknown object means the repository's one method of that name."""
+        candidates = self.methods.get(call.name, {})
+        is_method = isinstance(call.node, ast.Call) and isinstance(call.node.func, ast.Attribute)
+        if not is_method or len(candidates) != 1 or call.name in _EVERYDAY_METHODS or call.receiver.made_by:
+            return None
+        (function,) = candidates.values()
+        receiver = [self.typical_instance(function.owner)] if function.owner and self._takes_receiver(function) else []
+        return self.invoke(function, [*receiver, *call.args], call).fed_by(call.receiver.origins)
+
+    def _outside(self, call: Call) -> Val:
+        """Unknown code may pass any of its input to its result, to an open file, or to a function it is given."""
+        values = [call.callee, *call.given]
+        origins = origins_of(values)
+        for place, given in enumerate(call.given):
+            if isinstance(given.ref, Function | Method):
+                args = call.args[place + 1 :] if call.name in ("submit", "partial") else [Val(origins=origins)]
+                origins |= self.dispatch(Call(call.node, given, UNKNOWN, args, {}, call.within)).origins
+        sinks = frozenset().union(*(value.sinks for value in values))
+        for sink in in_order(sinks):
+            for origin in in_order(origins):
+                connect(origin, sink)
+        if call.name in _MUTATORS:
+            self.mutate(call, origins_of(call.given))
+        callee = call.callee
+        return Val(ref=callee.ref, path=callee.path, options=callee.options, origins=origins, sinks=sinks, made_by=call)
+
+    def mutate(self, call: Call, origins: frozenset[Node]) -> None:
+        """Let the receiver of a method hold more data from now on."""
+        function, holder = getattr(call.node, "func", None), call.receiver
+        if isinstance(function, ast.Attribute) and isinstance(function.value, ast.Name | ast.Attribute | ast.Subscript):
+            if holder.items is not None and holder.keys is None and call.name in ("append", "add", "extend"):
+                added = call.argument(0)
+                holder = collection([*holder.items, *(added.each() if call.name == "extend" else [added])])
+            if holder is not call.receiver or origins:
+                self.interpreter.assign(function.value, holder.fed_by(origins | call.receiver.origins), call.within)
+
+
+def _through(value: Val, frame: Node, location: Location) -> Val:
+    """The value after it has passed through this frame. Each item of a tuple gets a port of its own."""
+    if not value.origins:
+        return value
+    items = tuple(_through(item, frame, location) for item in value.items or ())
+    origins = origins_of(items)
+    if own := value.origins - origins_of(value.items or ()):
+        origins |= {port := frame.port(location)}
+        for origin in in_order(own):
+            connect(origin, port)
+    return replace(value, items=None if value.items is None else items, origins=origins)

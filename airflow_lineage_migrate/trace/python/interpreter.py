@@ -1,0 +1,250 @@
+"""Step through Python statements. Every branch is taken, and a loop over known items is unrolled."""
+
+from __future__ import annotations
+
+import ast
+from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from airflow_lineage_migrate.trace.database.scripts import Database
+from airflow_lineage_migrate.trace.graph import Gap, Kind, Node
+from airflow_lineage_migrate.trace.python.calls import Calls
+from airflow_lineage_migrate.trace.python.expressions import Expressions, Imported
+from airflow_lineage_migrate.trace.python.modules import Module, Modules
+from airflow_lineage_migrate.trace.python.values import (
+    UNKNOWN,
+    Activation,
+    Class,
+    Function,
+    Instance,
+    Scope,
+    Val,
+    collection,
+    either,
+)
+
+if TYPE_CHECKING:
+    from airflow_lineage_migrate.trace.python.library import Library
+
+MAX_STEPS = 500_000
+"""Expressions evaluated for one top-level statement or entry point, with all that it calls."""
+
+_BINDINGS = ("staticmethod", "classmethod", "property", "cached_property")
+
+
+class _TooInvolved(Exception):
+    pass
+
+
+class Interpreter:
+    def __init__(self, database: Database, modules: Modules) -> None:
+        self.database, self.modules = database, modules
+        self.libraries: list[Library] = []
+        self.expressions, self.calls = Expressions(self), Calls(self)
+        self.entered: list[Val] = []  # The values of the `with` blocks that are open.
+        self.strings: list[tuple[str, ast.stmt, Activation]] = []  # Literals that were assigned or returned.
+        self._functions: deque[Function] = deque()
+        self._nodes: dict[ast.AST, Node] = {}
+        self._later: deque[tuple[Callable[[], object], Node]] = deque()
+        self._steps = 0
+
+    def run(self) -> None:
+        """Modules first, then functions that nothing names, then any that no call has reached."""
+        for module in self.modules.all:
+            self.run_module(module, is_entry=True)
+        named = _names_in_use(self.modules.all)
+        waiting: deque[Function] = deque()
+        while self._later or self._functions or waiting:
+            if self._later:
+                self._guarded(*self._later.popleft())
+            elif self._functions and self._functions[0].tree.name in named:
+                waiting.append(self._functions.popleft())
+            elif not self.calls.has_run(function := (self._functions or waiting).popleft()):
+                self._guarded(partial(self.calls.start, function), function.node)
+        for library in self.libraries:
+            library.finish()
+
+    def run_module(self, module: Module, is_entry: bool = False) -> None:
+        if module.has_run:
+            return
+        module.has_run = True
+        for tree, node in module.blocks:
+            within = Activation(node.port(), module, Scope(module.names))
+            for statement in tree.body:
+                self._guarded(partial(self._statement, statement, within), node, is_entry)
+
+    def later(self, action: Callable[[], object], owner: Node) -> None:
+        """Run it once the modules have been read."""
+        self._later.append((action, owner))
+
+    def spend(self) -> None:
+        self._steps += 1
+        if self._steps > MAX_STEPS:
+            raise _TooInvolved
+
+    def block(self, statements: Sequence[ast.stmt], within: Activation) -> None:
+        for statement in statements:
+            self._statement(statement, within)
+
+    def assign(self, target: ast.expr, value: Val, within: Activation) -> None:
+        if isinstance(target, ast.Name):
+            within.scope.names[target.id] = value
+        elif isinstance(target, ast.Tuple | ast.List):
+            fits = value.items is not None and len(value.items) == len(target.elts)
+            for place, part in enumerate(target.elts):
+                self.assign(part, value.each()[place] if fits else replace(value.data, ref=value.ref), within)
+        elif isinstance(target, ast.Starred):
+            self.assign(target.value, value, within)
+        elif isinstance(target, ast.Attribute | ast.Subscript):
+            self._assign_inside(target, value, within)
+
+    def _assign_inside(self, target: ast.Attribute | ast.Subscript, value: Val, within: Activation) -> None:
+        holder = self.expressions.value(target.value, within)
+        if isinstance(target, ast.Attribute):
+            for library in self.libraries:
+                library.assign(holder, target, value, within)
+            if isinstance(holder.ref, Instance):
+                holder.ref.attributes[target.attr] = value
+                return
+        elif holder.keys is not None and (key := self.expressions.value(target.slice, within).text):
+            entries = holder.entries | {key: value}
+            self.assign(target.value, collection(list(entries.values()), list(entries)), within)
+            return
+        if value.origins and not isinstance(target.value, ast.Call):
+            self.assign(target.value, holder.fed_by(value.origins), within)
+
+    def _guarded(self, action: Callable[[], object], owner: Node, is_entry: bool = True) -> None:
+        self._steps *= not is_entry
+        entered, self.entered = self.entered, []
+        try:
+            action()
+        except (_TooInvolved, RecursionError):
+            reason = "Its code is too deeply nested or too involved to follow to the end."
+            self.database.graph.gaps.append(Gap(owner.location, reason, file=Path(owner.location.path)))
+        finally:
+            self.entered = entered
+
+    def _statement(self, node: ast.stmt, within: Activation) -> None:
+        value = self.expressions.value
+        match node:
+            case ast.Assign() | ast.AnnAssign():
+                self._assignment(node, within)
+            case ast.AugAssign():
+                result = self.expressions.operation(value(node.target, within), node.op, value(node.value, within))
+                self.assign(node.target, result, within)
+            case ast.Return():
+                self._keep_string(node, within)
+                within.returns.append(value(node.value, within))
+            case ast.FunctionDef() | ast.AsyncFunctionDef():
+                self._define_function(node, within)
+            case ast.ClassDef():
+                self._define_class(node, within)
+            case ast.Import() | ast.ImportFrom():
+                self._import(node, within)
+            case ast.If():
+                value(node.test, within)
+                self._branches([node.body, node.orelse], within)
+            case ast.Match():
+                value(node.subject, within)
+                self._branches([case.body for case in node.cases], within)
+            case ast.Try() | ast.TryStar():
+                self.block([*node.body, *node.orelse], within)
+                self._branches([[], *(handler.body for handler in node.handlers)], within)
+                self.block(node.finalbody, within)
+            case ast.For() | ast.AsyncFor():
+                for element in self.expressions.elements(node.iter, within):
+                    self.assign(node.target, element, within)
+                    self.block(node.body, within)
+                self.block(node.orelse, within)
+            case ast.While():
+                value(node.test, within)
+                self.block([*node.body, *node.orelse], within)
+            case ast.With() | ast.AsyncWith():
+                self._with(node, within)
+            case ast.Expr():
+                value(node.value, within)
+
+    def _assignment(self, node: ast.Assign | ast.AnnAssign, within: Activation) -> None:
+        self._keep_string(node, within)
+        result = self.expressions.value(node.value, within)
+        for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
+            if node.value:
+                self.assign(target, result, within)
+            if within.defining and isinstance(target, ast.Name):
+                annotation = ast.unparse(node.annotation) if isinstance(node, ast.AnnAssign) else ""
+                within.defining.declared[target.id] = (node.lineno, annotation)
+
+    def _keep_string(self, node: ast.Assign | ast.AnnAssign | ast.Return, within: Activation) -> None:
+        if isinstance(node.value, ast.Constant) and isinstance(node.value.value, str):
+            self.strings.append((node.value.value, node, within))
+
+    def _branches(self, branches: Sequence[Sequence[ast.stmt]], within: Activation) -> None:
+        names = within.scope.names
+        before, outcomes = dict(names), []
+        for branch in branches:
+            self.block(branch, within)
+            outcomes.append({name: value for name, value in names.items() if value is not before.get(name)})
+            names.update((name, before[name]) for name in outcomes[-1] if name in before)
+        for name in dict.fromkeys(name for outcome in outcomes for name in outcome):
+            names[name] = either([outcome.get(name) or before.get(name, UNKNOWN) for outcome in outcomes])
+
+    def _with(self, node: ast.With | ast.AsyncWith, within: Activation) -> None:
+        depth = len(self.entered)
+        for item in node.items:
+            self.entered.append(self.expressions.value(item.context_expr, within))
+            if item.optional_vars:
+                self.assign(item.optional_vars, self.entered[-1], within)
+        self.block(node.body, within)
+        del self.entered[depth:]
+
+    def _import(self, node: ast.Import | ast.ImportFrom, within: Activation) -> None:
+        names = within.scope.names
+        for alias in node.names:
+            if isinstance(node, ast.Import):
+                dotted = alias.name if alias.asname else alias.name.partition(".")[0]
+                package = self.modules.find(dotted, 0, within.module)
+                names[alias.asname or dotted] = Val(ref=package) if package else Val(path=tuple(dotted.split(".")))
+            elif not (package := self.modules.find(node.module or "", node.level, within.module)):
+                names[alias.asname or alias.name] = Val(path=(*(node.module or "").split("."), alias.name))
+            elif alias.name != "*":
+                names[alias.asname or alias.name] = Val(ref=Imported(package, alias.name))
+            elif module := self.modules.by_parts.get(package.parts):
+                self.run_module(module)
+                names.update(module.names)
+
+    def _define_function(self, tree: ast.FunctionDef | ast.AsyncFunctionDef, within: Activation) -> None:
+        owner = within.defining
+        if tree not in self._nodes:
+            name = f"{owner.name}.{tree.name}" if owner else tree.name
+            node = self._nodes[tree] = self.database.graph.new(Kind.FUNCTION, name, within.place(tree))
+            node.aliases = (name, ".".join((*within.module.parts, name)))
+        scope = (within.scope.outer if owner else None) or within.scope
+        function = Function(tree, self._nodes[tree], within.module, scope, owner)
+        self._functions.append(function)
+        if owner:
+            self.calls.methods[tree.name][function.node] = function
+        result = Val(ref=function)
+        for decorator in (self.expressions.call(item, within) for item in tree.decorator_list):
+            function.binding = decorator.name if decorator.name in _BINDINGS else function.binding
+            for library in self.libraries:
+                result = library.decorate(function, decorator) or result
+        within.scope.names[tree.name] = result
+
+    def _define_class(self, tree: ast.ClassDef, within: Activation) -> None:
+        bases = [self.expressions.value(base, within) for base in tree.bases]
+        keywords = {keyword.arg or "": self.expressions.value(keyword.value, within) for keyword in tree.keywords}
+        made = Class(tree.name, within.place(tree), bases, keywords)
+        self.block(tree.body, replace(within, scope=Scope(made.attributes, within.scope), defining=made))
+        within.scope.names[tree.name] = Val(ref=made)
+        decorators = [self.expressions.call(item, within) for item in tree.decorator_list]
+        for library in self.libraries:
+            library.define(made, decorators)
+
+
+def _names_in_use(modules: Sequence[Module]) -> set[str]:
+    nodes = (node for module in modules for tree, _ in module.blocks for node in ast.walk(tree))
+    return {getattr(node, "id", None) or getattr(node, "attr", "") for node in nodes}

@@ -1,0 +1,1 @@
+"""What calls into well-known libraries read, write and define."""

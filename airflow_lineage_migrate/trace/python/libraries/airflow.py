@@ -1,0 +1,205 @@
+"""Airflow DAGs, their tasks, and what those run."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+
+from airflow_lineage_migrate.trace.graph import Kind, Link, Location, Node, connect
+from airflow_lineage_migrate.trace.paths import normal_path
+from airflow_lineage_migrate.trace.python.interpreter import Interpreter
+from airflow_lineage_migrate.trace.python.libraries.sql import Sql
+from airflow_lineage_migrate.trace.python.library import Library
+from airflow_lineage_migrate.trace.python.strings import templated
+from airflow_lineage_migrate.trace.python.values import (
+    UNKNOWN,
+    Activation,
+    Call,
+    Class,
+    Function,
+    Val,
+    in_order,
+)
+
+_COMMAND_KEYWORDS = ("bash_command", "application", "input_nb", "command", "arguments", "cmds")
+
+
+@dataclass(eq=False)
+class _Dag:
+    frame: Node
+
+
+@dataclass(eq=False)
+class _Tasks:
+    """One task, or the tasks of a group."""
+
+    frames: list[Node] = field(default_factory=list)
+
+
+@dataclass(eq=False)
+class _TaskMaker:
+    """A function under `@task`."""
+
+    function: Function
+    settings: dict[str, Val]
+
+
+class Airflow(Library):
+    def __init__(self, interpreter: Interpreter, sql: Sql) -> None:
+        super().__init__(interpreter)
+        self.sql = sql
+        self._dags: dict[str, Node] = {}
+        self._results: dict[tuple[str, str], Node] = {}  # What XCom holds, by file and task id.
+        self._triggers: list[tuple[Node, str, bool]] = []  # A task, another DAG, and whether that one follows.
+
+    def decorate(self, function: Function, decorator: Call) -> Val | None:
+        path = decorator.callee.path
+        if not any("airflow" in part for part in path):
+            return None
+        if decorator.name == "dag":
+            dag = self._dag(
+                decorator, decorator.argument(0, "dag_id").text or function.tree.name, function.node.location
+            )
+            function.node.hidden = True  # The DAG stands for it.
+            self.interpreter.later(lambda: self._run_inside(dag, function), function.node)
+            return UNKNOWN
+        return Val(ref=_TaskMaker(function, decorator.keywords)) if "task" in path[-2:] else None
+
+    def construct(self, made: Class, call: Call) -> Val | None:
+        if "task_id" not in call.keywords or not any("airflow" in base for base in made.outside_bases()):
+            return None
+        task, own = self._task(call, call.keywords), dict(call.keywords)
+        inner = self._inside(task, call, own)
+        del own["task_id"]
+        instance = self.interpreter.calls.dispatch(replace(inner, keywords=own))
+        if (execute := made.find("execute")) and isinstance(execute.ref, Function):
+            self.interpreter.calls.invoke(execute.ref, [instance], replace(inner, keywords={}))
+        return self._operator(task, inner)
+
+    def call(self, call: Call) -> Val | None:
+        name, ref = call.name, call.callee.ref
+        if isinstance(ref, _TaskMaker):
+            return self._call_task(ref, call)
+        if name == "DAG":
+            return self._dag(call, call.argument(0, "dag_id").text or "*", call.location)
+        if name == "TaskGroup":
+            return Val(ref=_Tasks())
+        if "task_id" in call.keywords and re.search(r"(Operator|Sensor)(\.partial)?$", ".".join(call.callee.path)):
+            task = self._task(call, call.keywords)
+            return self._operator(task, self._inside(task, call, call.keywords))
+        if name == "xcom_pull":
+            ids = call.argument(0, "task_ids").all_texts()
+            return call.read(self._result(call.within, task_id, call.location) for task_id in ids)
+        if name in ("set_downstream", "set_upstream"):
+            self.shift(*(call.receiver, call.argument(0))[:: 1 if name == "set_downstream" else -1])
+        elif name in ("chain", "chain_linear", "cross_downstream"):
+            for first, then in pairwise(call.args):
+                self.shift(first, then)
+        return None
+
+    def attribute(self, holder: Val, node: ast.Attribute, within: Activation) -> Val | None:
+        return holder if isinstance(holder.ref, _Tasks) and node.attr == "output" else None
+
+    def shift(self, first: Val, then: Val) -> None:
+        for earlier in _frames(first):
+            for later in _frames(then):
+                connect(earlier, later)
+
+    def finish(self) -> None:
+        for task, dag_id, follows in self._triggers:
+            if dag := self._dags.get(dag_id):
+                connect(*((task, dag) if follows else (dag, task)))
+
+    def _dag(self, call: Call, dag_id: str, location: Location) -> Val:
+        frame = self._dags[dag_id] = self.graph.new(Kind.DAG, dag_id, location).port()
+        for asset in self._assets(call.argument(None, "schedule")):
+            connect(asset, frame)
+        return Val(ref=_Dag(frame))
+
+    def _run_inside(self, dag: Val, function: Function) -> None:
+        self.interpreter.entered.append(dag)
+        self.interpreter.calls.start(function)
+
+    def _task(self, call: Call, settings: dict[str, Val], default_id: str = "*") -> Node:
+        task_id = settings.get("task_id", UNKNOWN).text or default_id
+        node = self.graph.new(Kind.AIRFLOW_TASK, task_id, call.within.place(call.node))
+        frame = node.port()
+        around = [value.ref for value in (*self.interpreter.entered, settings.get("dag", UNKNOWN))]
+        if dag := next((ref for ref in reversed(around) if isinstance(ref, _Dag)), None):
+            node.name = f"{dag.frame.whole.name}.{task_id}"
+            connect(dag.frame, frame, Link.CALLS)
+        for group in (ref for ref in around if isinstance(ref, _Tasks)):
+            group.frames.append(frame)
+        for asset in self._assets(settings.get("outlets", UNKNOWN)):
+            connect(frame, asset)
+        return frame
+
+    def _inside(self, task: Node, call: Call, keywords: dict[str, Val]) -> Call:
+        """The same call, as if the task made it."""
+        return replace(call, keywords=keywords, within=replace(call.within, frame=task, reads=[]))
+
+    def _call_task(self, maker: _TaskMaker, call: Call) -> Val:
+        if call.name == "override":
+            return Val(ref=_TaskMaker(maker.function, maker.settings | call.keywords))
+        if call.name == "partial":
+            return Val(ref=maker)
+        task = self._task(call, maker.settings, maker.function.tree.name)
+        handle = Val(ref=_Tasks([task]))
+        for given in call.given:
+            self.shift(given, handle)
+        result = self.interpreter.calls.invoke(maker.function, call.args, self._inside(task, call, call.keywords))
+        return replace(result, ref=handle.ref)
+
+    def _operator(self, task: Node, call: Call) -> Val:
+        def given(*names: str) -> Val:
+            return call.argument(None, *names)
+
+        result = self._result(call.within, given("task_id").text, call.location)
+        for sql in given("sql").each() if "sql" in call.keywords else ():
+            self._keep(self.sql.run(call, templated(sql, given("params").entries)), task, result)
+        if isinstance(function := given("python_callable").ref, Function):
+            args = given("op_args").items or ()
+            inner = replace(call, keywords=given("op_kwargs").entries)
+            invoke = self.interpreter.calls.invoke
+            self.interpreter.later(lambda: self._keep(invoke(function, args, inner), task, result), function.node)
+        for word in (word for name in _COMMAND_KEYWORDS for text in given(name).all_texts() for word in text.split()):
+            self._run_file(word.strip("'\";"), call)
+        for name, follows in (("trigger_dag_id", True), ("external_dag_id", False)):
+            self._triggers += ((task, dag_id, follows) for dag_id in given(name).texts)
+        return Val(ref=_Tasks([task]), origins=frozenset([result]))
+
+    def _keep(self, value: Val, task: Node, result: Node) -> None:
+        connect(task, result, Link.CALLS)
+        for origin in in_order(value.origins):
+            connect(origin, result)
+
+    def _result(self, within: Activation, task_id: str, location: Location) -> Node:
+        key = (within.module.location.path, task_id)
+        if key not in self._results:
+            holder = self.graph.new(Kind.AIRFLOW_TASK, task_id, location)
+            holder.hidden, self._results[key] = True, holder.port()
+        return self._results[key]
+
+    def _run_file(self, path: str, call: Call) -> None:
+        if path.endswith(".sql"):
+            self.sql.run(call, Val(texts=(path,)))
+        elif path.endswith((".py", ".ipynb")):
+            for module in self.interpreter.modules.at_path(path):
+                self.interpreter.run_module(module)
+                for _, node in module.blocks:
+                    connect(call.within.frame, node.ports[0], Link.CALLS)
+
+    def _assets(self, value: Val) -> Iterator[Node]:
+        for item in value.each():
+            if item.made_by and item.made_by.name in ("Dataset", "Asset"):
+                name = item.made_by.argument(0, "uri", "name").text
+                yield self.graph.shared(Kind.ASSET, normal_path(name), item.made_by.location)
+
+
+def _frames(value: Val) -> list[Node]:
+    return [
+        frame for item in (value, *(value.items or ())) if isinstance(item.ref, _Tasks) for frame in item.ref.frames
+    ]

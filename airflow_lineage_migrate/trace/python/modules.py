@@ -1,0 +1,157 @@
+"""Parse source files and notebooks, and find the module that an import means."""
+
+from __future__ import annotations
+
+import ast
+import json
+import re
+import warnings
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import takewhile
+from pathlib import PurePosixPath
+from typing import TYPE_CHECKING, Any
+
+from airflow_lineage_migrate.trace.graph import Gap, Graph, Kind, Location, Node
+
+if TYPE_CHECKING:
+    from airflow_lineage_migrate.trace.database.catalog import Table
+    from airflow_lineage_migrate.trace.python.values import Val
+
+_PYTHON_MAGICS = ("time", "timeit", "capture", "python", "python3", "pyspark", "prun")
+_SQL_MAGICS = ("sql", "sparksql", "bigquery", "snowflake")
+_ESCAPE_LINE = re.compile(r"^([ \t]*)(?:([\w, ]+=)[ \t]*)?(?:%(\w+)|!(?!=)|\?)(.*)$|^[\w.]+\?\??[ \t]*$", re.MULTILINE)
+
+
+@dataclass(eq=False)
+class Module:
+    """A file is one block of code, and a notebook one for each cell."""
+
+    location: Location
+    blocks: list[tuple[ast.Module, Node]]
+    names: dict[str, Val] = field(default_factory=dict)
+    temporary_tables: dict[tuple[str, ...], Table] = field(default_factory=dict)
+    has_run: bool = False
+
+    @cached_property
+    def parts(self) -> tuple[str, ...]:
+        parts = PurePosixPath(self.location.path).with_suffix("").parts
+        return parts[:-1] if parts[-1] == "__init__" else parts
+
+    @cached_property
+    def parents(self) -> dict[ast.AST, ast.AST]:
+        nodes = (node for tree, _ in self.blocks for node in ast.walk(tree))
+        return {child: node for node in nodes for child in ast.iter_child_nodes(node)}
+
+
+@dataclass(frozen=True)
+class Package:
+    """A module, or a folder of them, as a value."""
+
+    parts: tuple[str, ...]
+
+
+class Modules:
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+        self.all: list[Module] = []
+        self.by_parts: dict[tuple[str, ...], Module] = {}
+        self._by_last_part: dict[str, set[tuple[str, ...]]] = defaultdict(set)
+
+    def add(self, text: str, location: Location) -> None:
+        is_notebook = location.path.lower().endswith(".ipynb")
+        cells = self._cells(text, location) if is_notebook else [(text, location)]
+        module = Module(location, [])
+        name = location.path.rpartition("/")[2]
+        for code, place in cells:
+            if tree := self._parse(code, place, is_notebook):
+                module.blocks.append((tree, self.graph.new(Kind.NOTEBOOK if is_notebook else Kind.SCRIPT, name, place)))
+        self.all.append(module)
+        if not is_notebook:
+            self.by_parts[module.parts] = module
+            for end in range(1, len(module.parts) + 1):
+                self._by_last_part[module.parts[end - 1]].add(module.parts[:end])
+
+    def find(self, name: str, level: int, importer: Module) -> Package | None:
+        """Any folder may be on `sys.path`, so the nearest module whose path ends with the name is taken."""
+        wanted = tuple(filter(None, name.split(".")))
+        if level:
+            folder = PurePosixPath(importer.location.path).parts[:-level]
+            return Package(folder + wanted) if not wanted or self.has(folder + wanted) else None
+        found = [parts for parts in self._by_last_part.get(wanted[-1], ()) if parts[-len(wanted) :] == wanted]
+        # Inside a package, `import kafka` does not mean the sibling kafka.py.
+        roots = [parts for parts in found if not self._is_package(parts[: -len(wanted)]) and parts != importer.parts]
+        nearest = max(sorted(roots), key=lambda parts: _shared_start(parts, importer.parts), default=None)
+        return Package(nearest) if nearest else None
+
+    def at_path(self, path: str) -> list[Module]:
+        """The files that share the longest ending with a path, which may be one on another machine."""
+        wanted = path.split("/")[::-1]
+        shared = {module: _shared_start(module.location.path.split("/")[::-1], wanted) for module in self.all}
+        longest = max(shared.values())
+        return [module for module, length in shared.items() if length == longest > 0]
+
+    def has(self, parts: tuple[str, ...]) -> bool:
+        return bool(parts) and parts in self._by_last_part.get(parts[-1], ())
+
+    def _is_package(self, parts: tuple[str, ...]) -> bool:
+        # Airflow puts dags/ itself on the path, with or without an __init__.py.
+        return parts in self.by_parts and bool(parts) and parts[-1] not in ("dags", "plugins", "src")
+
+    def _parse(self, code: str, place: Location, is_cell: bool) -> ast.Module | None:
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                try:
+                    return ast.parse(code)
+                except SyntaxError:
+                    if not is_cell:
+                        raise
+                    return ast.parse(_without_magics(code))
+        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+            cause = error.msg if isinstance(error, SyntaxError) else "it is nested too deeply"
+            line = getattr(error, "lineno", None) or 1
+            self.graph.gaps.append(Gap(place.at(line), f"It could not be parsed as Python: {cause}.", code))
+            return None
+
+    def _cells(self, text: str, location: Location) -> list[tuple[str, Location]]:
+        try:
+            return list(_code_cells(json.loads(text), location))
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+            self.graph.gaps.append(Gap(location.at(0), "It is not a valid notebook.", text.replace("\\n", "\n")))
+            return []
+
+
+def _shared_start(one: Sequence[str], other: Sequence[str]) -> int:
+    return sum(takewhile(bool, map(str.__eq__, one, other)))
+
+
+def _code_cells(notebook: dict[str, Any], location: Location) -> Iterator[tuple[str, Location]]:
+    """Cells count from 1, those with prose included."""
+    for number, cell in enumerate(notebook["cells"], 1):
+        if cell["cell_type"] == "code":
+            code = "".join(cell["source"]).replace("\r\n", "\n")
+            is_sql = (cell.get("metadata") or {}).get("language") == "sql"
+            yield _run_sql(code) if is_sql else code, Location(location.path, 1, number)
+
+
+def _without_magics(code: str) -> str:
+    first, _, rest = code.lstrip("\n").partition("\n")
+    magic = re.match(r"%%(\w+)|%(sql)\s*$", first)
+    if magic and (magic[1] or magic[2]) in _SQL_MAGICS:
+        saved_as = re.search(r"(\w+)\s*<<", first)
+        return (f"{saved_as[1]} = " if saved_as else "") + _run_sql(rest)
+    if magic:
+        return _without_magics(f"\n{rest}") if magic[1] in _PYTHON_MAGICS else ""
+    return _ESCAPE_LINE.sub(_plain_line, code)
+
+
+def _plain_line(found: re.Match[str]) -> str:
+    indent, assignment, magic, rest = (part or "" for part in found.groups())
+    code = _run_sql(rest) if magic == "sql" else rest.strip() if magic == "time" else "None"
+    return f"{indent}{assignment}{code}"
+
+
+def _run_sql(sql: str) -> str:
+    return f"notebook.sql({sql!r})"

@@ -1,0 +1,229 @@
+"""What is known about a Python value without running the code."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import islice, product
+
+from airflow_lineage_migrate.trace.graph import HOLE, Location, Node, connect
+from airflow_lineage_migrate.trace.python.modules import Module
+
+MAX_ALTERNATIVES = 32
+MAX_TEXT = 200_000
+MAX_PARTS = 2_000
+
+
+@dataclass(frozen=True, slots=True)
+class Val:
+    texts: tuple[str, ...] = ()  # The strings that it may be, with holes.
+    items: tuple[Val, ...] | None = None  # Of a list, tuple or set; of a dict, its values.
+    keys: tuple[str, ...] | None = None  # Of a dict.
+    ref: object = None  # A Function, Class, Instance or Package, or a library's handle.
+    path: tuple[str, ...] = ()  # How something from outside was reached, as in spark.read.format.
+    options: tuple[tuple[str, Val], ...] = ()  # Gathered along a chain of builder calls.
+    origins: frozenset[Node] = frozenset()  # The ports that its data came through.
+    sinks: frozenset[Node] = frozenset()  # The ports that take what is written to it, as to an open file.
+    made_by: Call | None = field(default=None, compare=False)
+    size: int = field(default=1, compare=False)  # How many values it holds, at any depth.
+
+    @property
+    def text(self) -> str:
+        return self.texts[0] if self.texts else ""
+
+    @property
+    def data(self) -> Val:
+        """Only where its data came from."""
+        return Val(origins=self.origins, sinks=self.sinks) if self.origins or self.sinks else UNKNOWN
+
+    @property
+    def entries(self) -> dict[str, Val]:
+        return dict(zip(self.keys or (), self.items or (), strict=False))
+
+    def each(self) -> tuple[Val, ...]:
+        """Its items, or itself: libraries often take one thing or a list of them."""
+        return (self,) if self.items is None else self.items
+
+    def all_texts(self) -> list[str]:
+        return [text for item in self.each() for text in item.texts]
+
+    def fed_by(self, origins: frozenset[Node]) -> Val:
+        return replace(self, origins=self.origins | origins) if origins - self.origins else self
+
+
+UNKNOWN = Val()
+
+
+def text_of(*texts: str) -> Val:
+    return Val(texts=texts)
+
+
+def origins_of(values: Iterable[Val]) -> frozenset[Node]:
+    return frozenset().union(*(value.origins for value in values))
+
+
+def in_order(ports: Iterable[Node]) -> list[Node]:
+    """Sets of nodes iterate by address, and answers should not change from run to run."""
+    return sorted(ports, key=lambda port: (port.location, port.whole.name))
+
+
+def collection(items: Sequence[Val], keys: Sequence[str] | None = None) -> Val:
+    size = 1 + sum(item.size for item in items)
+    if size > MAX_PARTS:
+        return Val(origins=origins_of(items))
+    return Val(items=tuple(items), keys=None if keys is None else tuple(keys), origins=origins_of(items), size=size)
+
+
+def either(values: Sequence[Val]) -> Val:
+    """One of several values, as after an `if`."""
+    known = [value for value in values if value is not UNKNOWN]
+    if len(known) < 2 or all(value is known[0] for value in known):
+        return known[0] if known else UNKNOWN
+    texts = tuple(dict.fromkeys(text for value in known for text in value.texts))
+    if len(texts) > MAX_ALTERNATIVES:
+        texts = (*texts[: MAX_ALTERNATIVES - 1], HOLE)
+    fullest = max(known, key=lambda value: (value.ref is not None, value.size))
+    sinks = frozenset().union(*(value.sinks for value in known))
+    return replace(fullest, texts=texts, origins=origins_of(known), sinks=sinks)
+
+
+def concatenated(parts: Sequence[Val]) -> Val:
+    """The parts as one string, with a hole for each that is not known."""
+    choices = islice(product(*(part.texts or (HOLE,) for part in parts)), MAX_ALTERNATIVES + 1)
+    texts = ["".join(choice) if sum(map(len, choice)) <= MAX_TEXT else HOLE for choice in choices]
+    texts[MAX_ALTERNATIVES:] = [HOLE] * (len(texts) > MAX_ALTERNATIVES)
+    return Val(texts=tuple(texts), origins=origins_of(parts))
+
+
+@dataclass(eq=False)
+class Scope:
+    names: dict[str, Val]
+    outer: Scope | None = None
+
+    def find(self, name: str) -> Val | None:
+        scope: Scope | None = self
+        while scope and name not in scope.names:
+            scope = scope.outer
+        return scope.names[name] if scope else None
+
+
+@dataclass(eq=False)
+class Function:
+    tree: ast.FunctionDef | ast.AsyncFunctionDef
+    node: Node
+    module: Module
+    scope: Scope
+    owner: Class | None = None
+    binding: str = ""  # staticmethod, classmethod or property
+
+
+@dataclass(frozen=True)
+class Method:
+    function: Function
+    receiver: Val
+
+
+@dataclass(eq=False)
+class Class:
+    name: str
+    location: Location
+    bases: list[Val]
+    keywords: dict[str, Val]
+    attributes: dict[str, Val] = field(default_factory=dict)
+    declared: dict[str, tuple[int, str]] = field(default_factory=dict)  # Each attribute's line and annotation.
+    typical: Instance | None = None  # Stands for an instance of which nothing else is known.
+
+    def lineage(self) -> list[Class]:
+        """Itself and its bases, nearest first."""
+        found = [self]
+        for known in found:
+            found += (base.ref for base in known.bases if isinstance(base.ref, Class) and base.ref not in found)
+        return found
+
+    def find(self, name: str) -> Val | None:
+        return next((known.attributes[name] for known in self.lineage() if name in known.attributes), None)
+
+    def outside_bases(self) -> list[str]:
+        return [".".join(base.path) for known in self.lineage() for base in known.bases if base.path]
+
+    def members(self) -> Iterator[tuple[str, Val, Location, str]]:
+        """Name, value, place and annotation of each attribute, inherited ones first."""
+        owners = {name: known for known in reversed(self.lineage()) for name in known.declared}
+        for name, known in owners.items():
+            line, annotation = known.declared[name]
+            yield name, known.attributes.get(name, UNKNOWN), known.location.at(line), annotation
+
+    def setting(self, inner: str, name: str) -> Val:
+        """As in `class Meta: db_table = …`."""
+        holder = (self.find(inner) or UNKNOWN).ref
+        return (holder.find(name) if isinstance(holder, Class) else None) or UNKNOWN
+
+
+@dataclass(eq=False)
+class Instance:
+    of: Class
+    attributes: dict[str, Val] = field(default_factory=dict)
+
+
+@dataclass(eq=False)
+class Activation:
+    """One run of a function, a module or a cell."""
+
+    frame: Node
+    module: Module
+    scope: Scope
+    depth: int = 0
+    function: Function | None = None
+    defining: Class | None = None
+    returns: list[Val] = field(default_factory=list)
+    reads: list[Node] = field(default_factory=list)
+    cursors: dict[str, Val] = field(default_factory=dict)  # The last result of each, by its source text.
+
+    def place(self, node: ast.AST) -> Location:
+        return self.frame.whole.location.at(getattr(node, "lineno", 1))
+
+
+@dataclass(eq=False)
+class Call:
+    node: ast.expr
+    callee: Val
+    receiver: Val
+    args: list[Val]
+    keywords: dict[str, Val]
+    within: Activation
+
+    @property
+    def name(self) -> str:
+        return self.callee.path[-1] if self.callee.path else ""
+
+    @property
+    def location(self) -> Location:
+        """In a chain that spans lines, the line of this method's name."""
+        function = self.node.func if isinstance(self.node, ast.Call) else self.node
+        return self.within.frame.whole.location.at(function.end_lineno or function.lineno)
+
+    @property
+    def given(self) -> list[Val]:
+        return [*self.args, *self.keywords.values()]
+
+    def argument(self, place: int | None, *names: str) -> Val:
+        named = (self.keywords[name] for name in names if name in self.keywords)
+        return next(named, self.args[place] if place is not None and place < len(self.args) else UNKNOWN)
+
+    def read(self, sources: Iterable[Node | None]) -> Val:
+        port = self.within.frame.step(self.location)
+        for source in filter(None, sources):
+            connect(source, port)
+        self.within.reads.append(port)
+        return Val(origins=frozenset([port]))
+
+    def write(self, targets: Iterable[Node | None], data: Iterable[Val]) -> Node:
+        """Where the data's origin cannot be seen, it may be anything that this function has read."""
+        port = self.within.frame.step(self.location)
+        values = list(data)
+        for origin in in_order(origins_of(values)) or (self.within.reads if values else ()):
+            connect(origin, port)
+        for target in filter(None, targets):
+            connect(port, target)
+        return port

@@ -1,0 +1,118 @@
+"""Read every kind of file into one graph, in the order that lets later readers find what earlier ones declared."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from airflow_lineage_migrate.errors import SqlError, UsageError
+from airflow_lineage_migrate.repo.files import natural_order, walk
+from airflow_lineage_migrate.sql.lineage.naming import dialect_named
+from airflow_lineage_migrate.textfile import read_text
+from airflow_lineage_migrate.trace.apps.models import Models
+from airflow_lineage_migrate.trace.apps.prisma import read_prisma
+from airflow_lineage_migrate.trace.database.scripts import Database
+from airflow_lineage_migrate.trace.database.text import guess_dialect
+from airflow_lineage_migrate.trace.dbt import DbtLinker, find_projects
+from airflow_lineage_migrate.trace.graph import Gap, Graph, Location
+from airflow_lineage_migrate.trace.live.postgres import PostgresCatalog
+from airflow_lineage_migrate.trace.python.reader import read_python
+
+SQL = (".sql", ".ddl", ".dml", ".pgsql", ".psql", ".sql.j2", ".sql.jinja", ".sql.jinja2")
+_OTHER_LANGUAGES = tuple(
+    ".js .jsx .mjs .cjs .ts .tsx .java .kt .scala .go .rb .php .cs .rs .r .sh .ps1 .tf .hql .sqlx .twb".split()  # noqa: SIM905
+)
+_DIALECT_ALIASES = {"postgresql": "postgres", "pg": "postgres", "ansi": "", "mssql": "tsql", "sqlserver": "tsql"}
+_ROLLBACK_FILE = re.compile(r"(^|[._-])(down|rollback|undo)\.sql$|^U[\d._]+__", re.IGNORECASE)
+
+
+def read_paths(paths: Sequence[Path], dialect: str | None, live: PostgresCatalog | None = None) -> Database:
+    """What a `live` database holds is applied after the files."""
+    reader = _Reader(paths)
+    projects = list(find_projects(reader.files))
+    reader.leave_out({path for project in projects for path in project.files})
+    scripts = sorted(reader.texts(SQL), key=lambda found: found[1].path.rpartition("/")[2].startswith("R__"))
+    chosen = _checked(dialect) if dialect else "postgres" if live else guess_dialect(text for text, _ in scripts)
+    database = Database(reader.graph, chosen)
+    for text, location in scripts:
+        if not _ROLLBACK_FILE.search(location.path.rpartition("/")[2]):
+            database.read(text, location)
+    if live:
+        live.add_definitions(database)
+    linkers = [DbtLinker(project, database, reader.locate) for project in projects]
+    for linker in linkers:
+        linker.declare()
+    database.link()
+    if live:
+        live.add_dependencies(database)
+    for linker in linkers:
+        linker.complete()
+    _read_applications(reader, database)
+    database.files.join_spellings()
+    reader.note_other_languages()
+    return database
+
+
+def _read_applications(reader: _Reader, database: Database) -> None:
+    models = Models(database)
+    read_prisma(list(reader.texts((".prisma",))), models)
+    schemas = read_python(reader.texts((".py", ".ipynb")), models)
+    # These two parsers are imported only where there is work for them.
+    if schemas := [*schemas, *reader.texts((".graphql", ".graphqls", ".gql"))]:
+        from airflow_lineage_migrate.trace.apps.graphql import read_graphql
+
+        read_graphql(schemas, models)
+    if looks := list(reader.texts((".lkml", ".lookml"))):
+        from airflow_lineage_migrate.trace.apps.lookml import read_lookml
+
+        read_lookml(looks, database)
+
+
+def _checked(dialect: str) -> str | None:
+    name = _DIALECT_ALIASES.get(dialect.lower(), dialect.lower()) or None
+    try:
+        dialect_named(name)
+    except SqlError as error:
+        raise UsageError(f"{error} Give one of sqlglot's dialects, such as snowflake or postgres.") from error
+    return name
+
+
+class _Reader:
+    def __init__(self, paths: Sequence[Path]) -> None:
+        self.graph = Graph()
+        found: dict[str, Path] = {}
+        for root in paths:
+            if not os.path.exists(root):  # noqa: PTH110 - never raises
+                raise UsageError(f"{root} does not exist. Name files or folders after the target.")
+            for path in walk(Path(os.path.abspath(root)), self._note_folder):  # noqa: PTH100 - keeps links as they are
+                found.setdefault(os.path.realpath(path), path)
+        self.files = sorted(found.values(), key=natural_order)
+
+    def locate(self, path: Path) -> Location:
+        """Relative to the present folder, where the path lies below it."""
+        shown = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+        return Location(shown.as_posix().encode(errors="replace").decode(), 1)
+
+    def leave_out(self, taken: set[Path]) -> None:
+        self.files = [path for path in self.files if path not in taken]
+
+    def texts(self, endings: tuple[str, ...]) -> Iterator[tuple[str, Location]]:
+        for path in self.files:
+            if path.name.lower().endswith(endings):
+                location = self.locate(path)
+                try:
+                    yield read_text(path), location
+                except UsageError as error:
+                    reason = str(error).replace(str(path), location.path)
+                    self.graph.gaps.append(Gap(location.at(0), reason, file=path))
+
+    def note_other_languages(self) -> None:
+        for path in self.files:
+            if path.name.lower().endswith(_OTHER_LANGUAGES):
+                reason = f"{path.suffix} files are not read."
+                self.graph.gaps.append(Gap(self.locate(path).at(0), reason, file=path, quiet=True))
+
+    def _note_folder(self, path: Path, reason: str) -> None:
+        self.graph.gaps.append(Gap(self.locate(path).at(0), reason))
