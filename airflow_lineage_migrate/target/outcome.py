@@ -52,6 +52,7 @@ class Outcome:
     error: str | None = None  # the cause, the state left behind and the cure
     transient: bool = False  # the error may heal, so a retry is worth it
     reason: str = ""  # why it was built
+    replaced: bool = False  # a new object took the place of an old one
     warnings: tuple[str, ...] = ()
     difference: Difference | None = None
     edges: tuple[Edge, ...] = ()  # what GET_LINEAGE showed on the target, in target names

@@ -23,7 +23,7 @@ MAX_STATEMENT_BYTES = 1_000_000
 _DISCONNECTED = frozenset(
     (250001, 250002, 250003, 251011, 251012, 252007, 290408, 290429, *range(290500, 290505), *range(390111, 390115))
 )
-_INTERNAL_ERROR, _LOCK_TIMEOUT = 603, 625
+_INTERNAL_ERROR, _CANCELLED, _LOCK_TIMEOUT = 603, 604, 625
 # A failure inside a request of several statements keeps its words but not its number.
 _TRANSIENT_WORDS = ("SQL execution internal error", "has locked table", "deadlock was detected")
 
@@ -44,6 +44,10 @@ class WarehouseError(MigrateError):
     def unsupported(self) -> bool:
         """The account's edition lacks the feature."""
         return self.sqlstate == "0A000"
+
+    @property
+    def cancelled(self) -> bool:
+        return self.errno == _CANCELLED
 
     @property
     def transient(self) -> bool:

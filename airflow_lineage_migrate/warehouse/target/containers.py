@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from airflow_lineage_migrate.names import Name, Parts, identifier
+from airflow_lineage_migrate.names import Parts, identifier
 from airflow_lineage_migrate.warehouse.session import Session
-
-_PROBES = {"table": "CREATE TABLE IF NOT EXISTS {} (n NUMBER)", "view": "CREATE VIEW IF NOT EXISTS {} AS SELECT 1 AS n"}
 
 
 def read_databases(session: Session) -> dict[str, str]:
@@ -26,31 +24,18 @@ def import_share(session: Session, database: str, account: str, share: str) -> N
     session.execute(f"CREATE DATABASE {identifier(database)} FROM SHARE {identifier(*account.split('.'), share)}")
 
 
-def read_schema_owners(session: Session, database: str) -> dict[str, str]:
-    rows = session.rows(f"SELECT schema_name, schema_owner FROM {identifier(database)}.INFORMATION_SCHEMA.SCHEMATA")
-    return {row["schema_name"]: row["schema_owner"] or "" for row in rows}
+def read_schemas(session: Session, database: str) -> list[Parts]:
+    rows = session.rows(f"SELECT schema_name FROM {identifier(database)}.INFORMATION_SCHEMA.SCHEMATA")
+    return [(database, row["schema_name"]) for row in rows]
 
 
-def create_container(session: Session, container: Parts) -> bool:
-    """Create a database or schema, and say whether it is new."""
-    answer = session.rows(f"CREATE {_kind(container)} IF NOT EXISTS {identifier(*container)}")
-    return "already exists" not in answer[0]["status"]
+def create_statement(container: Parts) -> str:
+    return f"CREATE {'DATABASE' if len(container) == 1 else 'SCHEMA'} IF NOT EXISTS {identifier(*container)}"
 
 
-def drop_container(session: Session, container: Parts) -> None:
-    session.execute(f"DROP {_kind(container)} IF EXISTS {identifier(*container)}")
-
-
-def try_creating(session: Session, kind: str, scratch: Name) -> None:
-    """Create and drop a table or view. Unlike a reading of grants, this cannot mistake what the role may do."""
-    if kind in _PROBES:
-        session.execute(_PROBES[kind].format(scratch.sql))
-        session.execute(f"DROP {kind.upper()} IF EXISTS {scratch.sql}")
+def drop_import(session: Session, database: str) -> None:
+    session.execute(f"DROP DATABASE IF EXISTS {identifier(database)}")
 
 
 def use_warehouse(session: Session, warehouse: str) -> None:
     session.execute(f"USE WAREHOUSE {identifier(warehouse)}")
-
-
-def _kind(container: Parts) -> str:
-    return "DATABASE" if len(container) == 1 else "SCHEMA"

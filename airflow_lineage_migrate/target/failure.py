@@ -1,0 +1,14 @@
+"""The error that ends one object's build and nothing else."""
+
+from __future__ import annotations
+
+from airflow_lineage_migrate.errors import MigrateError
+from airflow_lineage_migrate.target.outcome import Data, Difference
+
+
+class BuildError(MigrateError):
+    def __init__(
+        self, message: str, *, data: Data | None = None, difference: Difference | None = None, transient: bool = False
+    ) -> None:
+        super().__init__(message)
+        self.data, self.difference, self.transient = data, difference, transient

@@ -1,0 +1,102 @@
+"""Read the rows of those tables whose change markers have moved. A marker only saves work: the rows decide."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+
+from airflow_lineage_migrate.names import Name
+from airflow_lineage_migrate.plan.model import PlannedObject
+from airflow_lineage_migrate.target.context import Target
+from airflow_lineage_migrate.target.edges import Expectation, column_subjects, read_edges
+from airflow_lineage_migrate.target.isolation import each_or_error
+from airflow_lineage_migrate.target.keys import sequence_of
+from airflow_lineage_migrate.target.records import Seen
+from airflow_lineage_migrate.target.standing import Standing
+from airflow_lineage_migrate.warehouse.session import Session, WarehouseError
+from airflow_lineage_migrate.warehouse.target import rows
+from airflow_lineage_migrate.warehouse.target.counters import KeyColumn, read_reach
+from airflow_lineage_migrate.warehouse.target.inventory import read_columns
+from airflow_lineage_migrate.warehouse.target.rows import Contents, Probe
+
+
+def inspect(target: Target, session: Session, standings: Iterable[Standing]) -> None:
+    """Set what each table holds now, and whether its source has changed since it was built."""
+    tables = [standing for standing in standings if standing.shared and not standing.problem and not standing.inspected]
+    unread = [s for s in tables if s.build and s.marker not in s.seen.contents]
+    unread_sources = [s for s in tables if s.shared_entry and s.source_key not in s.seen.contents]
+    columns = read_columns(
+        session, [*(s.planned.target for s in unread), *(s.source_probe.table for s in unread_sources)]
+    )
+    own = {s.planned.name: Probe(s.planned.target, columns.get(s.planned.target, ())) for s in unread}
+    for standing in unread_sources:
+        standing.shared_columns = tuple(field.name for field in columns.get(standing.source_probe.table, ()))
+    sources = {s.planned.name: s.source_probe for s in unread_sources if _might_be_unchanged(s)}
+    measured = each_or_error(lambda probes: rows.measure(session, probes), [*own.values(), *sources.values()])
+    for standing in tables:
+        name = standing.planned.name
+        contents = measured[own[name]] if name in own else standing.seen.contents.get(standing.marker)
+        source = measured[sources[name]] if name in sources else standing.seen.contents.get(standing.source_key)
+        if isinstance(contents, WarehouseError):
+            standing.problem = f"{standing.planned.target} cannot be read: {contents} It is untouched."
+            continue
+        _remember(target, standing, contents, source if isinstance(source, Contents) else None)
+    _find_stray_edges(target, session, [standing for standing in tables if _may_have_stray_edges(standing)])
+
+
+def _might_be_unchanged(standing: Standing) -> bool:
+    built = standing.build.source if standing.build else None
+    count = standing.shared_entry.rows if standing.shared_entry else None
+    return built is not None and (count in (None, built.count) or standing.planned.masked)
+
+
+def _remember(target: Target, standing: Standing, contents: Contents | None, source: Contents | None) -> None:
+    standing.contents = contents
+    standing.source_changed = not standing.build or source != standing.build.source
+    standing.inspected = True
+    pairs = ((standing.marker, contents), (standing.source_key, source))
+    seen = Seen({key: found for key, found in pairs if key and found})
+    if seen.contents.items() - standing.seen.contents.items():
+        standing.seen = seen
+        target.journal.note(standing.planned.target, seen)
+
+
+def _may_have_stray_edges(standing: Standing) -> bool:
+    """Whether statements other than the plan's have written to it."""
+    if not standing.claim or standing.reshaped or standing.planned.lineage.state != "known":
+        return False
+    same_recipe = standing.build and standing.build.fingerprint == standing.planned.fingerprint
+    return standing.edited or standing.state.disturbed or not same_recipe
+
+
+def _find_stray_edges(target: Target, session: Session, standings: list[Standing]) -> None:
+    judged = {standing.planned.name: standing for standing in standings}
+    expected = [Expectation(target.places, standing.planned) for standing in judged.values()]
+    found = read_edges(session, expected, lambda planned: [planned.target, *column_subjects(planned)])
+    for expectation in expected:
+        seen = found[expectation.planned.name]
+        judged[expectation.planned.name].stray_edges = isinstance(seen, set) and bool(expectation.extra(seen))
+
+
+def read_source_keys(session: Session, standings: Collection[Standing], objects: Mapping[Name, PlannedObject]) -> None:
+    """Set how far the source's keys reach in each column that the target also generates keys for."""
+    wanted = {
+        KeyColumn(standing.shared, column, step): standing
+        for standing in standings
+        if standing.shared and standing.shared_entry
+        for column, step, _ in generated_columns(standing.planned, objects)
+    }
+    for key, reach in each_or_error(lambda keys: read_reach(session, keys), list(wanted)).items():
+        if isinstance(reach, int):  # A table that cannot be read fails when it is built.
+            wanted[key].reach[key.column] = reach
+
+
+def generated_columns(
+    planned: PlannedObject, objects: Mapping[Name, PlannedObject]
+) -> Iterator[tuple[str, int, PlannedObject | None]]:
+    """Each column that takes keys from a counter: its name, the step, and the sequence unless it is an identity."""
+    sequences = {need.target: need for name in planned.needs if (need := objects.get(name)) and need.counter}
+    for column in planned.table.columns if planned.table else ():
+        if column.identity:
+            yield column.name, column.identity.step, None
+        elif (name := sequence_of(column, sequences)) and (counter := sequences[name].counter):
+            yield column.name, counter.step, sequences[name]

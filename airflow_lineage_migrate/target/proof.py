@@ -1,0 +1,118 @@
+"""Before COMMIT: accept the new rows, correct them from the share, or refuse them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from airflow_lineage_migrate.errors import listing
+from airflow_lineage_migrate.names import spell
+from airflow_lineage_migrate.target import verdict
+from airflow_lineage_migrate.target.failure import BuildError
+from airflow_lineage_migrate.target.job import Job
+from airflow_lineage_migrate.target.outcome import Data, Difference
+from airflow_lineage_migrate.target.standing import Standing
+from airflow_lineage_migrate.target.verdict import Comparison
+from airflow_lineage_migrate.warehouse.target import rows
+
+
+@dataclass(frozen=True)
+class Proof:
+    data: Data
+    comparison: Comparison
+    warnings: tuple[str, ...] = ()
+    difference: Difference | None = None
+    provisional: bool = False
+
+
+def prove(job: Job, comparison: Comparison) -> Proof:
+    """Raises BuildError for rows that may not be committed."""
+    standing, planned = job.standing, job.planned
+    if planned.rows and not comparison.source.count:
+        raise BuildError(
+            f"{planned.name} had {planned.rows:,} rows when it was planned, and the share now shows none. "
+            f"{left_behind(job)} If a load is under way, run again after it, or set snapshot: true. If the table is "
+            "meant to be empty, plan again.",
+            data="unavailable",
+        )
+    if planned.masked:
+        difference = None if comparison.equal else _describe(job, comparison, "the policy shows each side other values")
+        warnings = (verdict.MASKED, str(difference)) if difference else (verdict.MASKED,)
+        return Proof("masked", comparison, warnings, difference)
+    if comparison.equal and not standing.compared:
+        raise BuildError(f"{planned.name} is unproven. {verdict.ALL_IGNORED} {left_behind(job)}", data="unavailable")
+    if comparison.equal:
+        return Proof("identical", comparison)
+    if verdict.equal_but_for_rounding(job.session, standing, comparison):
+        return Proof("identical", comparison, (verdict.ROUNDED,))
+    return _follow_policy(job, comparison)
+
+
+def left_behind(job: Job) -> str:
+    state = job.standing.state
+    return "Its target is as it was." if state.build or state.replacing else "Its target holds no proved rows."
+
+
+def _follow_policy(job: Job, comparison: Comparison) -> Proof:
+    standing, planned = job.standing, job.planned
+    fault = verdict.fault_in_inputs(job.survey, job.session, standing)
+    data: Data = "stale" if not fault and verdict.may_be_stale(job.survey, standing) else "differs"
+    difference = _describe(job, comparison, fault or verdict.likely_cause(job.survey, standing, data))
+    policy, said = verdict.policy_for(standing, data), verdict.sentence(standing, data, difference)
+    if policy == "warn":
+        return Proof(data, comparison, (said,), difference, bool(fault or planned.external or planned.action == "copy"))
+    if planned.action == "copy":
+        live = planned.shared == planned.name
+        raise BuildError(f"{said} {left_behind(job)}", data=data, difference=difference, transient=live)
+    if policy == "reconcile":
+        return _reconcile(job, data, difference)
+    key = "on_stale" if data == "stale" else "on_drift"
+    raise BuildError(
+        f"{said} {left_behind(job)} For {planned.name} under objects, set {{{key}: reconcile}} to correct the rows "
+        f"from the share and keep the lineage, or {{{key}: warn}} to keep the replay's rows.",
+        data=data,
+        difference=difference,
+    )
+
+
+def _describe(job: Job, comparison: Comparison, cause: str) -> Difference:
+    return verdict.describe(job.session, job.standing, comparison, cause, job.target.options.show_values)
+
+
+def _reconcile(job: Job, data: Data, difference: Difference) -> Proof:
+    standing = job.standing
+    if obstacle := _why_not_reconcile(job):
+        said = verdict.sentence(standing, data, difference)
+        raise BuildError(f"{said} {obstacle} {left_behind(job)}", data=data, difference=difference)
+    rows.reconcile(job.session, standing.target_probe, standing.source_probe, standing.stored)
+    comparison = verdict.compare(job.session, standing)
+    if not comparison.equal:
+        raise BuildError(
+            f"{job.planned.name} still differs after it was reconciled: the source changed meanwhile, which "
+            f"snapshot: true prevents. {left_behind(job)}",
+            data="differs",
+            difference=difference,
+            transient=True,
+        )
+    return Proof("reconciled", comparison, (f"Corrected from the share. After the replay, {difference}",), difference)
+
+
+def _why_not_reconcile(job: Job) -> str | None:
+    """Corrected rows bring the source's values in ignored columns too, which is wrong where those are keys."""
+    standing, lineage = job.standing, job.planned.lineage
+    if not standing.compared:
+        return verdict.ALL_IGNORED
+    makers = [table.planned.name for table in verdict.input_tables(job.survey, standing) if _generated(table)]
+    known = lineage.state == "known" and not lineage.unrecorded
+    fed = {edge.column for edge in lineage.edges}
+    if makers and (carried := [column for column in _generated(standing) if column in fed or not known]):
+        return (
+            f"It cannot be reconciled: {listing(map(spell, carried))} may hold keys that {listing(makers)} generates "
+            "anew, and the source's values would join to other rows. Set {action: copy} on that table."
+        )
+    return None
+
+
+def _generated(standing: Standing) -> list[str]:
+    """The ignored columns that could be keys: all but dates and times."""
+    ignored = (field for field in standing.stored if field.name in standing.ignored)
+    return [field.name for field in ignored if not rows.base_type(field).startswith(("DATE", "TIME"))]

@@ -1,0 +1,88 @@
+"""All that is known of one planned object on the target."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from airflow_lineage_migrate.config import ObjectSettings
+from airflow_lineage_migrate.names import Name
+from airflow_lineage_migrate.plan.model import PlannedObject, digest
+from airflow_lineage_migrate.target.records import Build, Claim, LineageCheck, Seen, State
+from airflow_lineage_migrate.warehouse.target.inventory import Entry, Field
+from airflow_lineage_migrate.warehouse.target.rows import Contents, Probe
+
+
+@dataclass
+class Standing:
+    planned: PlannedObject
+    settings: ObjectSettings
+    shared: Name | None = None  # the source's table as the target names it
+    problem: str | None = None  # why it cannot be built
+    # From the run log.
+    state: State = field(default_factory=State)
+    seen: Seen = field(default_factory=Seen)
+    lineage: LineageCheck | None = None
+    # From the catalog.
+    entry: Entry | None = None
+    claim: Claim | None = None  # set when `entry` is the migration's own
+    aside: Entry | None = None
+    shared_entry: Entry | None = None
+    marker: str = ""  # empty when Snowflake gives none
+    shared_marker: str = ""
+    moved_after_plan: bool = False
+    reach: dict[str, int] = field(default_factory=dict)  # the source's furthest key in each generated column
+    # From its rows.
+    inspected: bool = False
+    contents: Contents | None = None
+    source_changed: bool = False  # since the last build
+    shared_columns: tuple[str, ...] = ()  # empty when they were not read
+    stray_edges: bool = False  # it has edges that the source lacks
+
+    @property
+    def build(self) -> Build | None:
+        """The last good build, if the object that stands is still the one it made."""
+        return self.state.build if self.claim and self.claim == self.state.claim else None
+
+    @property
+    def edited(self) -> bool:
+        return bool(self.build and self.contents and self.contents != self.build.contents)
+
+    @property
+    def reshaped(self) -> bool:
+        built = self.build.contents if self.build else None
+        return bool(built and self.contents and self.contents.columns != built.columns)
+
+    @property
+    def ignored(self) -> tuple[str, ...]:
+        return self.planned.ignored_columns if self.planned.action == "replay" else ()
+
+    @property
+    def fields(self) -> tuple[Field, ...]:
+        return tuple(Field(c.name, c.type) for c in self.planned.table.columns) if self.planned.table else ()
+
+    @property
+    def stored(self) -> tuple[Field, ...]:
+        names = self.planned.table.stored_columns if self.planned.table else ()
+        return tuple(field for field in self.fields if field.name in names)
+
+    @property
+    def compared(self) -> tuple[Field, ...]:
+        return tuple(field for field in self.stored if field.name not in self.ignored)
+
+    @property
+    def whole_probe(self) -> Probe:
+        return Probe(self.planned.target, self.fields)
+
+    @property
+    def target_probe(self) -> Probe:
+        return Probe(self.planned.target, self.compared)
+
+    @property
+    def source_probe(self) -> Probe:
+        assert self.shared, "only a table has a source to compare with"
+        return Probe(self.shared, self.compared)
+
+    @property
+    def source_key(self) -> str:
+        """Names the source's contents in `seen`."""
+        return digest(self.shared_marker, self.source_probe.values) if self.shared_marker else ""

@@ -1,0 +1,134 @@
+"""Compare a table with its source, and say what a difference means."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from airflow_lineage_migrate.errors import listing
+from airflow_lineage_migrate.target.inspection import inspect
+from airflow_lineage_migrate.target.outcome import Data, Difference
+from airflow_lineage_migrate.target.standing import Standing
+from airflow_lineage_migrate.target.survey import Survey
+from airflow_lineage_migrate.warehouse.session import Session
+from airflow_lineage_migrate.warehouse.target import rows
+from airflow_lineage_migrate.warehouse.target.inventory import Field
+from airflow_lineage_migrate.warehouse.target.rows import Contents, Probe
+
+SAMPLES = 5
+MASKED = "A policy acts on it or on something above it, so its rows cannot be proved the same as the source's."
+ROUNDED = f"Its floating-point values agree to {rows.FLOAT_DIGITS} significant digits, and differ after that."
+ALL_IGNORED = "Every column is ignored, so its rows cannot be compared. {action: copy} brings them without lineage."
+
+
+@dataclass(frozen=True)
+class Comparison:
+    whole: Contents  # the target, in every column
+    target: Contents  # in the compared columns
+    source: Contents
+
+    @classmethod
+    def of(cls, standing: Standing, measured: Mapping[Probe, Contents]) -> Comparison:
+        return cls(*(measured[probe] for probe in probes(standing)))
+
+    @property
+    def equal(self) -> bool:
+        return self.target == self.source
+
+
+def probes(standing: Standing) -> list[Probe]:
+    return [standing.whole_probe, standing.target_probe, standing.source_probe]
+
+
+def compare(session: Session, standing: Standing) -> Comparison:
+    return Comparison.of(standing, rows.measure(session, probes(standing)))
+
+
+def equal_but_for_rounding(session: Session, standing: Standing, comparison: Comparison) -> bool:
+    """Sums of floats come out differently in their last digits from one run to the next. A copy gets no such grace."""
+    has_floats = any(map(rows.is_float, standing.compared))
+    if standing.planned.action != "replay" or not has_floats or comparison.target.count != comparison.source.count:
+        return False
+    rounded = [probe._replace(rounded=True) for probe in (standing.target_probe, standing.source_probe)]
+    return len(set(rows.measure(session, rounded).values())) == 1
+
+
+def policy_for(standing: Standing, data: Data) -> str:
+    return standing.settings.on_stale if data == "stale" else standing.settings.on_drift
+
+
+def input_tables(survey: Survey, standing: Standing) -> list[Standing]:
+    if standing.planned.action != "replay":
+        return []
+    return [upstream for upstream in survey.read_through_views(standing.planned) if upstream.shared]
+
+
+def may_be_stale(survey: Survey, standing: Standing) -> bool:
+    """Whether a difference is explained by inputs that changed after the source's table was last written."""
+    inputs = input_tables(survey, standing)
+    settled = standing.planned.freshness.steady and not standing.moved_after_plan
+    return settled and not _with_verdict(inputs, "differs") and bool(_newer_inputs(standing, inputs))
+
+
+def _with_verdict(tables: Sequence[Standing], data: Data) -> list[Standing]:
+    return [table for table in tables if table.build and table.build.data == data]
+
+
+def _newer_inputs(standing: Standing, inputs: Sequence[Standing]) -> list[object]:
+    moved = [*_with_verdict(inputs, "stale"), *(table for table in inputs if table.moved_after_plan)]
+    return list(dict.fromkeys([*standing.planned.freshness.changed_after, *(table.planned.name for table in moved)]))
+
+
+def fault_in_inputs(survey: Survey, session: Session, standing: Standing) -> str | None:
+    """An input that is not what the source holds explains a difference better than staleness does."""
+    inputs = input_tables(survey, standing)
+    inspect(survey.target, session, inputs)
+    if edited := [table.planned.target for table in inputs if table.edited or table.problem]:
+        return f"{listing(edited)}, which it reads, was edited on the target"
+    run_id = survey.target.options.run_id
+    if behind := [t.planned.name for t in inputs if t.source_changed and not (t.build and t.build.run_id == run_id)]:
+        return f"{listing(behind)}, which it reads, is behind the source; run it too, as --upstream does"
+    return None
+
+
+def likely_cause(survey: Survey, standing: Standing, data: Data) -> str:
+    """Empty when only the difference itself can tell."""
+    inputs = input_tables(survey, standing)
+    if standing.planned.action == "copy":
+        return "the source changed while it was copied, which snapshot: true prevents"
+    if data == "stale":
+        return f"the source's table was last built before {listing(_newer_inputs(standing, inputs))} changed"
+    if standing.moved_after_plan:
+        return "the source's table was written after the plan was made; plan again, or set snapshot: true"
+    if differing := _with_verdict(inputs, "differs"):
+        return f"{listing(table.planned.name for table in differing)}, which it reads, differs too"
+    return next(iter(standing.planned.likely_causes), "")
+
+
+def describe(session: Session, standing: Standing, comparison: Comparison, cause: str, values: bool) -> Difference:
+    target, source = standing.target_probe, standing.source_probe
+    missing, extra = rows.count_unmatched(session, target, source)
+    # With unequal counts every column's hash differs, which would say nothing.
+    same_count = comparison.target.count == comparison.source.count
+    columns = rows.differing_columns(session, target, source) if same_count and target.fields else ()
+    samples: list[str] = []
+    if values and target.fields:
+        samples += (f"source only: {row}" for row in rows.surplus_rows(session, source, target, SAMPLES))
+        samples += (f"target only: {row}" for row in rows.surplus_rows(session, target, source, SAMPLES))
+    names = tuple(field.name for field in columns)
+    cause = cause or _cause_by_shape(missing, extra, columns)
+    return Difference(comparison.source.count, comparison.target.count, missing, extra, names, cause, tuple(samples))
+
+
+def _cause_by_shape(missing: int, extra: int, columns: Sequence[Field]) -> str:
+    if not extra:
+        return "the source keeps rows that its inputs no longer hold"
+    if not missing:
+        return "rows were loaded twice by the replay, or removed at the source by a statement that was not found"
+    if columns and all(map(rows.is_float, columns)):
+        return "floating-point arithmetic; ignore_columns leaves such a column out"
+    return "a statement's result depends on when it runs or on the order of rows, or a statement was not found"
+
+
+def sentence(standing: Standing, data: Data, difference: Difference) -> str:
+    return f"{standing.planned.name} {'is stale' if data == 'stale' else 'differs from the source'}: {difference}"
