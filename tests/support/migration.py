@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+import tomlkit
 import yaml
 
 from airflow_lineage_migrate.cli import main
@@ -71,9 +72,15 @@ class Migration:
         self.path = self.folder / "migration.yaml"
         self.settings = {}
         self.configure(**SETTINGS)
+        self._monkeypatch = monkeypatch
+        self._logins = {side: accounts.parameters(side) for side in ("source", "target")}
+        self.login("source")
+
+    def login(self, side, **overrides):
+        """Change how commands log in to one side."""
+        self._logins[side] |= overrides
         # The connector reads SNOWFLAKE_HOME once, on import, but this variable on each login.
-        logins = Path(accounts.env["SNOWFLAKE_HOME"], "connections.toml").read_text()
-        monkeypatch.setenv("SNOWFLAKE_CONNECTIONS", logins)
+        self._monkeypatch.setenv("SNOWFLAKE_CONNECTIONS", tomlkit.dumps(self._logins))
 
     @property
     def config(self):
