@@ -11,7 +11,11 @@ from airflow_lineage_migrate.sandbox.server import Certificate
 from airflow_lineage_migrate.sandbox.server.environment import OFFLINE
 from tests.support.accounts import Accounts
 
-os.environ.update(OFFLINE, AIRFLOW_HOME=tempfile.mkdtemp(prefix="airflow-home-"))
+pytest_plugins = ["tests.support.migration", "tests.support.airflow"]
+
+for inherited in [name for name in os.environ if name.startswith("AIRFLOW")]:
+    del os.environ[inherited]  # One of them could name a real metadata database.
+os.environ.update(OFFLINE, AIRFLOW__CORE__LOAD_EXAMPLES="False", AIRFLOW_HOME=tempfile.mkdtemp(prefix="airflow-home-"))
 atexit.register(shutil.rmtree, os.environ["AIRFLOW_HOME"], ignore_errors=True)
 
 

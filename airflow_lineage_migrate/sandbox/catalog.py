@@ -135,7 +135,7 @@ class Entity:
     def _provider(self) -> Entity | None:
         if self.origin or self.share is None:
             return self.origin
-        return self.share.database if self.share.reaches(self.ancestry[0]) else None
+        return self.share.database if self.share.serves(self) else None
 
     def _mirror(self, entity: Entity | None) -> Entity | None:
         if entity is None or not any((privilege, self.share) in entity.grants for privilege in ("SELECT", "USAGE")):
@@ -148,11 +148,16 @@ class Entity:
 @dataclass(eq=False, repr=False)
 class Share(Entity):
     database: Entity | None = None
-    accounts: list[Entity] = field(default_factory=list)
+    accounts: dict[Entity, int] = field(default_factory=dict)  # With the time when each was added.
     granted: dict[Entity, None] = field(default_factory=dict)  # All that was ever granted, in order.
 
     def reaches(self, account: Entity) -> bool:
         return self.alive and account in self.accounts and self.database is not None and self.database.alive
+
+    def serves(self, imported: Entity) -> bool:
+        """An account that was removed and added again must import again."""
+        account = imported.ancestry[0]
+        return self.reaches(account) and self.accounts[account] <= imported.ancestry[1].created
 
     def contents(self) -> list[tuple[str, Entity]]:
         return [(grant[0], e) for e in self.granted if e.alive for grant in e.grants if grant[1] is self]

@@ -82,7 +82,7 @@ class Context:
 
     def need_warehouse(self) -> None:
         if self.query.warehouse is None:
-            message = "No active warehouse selected in the current session.  Select an active warehouse with the 'use warehouse' command."
+            message = "No active warehouse selected in the current session.  Select one with 'use warehouse'."
             raise Refusal(message, 606, "57P03")
 
     def variable(self, name: str) -> Constant:
@@ -161,7 +161,7 @@ class Context:
             inner = found.child(level, part)
             if inner is None or not self.sees(inner):
                 raise invalid(missing(level, spell(*found.path, part)).message.partition("\n")[2], 2003, "02000")
-            if inner.share and not inner.share.reaches(self.account):
+            if inner.share and not inner.share.serves(inner):
                 raise invalid(
                     "Shared database is no longer available for use. It will need to be re-created.", 3030, "02000"
                 )

@@ -68,7 +68,7 @@ class Lineage:
                 if _alive(source):
                     if source.entity is not node.entity or options.self_edges:
                         found.setdefault(source, (last or edge)._replace(source=source))
-                elif source.entity.temporary and source not in bridged:
+                elif source.entity.temporary and node.entity.kind == "TABLE" and source not in bridged:
                     bridged.add(source)
                     pending.append((source, last or edge))
         return list(found.values())

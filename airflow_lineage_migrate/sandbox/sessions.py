@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 from uuid import uuid4
@@ -32,6 +33,7 @@ PARAMETERS: dict[str, Any] = {
     "MULTI_STATEMENT_COUNT": 1,
     "QUERY_TAG": "",
     "QUOTED_IDENTIFIERS_IGNORE_CASE": False,
+    "SEARCH_PATH": "$current, $public",
     "STATEMENT_QUEUED_TIMEOUT_IN_SECONDS": 0,
     "STATEMENT_TIMEOUT_IN_SECONDS": 172800,
     "TIMESTAMP_TYPE_MAPPING": "TIMESTAMP_NTZ",
@@ -44,6 +46,7 @@ PARAMETERS: dict[str, Any] = {
 _ONLY_THE_DEFAULT = (
     "DATE_OUTPUT_FORMAT",
     "QUOTED_IDENTIFIERS_IGNORE_CASE",
+    "SEARCH_PATH",
     "TIMESTAMP_TYPE_MAPPING",
     "WEEK_OF_YEAR_POLICY",
 )
@@ -53,7 +56,7 @@ LONGEST_TAG = 2000
 def checked_parameter(name: str, value: object) -> Any:
     """The value as the parameter's type."""
     if name not in PARAMETERS:
-        raise invalid(f"invalid parameter '{name}'", 1006, "22023")
+        raise unknown(f"the parameter {name}")
     default = PARAMETERS[name]
     try:
         typed = (
@@ -138,12 +141,11 @@ class Query:
     started: int = field(default_factory=now)
     ended: int = 0
     transaction: Transaction | None = None
-    blocked: bool = False
     error: Refusal | None = None
     stop: Refusal | None = None  # Set from outside, to end it.
     cursor: Cursor | None = None  # While DuckDB computes.
     binds: dict[str, Constant] = field(default_factory=dict)
-    batch: list[dict[str, Constant]] = field(default_factory=list)  # The binds of each row, when arrays were bound.
+    batch: list[Mapping[str, Constant]] = field(default_factory=list)  # The binds of each row, when arrays were bound.
     changed: dict[str, int] = field(default_factory=dict)
     produced: int = 0
     scanned: int = 0

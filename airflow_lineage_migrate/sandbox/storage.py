@@ -68,6 +68,15 @@ class Transaction:
     stream_ends: dict[int, Snapshot] = field(default_factory=dict)
     on_commit: list[Callable[[], None]] = field(default_factory=list)
     on_rollback: list[Callable[[], None]] = field(default_factory=list)
+    waiting_for: Heap | None = None
+
+    def would_deadlock(self, wanted: Heap) -> bool:
+        holder = None if wanted.holder is self else wanted.holder
+        while holder and holder is not self:
+            holder = (
+                holder.waiting_for.holder if holder.waiting_for and holder.waiting_for.holder is not holder else None
+            )
+        return holder is self
 
 
 class Store:

@@ -48,7 +48,8 @@ def _definition(entity: Entity, context: Context, qualified: bool) -> str:
     if isinstance(entity, Routine) and entity.kind in ROUTINE_KINDS:
         return _routine(entity, name if qualified else _quoted(entity.name))
     if isinstance(entity, Sequence):
-        return f"create or replace sequence {name} start with {entity.start} increment by {entity.increment} {_order(entity)}{_comment(entity, ' ')};"
+        steps = f"start with {entity.start} increment by {entity.increment} {_order(entity)}"
+        return f"create or replace sequence {name} {steps}{_comment(entity, ' ')};"
     if entity.kind in ("DATABASE", "SCHEMA"):
         kinds = ("SCHEMA",) if entity.kind == "DATABASE" else ("TAG", "SEQUENCE", "TABLE", *ROUTINE_KINDS, "TASK")
         inner = [e for kind in kinds for e in sorted(context.contents(entity, kind), key=lambda e: e.name) if e.owner]
@@ -133,7 +134,8 @@ def _table(table: Table, name: str, context: Context) -> str:
 
 def _view(view: Table, name: str, context: Context) -> str:
     columns = ",\n\t".join(spell(column.name) + _annotations(column, context) for column in view.columns)
-    head = f"create or replace {'secure ' * view.secure}{'transient ' * view.transient}{view.kind.lower()} {name}(\n\t{columns}\n)"
+    kind = "secure " * view.secure + "transient " * view.transient + view.kind.lower()
+    head = f"create or replace {kind} {name}(\n\t{columns}\n)"
     if view.kind == "DYNAMIC TABLE":
         settings = {"REFRESH_MODE": "AUTO", "INITIALIZE": "ON_CREATE"} | view.properties
         head += f" target_lag = {quote(settings['TARGET_LAG'])} refresh_mode = {settings['REFRESH_MODE']}"

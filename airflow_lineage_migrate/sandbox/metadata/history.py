@@ -22,8 +22,8 @@ QUERIES = (
     "QUERY_ID QUERY_TEXT DATABASE_NAME SCHEMA_NAME QUERY_TYPE SESSION_ID:int USER_NAME ROLE_NAME WAREHOUSE_NAME "
     "WAREHOUSE_SIZE WAREHOUSE_TYPE QUERY_TAG EXECUTION_STATUS ERROR_CODE:int ERROR_MESSAGE START_TIME:ltz END_TIME:ltz "
     "TOTAL_ELAPSED_TIME:int BYTES_SCANNED:int ROWS_PRODUCED:int COMPILATION_TIME:int EXECUTION_TIME:int "
-    "IS_CLIENT_GENERATED_STATEMENT:bool QUERY_HASH QUERY_HASH_VERSION:int TRANSACTION_ID:int ROWS_WRITTEN_TO_RESULT:int "
-    "ROWS_INSERTED:int BIND_VALUES:array"
+    "IS_CLIENT_GENERATED_STATEMENT:bool QUERY_HASH QUERY_HASH_VERSION:int TRANSACTION_ID:int "
+    "ROWS_WRITTEN_TO_RESULT:int ROWS_INSERTED:int BIND_VALUES:array"
 )
 ACCESSES = (
     "QUERY_ID QUERY_START_TIME:ltz USER_NAME DIRECT_OBJECTS_ACCESSED:array BASE_OBJECTS_ACCESSED:array "
@@ -47,16 +47,28 @@ def bind_records(query: Query, context: Context) -> list[dict[str, Any]] | None:
 def query_record(query: Query, context: Context, failed: str) -> Record:
     """`failed` is the status of a failed statement, which the two histories spell differently."""
     elapsed, transaction = ((query.ended or now()) - query.started) // 1000, query.transaction
-    running = "BLOCKED" if query.blocked else "RUNNING"
+    running = "BLOCKED" if transaction and transaction.waiting_for else "RUNNING"
     unnumbered = transaction and transaction.implicit and context.options.autocommit_has_no_transaction_id
     binds = bind_records(query, context)
     return {
-        "QUERY_ID": query.id, "QUERY_TEXT": query.text[:LONGEST_TEXT], "QUERY_TYPE": query.type,
-        "DATABASE_NAME": query.database, "SCHEMA_NAME": query.schema, "SESSION_ID": query.session.id,
-        "USER_NAME": query.session.user, "ROLE_NAME": query.role, "QUERY_TAG": query.settings["QUERY_TAG"],
-        "WAREHOUSE_NAME": query.warehouse, "WAREHOUSE_SIZE": "X-Small", "WAREHOUSE_TYPE": "STANDARD",
-        "START_TIME": query.started, "END_TIME": query.ended, "BYTES_SCANNED": query.scanned,
-        "TOTAL_ELAPSED_TIME": elapsed, "EXECUTION_TIME": elapsed, "COMPILATION_TIME": 0,
+        "QUERY_ID": query.id,
+        "QUERY_TEXT": query.text[:LONGEST_TEXT],
+        "QUERY_TYPE": query.type,
+        "DATABASE_NAME": query.database,
+        "SCHEMA_NAME": query.schema,
+        "SESSION_ID": query.session.id,
+        "USER_NAME": query.session.user,
+        "ROLE_NAME": query.role,
+        "QUERY_TAG": query.settings["QUERY_TAG"],
+        "WAREHOUSE_NAME": query.warehouse,
+        "WAREHOUSE_SIZE": "X-Small",
+        "WAREHOUSE_TYPE": "STANDARD",
+        "START_TIME": query.started,
+        "END_TIME": query.ended,
+        "BYTES_SCANNED": query.scanned,
+        "TOTAL_ELAPSED_TIME": elapsed,
+        "EXECUTION_TIME": elapsed,
+        "COMPILATION_TIME": 0,
         **{f"ROWS_{verb.upper()}": query.changed.get(verb, 0) for verb in ("inserted", "updated", "deleted")},
         "EXECUTION_STATUS": failed if query.error else "SUCCESS" if query.ended else running,
         "ERROR_CODE": query.error and query.error.code,
@@ -110,7 +122,9 @@ def access_records(query: Query) -> Iterator[dict[str, Any]]:
         return
     base = [read for read in query.reads if read.entity.kind not in ("VIEW", "STREAM", "FUNCTION") or read.entity.share]
     record = {
-        "QUERY_ID": query.id, "QUERY_START_TIME": query.started, "USER_NAME": query.session.user,
+        "QUERY_ID": query.id,
+        "QUERY_START_TIME": query.started,
+        "USER_NAME": query.session.user,
         "DIRECT_OBJECTS_ACCESSED": document(_accessed(read for read in query.reads if read.direct)),
         "BASE_OBJECTS_ACCESSED": document(_accessed(r for r in base if r.entity.ancestry[0] is query.session.account)),
         "OBJECTS_MODIFIED": document([_modified(entity, columns) for entity, columns in query.writes.items()]),

@@ -110,14 +110,17 @@ def _view(view: Table, context: Context) -> Iterator[Record]:
 
 def _sequence(sequence: Sequence, context: Context) -> Iterator[Record]:
     yield common(sequence, "SEQUENCE") | {
-        "DATA_TYPE": "NUMBER", "NUMERIC_PRECISION": 38, "NUMERIC_PRECISION_RADIX": 10, "NUMERIC_SCALE": 0,
-        "START_VALUE": sequence.start, "NEXT_VALUE": sequence.next_value, "INCREMENT": sequence.increment,
-
-            "MINIMUM_VALUE": -(2**63),
-            "MAXIMUM_VALUE": 2**63 - 1,
-            "CYCLE_OPTION": "NO",
-            "ORDERED": yes(sequence.ordered)
-        ,
+        "DATA_TYPE": "NUMBER",
+        "NUMERIC_PRECISION": 38,
+        "NUMERIC_PRECISION_RADIX": 10,
+        "NUMERIC_SCALE": 0,
+        "START_VALUE": sequence.start,
+        "NEXT_VALUE": sequence.next_value,
+        "INCREMENT": sequence.increment,
+        "MINIMUM_VALUE": -(2**63),
+        "MAXIMUM_VALUE": 2**63 - 1,
+        "CYCLE_OPTION": "NO",
+        "ORDERED": yes(sequence.ordered),
     }
 
 
@@ -132,7 +135,9 @@ def _routine(routine: Routine, context: Context) -> Iterator[Record]:
         "DATA_TYPE": f"TABLE {families(returns)}" if isinstance(returns, list) else str(returns),
         f"{routine.kind}_LANGUAGE": routine.language,
         f"{routine.kind}_DEFINITION": routine.text if definition_shown(routine, context) else None,
-        "VOLATILITY": "VOLATILE", "IS_NULL_CALL": "YES", "IS_EXTERNAL": "NO",
+        "VOLATILITY": "VOLATILE",
+        "IS_NULL_CALL": "YES",
+        "IS_EXTERNAL": "NO",
     }
 
 
@@ -142,12 +147,13 @@ def _constraints(table: Table, context: Context) -> Iterator[Record]:
             common(table, "TABLE")
             | common(table, "CONSTRAINT")
             | {
-
-                    "CONSTRAINT_NAME": constraint.label,
-                    "CONSTRAINT_TYPE": constraint.kind,
-                    "RELY": yes(constraint.rely)
-                ,
-                "IS_DEFERRABLE": "NO", "INITIALLY_DEFERRED": "YES", "ENFORCED": "NO", "COMMENT": None,
+                "CONSTRAINT_NAME": constraint.label,
+                "CONSTRAINT_TYPE": constraint.kind,
+                "RELY": yes(constraint.rely),
+                "IS_DEFERRABLE": "NO",
+                "INITIALLY_DEFERRED": "YES",
+                "ENFORCED": "NO",
+                "COMMENT": None,
             }
         )
 
@@ -228,9 +234,10 @@ CATALOG: dict[str, tuple[str, str, Describe]] = {
         _table,
     ),
     "COLUMNS": (
-        f"{_TABLE} COLUMN_NAME ORDINAL_POSITION:int COLUMN_DEFAULT IS_NULLABLE DATA_TYPE {_SIZES} DATETIME_PRECISION:int "
-        "COLLATION_NAME IS_SELF_REFERENCING IS_IDENTITY IDENTITY_GENERATION IDENTITY_START IDENTITY_INCREMENT "
-        "IDENTITY_CYCLE IDENTITY_ORDERED SCHEMA_EVOLUTION_RECORD COMMENT DATA_TYPE_ALIAS EXPRESSION KIND",
+        f"{_TABLE} COLUMN_NAME ORDINAL_POSITION:int COLUMN_DEFAULT IS_NULLABLE DATA_TYPE {_SIZES} "
+        "DATETIME_PRECISION:int COLLATION_NAME IS_SELF_REFERENCING IS_IDENTITY IDENTITY_GENERATION IDENTITY_START "
+        "IDENTITY_INCREMENT IDENTITY_CYCLE IDENTITY_ORDERED "
+        "SCHEMA_EVOLUTION_RECORD COMMENT DATA_TYPE_ALIAS EXPRESSION KIND",
         "TABLE",
         _columns,
     ),

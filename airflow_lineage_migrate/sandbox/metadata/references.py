@@ -16,7 +16,10 @@ POLICIES = (
     "POLICY_DB POLICY_SCHEMA POLICY_NAME POLICY_KIND REF_DATABASE_NAME REF_SCHEMA_NAME REF_ENTITY_NAME "
     "REF_ENTITY_DOMAIN REF_COLUMN_NAME REF_ARG_COLUMN_NAMES TAG_DATABASE TAG_SCHEMA TAG_NAME POLICY_STATUS"
 )
-TAGS = "TAG_DATABASE TAG_SCHEMA TAG_NAME TAG_VALUE OBJECT_DATABASE OBJECT_SCHEMA OBJECT_NAME DOMAIN COLUMN_NAME APPLY_METHOD"
+TAGS = (
+    "TAG_DATABASE TAG_SCHEMA TAG_NAME TAG_VALUE "
+    "OBJECT_DATABASE OBJECT_SCHEMA OBJECT_NAME DOMAIN COLUMN_NAME APPLY_METHOD"
+)
 
 
 def _placed(keys: str, entity: Entity | None) -> dict[str, object]:
@@ -72,8 +75,13 @@ def _tag(tag: Tag, value: str, entity: Entity, column: Column | None) -> dict[st
     return {
         **_placed("TAG_DATABASE TAG_SCHEMA TAG_NAME", tag),
         **_placed("OBJECT_DATABASE OBJECT_SCHEMA", entity.parent),
-        "TAG_ID": tag.id, "TAG_VALUE": value, "OBJECT_ID": entity.id, "OBJECT_NAME": entity.name,
-        "COLUMN_ID": column and column.id, "COLUMN_NAME": column and column.name, "APPLY_METHOD": "MANUAL",
+        "TAG_ID": tag.id,
+        "TAG_VALUE": value,
+        "OBJECT_ID": entity.id,
+        "OBJECT_NAME": entity.name,
+        "COLUMN_ID": column and column.id,
+        "COLUMN_NAME": column and column.name,
+        "APPLY_METHOD": "MANUAL",
         "DOMAIN": _domain(column or entity),
     }
 

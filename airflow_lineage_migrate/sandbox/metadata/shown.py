@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from ..catalog import ADMIN, PLURALS, Constraint, Entity, Routine, Sequence, Share, Stream, Table
+from ..catalog import ADMIN, PLURALS, Entity, Routine, Sequence, Share, Stream, Table
 from ..context import Context
 from ..organization import ORGANIZATION
 from ..results import Record, cell
 from ..sessions import PARAMETERS
 from .information_schema import clustering_key, definition_shown
-from .views import document
+from .shown_columns import columns, keys
 
 Records = Callable[[Context, Entity], Iterable[Record]]
 _PLACED = "created_on:ltz name database_name schema_name"
@@ -21,18 +21,16 @@ def _basics(entity: Entity, context: Context) -> dict[str, object]:
     settings = {key.lower(): cell(value) for key, value in entity.properties.items() if key != "PASSWORD"}
     return settings | {
         **dict(zip(("database_name", "schema_name"), entity.path[:-1], strict=False)),
-
-            "created_on": entity.created,
-            "name": entity.name,
-            "comment": entity.comment or "",
-            "definition": entity.text
-        ,
-
-            "owner": "" if entity.share and entity.origin else entity.owner,
-            "owner_role_type": "ROLE",
-            "kind": entity.kind.replace(" ", "_")
-        ,
-        "retention_time": entity.retention_days, "options": "TRANSIENT" * entity.transient, "is_default": "N",
+        "created_on": entity.created,
+        "name": entity.name,
+        "comment": entity.comment or "",
+        "definition": entity.text,
+        "owner": "" if entity.share and entity.origin else entity.owner,
+        "owner_role_type": "ROLE",
+        "kind": entity.kind.replace(" ", "_"),
+        "retention_time": entity.retention_days,
+        "options": "TRANSIENT" * entity.transient,
+        "is_default": "N",
         "is_current": "NY"[entity.path in ((context.database,), (context.database, context.schema))],
         "state": settings.get("state", "suspended"),
     }
@@ -67,15 +65,17 @@ def _database(database: Entity, context: Context) -> Record:
 def _table(table: Table, context: Context) -> Record:
     return {
         "kind": "TEMPORARY" if table.temporary else "TRANSIENT" if table.transient else "TABLE",
-        "cluster_by": clustering_key(table) or "", "rows": table.heap and table.heap.row_count, "bytes": table.size,
-
-            "automatic_clustering": "ON" if table.cluster_by else "OFF",
-            "is_event": "N",
-            "is_hybrid": "N",
-            "is_iceberg": "N"
-        ,
-        "is_external": "NY"[table.kind == "EXTERNAL TABLE"], "is_dynamic": "NY"[table.kind == "DYNAMIC TABLE"],
-        "is_secure": table.secure, "is_materialized": table.kind == "MATERIALIZED VIEW",
+        "cluster_by": clustering_key(table) or "",
+        "rows": table.heap and table.heap.row_count,
+        "bytes": table.size,
+        "automatic_clustering": "ON" if table.cluster_by else "OFF",
+        "is_event": "N",
+        "is_hybrid": "N",
+        "is_iceberg": "N",
+        "is_external": "NY"[table.kind == "EXTERNAL TABLE"],
+        "is_dynamic": "NY"[table.kind == "DYNAMIC TABLE"],
+        "is_secure": table.secure,
+        "is_materialized": table.kind == "MATERIALIZED VIEW",
         "change_tracking": "ON" if table.properties.get("CHANGE_TRACKING") else "OFF",
         "text": table.statement if definition_shown(table, context) else "",
         "refresh_mode": table.properties.get("REFRESH_MODE", "AUTO").replace("AUTO", "FULL"),
@@ -114,22 +114,16 @@ def _routine(routine: Routine, context: Context) -> Record:
         f"TABLE ({', '.join(f'{n} {t.family}' for n, t in returns)})" if isinstance(returns, list) else returns.family
     )
     return {
-
-            "is_builtin": "N",
-            "is_aggregate": "N",
-            "is_ansi": "N",
-            "is_external_function": "N",
-            "language": routine.language
-        ,
-
-            "min_num_arguments": len(routine.parameters) - len(routine.defaults),
-            "max_num_arguments": len(routine.parameters)
-        ,
-
-            "arguments": f"{routine.key} RETURN {result}",
-            "catalog_name": routine.path[0],
-            "is_secure": "NY"[routine.secure]
-        ,
+        "is_builtin": "N",
+        "is_aggregate": "N",
+        "is_ansi": "N",
+        "is_external_function": "N",
+        "language": routine.language,
+        "min_num_arguments": len(routine.parameters) - len(routine.defaults),
+        "max_num_arguments": len(routine.parameters),
+        "arguments": f"{routine.key} RETURN {result}",
+        "catalog_name": routine.path[0],
+        "is_secure": "NY"[routine.secure],
         "description": routine.comment or f"user-defined {routine.kind.lower()}",
         "is_table_function": "NY"[isinstance(returns, list)],
     }
@@ -138,7 +132,7 @@ def _routine(routine: Routine, context: Context) -> Record:
 def _shares(context: Context, container: Entity) -> Iterator[Record]:
     imported = {database.share: database.name for database in context.account.members("DATABASE")}
     accounts = context.organization.accounts.values() if context.may("IMPORT SHARE", context.account) else []
-    for account, share in ((account, share) for account in accounts for share in account.members("SHARE")):
+    for account, share in ((a, s) for a in accounts for s in a.members("SHARE")):
         assert isinstance(share, Share)
         record = _basics(share, context) | {"owner_account": account.identifier, "listing_global_name": ""}
         record["secure_objects_only"] = share.properties.get("SECURE_OBJECTS_ONLY", True)
@@ -153,73 +147,6 @@ def _shares(context: Context, container: Entity) -> Iterator[Record]:
             yield record | {"kind": "INBOUND", "database_name": imported.get(share, ""), "to": "", "owner": ""}
 
 
-def _tables_in(context: Context, container: Entity) -> list[Table]:
-    found = [container] if isinstance(container, Table) else context.contents(container, "TABLE")
-    return sorted((table for table in found if isinstance(table, Table)), key=lambda table: table.path)
-
-
-def _place(table: Table, prefix: str = "") -> dict[str, object]:
-    return {
-        f"{prefix}{level}_name": part for level, part in zip(("database", "schema", "table"), table.path, strict=True)
-    }
-
-
-def _columns(context: Context, container: Entity) -> Iterator[Record]:
-    for table in _tables_in(context, container):
-        for column in table.readable:
-            datatype, identity = column.type, column.sequence if column.identity else None
-            facts: dict[str, object] = {"type": datatype.wire_name, "nullable": column.nullable}
-            if datatype.kind in ("TEXT", "BINARY"):
-                facts |= {"length": datatype.size, "byteLength": datatype.size * 4, "fixed": False}
-            elif datatype.kind == "NUMBER" or datatype.kind.startswith("TIME"):
-                facts |= {"precision": datatype.size, "scale": datatype.scale}
-            yield _place(table) | {
-
-                    "column_name": column.name,
-                    "data_type": document(facts),
-                    "null?": "true" if column.nullable else "NOT_NULL"
-                ,
-
-                    "default": column.default_text or "",
-                    "expression": column.expression or "",
-                    "comment": column.comment or ""
-                ,
-                "kind": "VIRTUAL_COLUMN" if column.expression else "COLUMN",
-                "autoincrement": f"IDENTITY START {identity.start} INCREMENT {identity.increment}" if identity else "",
-            }
-
-
-def _keys(kind: str) -> Records:
-    def records(context: Context, container: Entity) -> Iterator[Record]:
-        for table in _tables_in(context, container):
-            for constraint in (constraint for constraint in table.live_constraints if constraint.kind == kind):
-                yield from (_key(table, constraint, position) for position in range(len(constraint.columns)))
-
-    return records
-
-
-def _key(table: Table, constraint: Constraint, position: int) -> Record:
-    name = constraint.columns[position].name
-    record: dict[str, object] = {
-        "created_on": constraint.created,
-        "key_sequence": position + 1,
-        "rely": constraint.rely,
-    }
-    if (parent := constraint.parent) is None:
-        return record | _place(table) | {"column_name": name, "constraint_name": constraint.label}
-    key = next((c.label for c in parent.constraints if set(c.columns) == set(constraint.parent_columns)), None)
-    return (
-        record
-        | _place(table, "fk_")
-        | _place(parent, "pk_")
-        | {
-            "fk_column_name": name, "pk_column_name": constraint.parent_columns[position].name,
-            "fk_name": constraint.label, "pk_name": key, "update_rule": "NO ACTION", "delete_rule": "NO ACTION",
-            "deferrability": "NOT DEFERRABLE",
-        }
-    )
-
-
 def _parameters(context: Context, container: Entity) -> Iterator[Record]:
     for key, value in sorted(context.session.settings.items()):
         kind = {bool: "BOOLEAN", int: "NUMBER", str: "STRING"}[type(value)]
@@ -231,17 +158,20 @@ def _transactions(context: Context, container: Entity) -> Iterator[Record]:
     for session in context.account.sessions:
         if (transaction := session.transaction) and (session.user == context.session.user or ADMIN in context.roles):
             yield {"id": transaction.id, "user": session.user, "session": session.id, "name": transaction.name} | {
-                "started_on": transaction.started, "state": "running", "scope": 0
+                "started_on": transaction.started,
+                "state": "running",
+                "scope": 0,
             }
 
 
 _KEYS = "created_on:ltz database_name schema_name table_name column_name key_sequence:int constraint_name rely comment"
 _ROUTINES = (
-    "created_on:ltz name schema_name is_builtin is_aggregate is_ansi min_num_arguments:int max_num_arguments:int arguments "
-    "description catalog_name is_table_function valid_for_clustering is_secure is_external_function language"
+    "created_on:ltz name schema_name is_builtin is_aggregate is_ansi min_num_arguments:int max_num_arguments:int "
+    "arguments description catalog_name is_table_function "
+    "valid_for_clustering is_secure is_external_function language"
 )
-_STORED = f"{_PLACED} kind comment cluster_by rows:int bytes:int owner retention_time"
-_VIEWS = "created_on:ltz name reserved database_name schema_name owner comment text is_secure is_materialized owner_role_type"
+_STORED = f"{_PLACED} kind comment cluster_by rows:int bytes:int owner retention_time owner_role_type"
+_VIEWS = "created_on:ltz name reserved database_name schema_name owner comment text is_secure is_materialized"
 LISTINGS: dict[str, tuple[str, Records]] = {
     **{
         plural: (f"{_PLACED} kind owner comment", _of(kind))
@@ -257,22 +187,23 @@ LISTINGS: dict[str, tuple[str, Records]] = {
         _of("SCHEMA"),
     ),
     "TABLES": (
-        f"{_STORED} automatic_clustering change_tracking is_external owner_role_type is_event is_hybrid is_iceberg is_dynamic",
+        f"{_STORED} automatic_clustering change_tracking is_external is_event is_hybrid is_iceberg is_dynamic",
         _of("TABLE,DYNAMIC TABLE,EXTERNAL TABLE", _table),
     ),
     "OBJECTS": (
-        f"{_STORED} owner_role_type is_hybrid is_dynamic is_iceberg",
+        f"{_STORED} is_hybrid is_dynamic is_iceberg",
         _of("TABLE,DYNAMIC TABLE,EXTERNAL TABLE,VIEW,MATERIALIZED VIEW", _object),
     ),
     "VIEWS": (_VIEWS, _of("VIEW,MATERIALIZED VIEW", _table)),
     "MATERIALIZED VIEWS": (_VIEWS, _of("MATERIALIZED VIEW", _table)),
     "DYNAMIC TABLES": (
-        f"{_PLACED} cluster_by rows:int bytes:int owner target_lag refresh_mode warehouse comment text scheduling_state",
+        f"{_PLACED} cluster_by rows:int bytes:int owner target_lag "
+        "refresh_mode warehouse comment text scheduling_state",
         _of("DYNAMIC TABLE", _table),
     ),
     "STREAMS": (f"{_PLACED} owner comment table_name source_type base_tables type stale mode", _of("STREAM", _stream)),
     "SEQUENCES": (
-        "name database_name schema_name next_value:int interval:int created_on:ltz owner comment owner_role_type ordered",
+        "name database_name schema_name next_value:int interval:int created_on:ltz owner comment ordered",
         _of("SEQUENCE", sequence),
     ),
     **{
@@ -299,15 +230,17 @@ LISTINGS: dict[str, tuple[str, Records]] = {
         _shares,
     ),
     "COLUMNS": (
-        "table_name schema_name column_name data_type null? default kind expression comment database_name autoincrement",
-        _columns,
+        "table_name schema_name column_name data_type null? default "
+        "kind expression comment database_name autoincrement",
+        columns,
     ),
-    "PRIMARY KEYS": (_KEYS, _keys("PRIMARY KEY")),
-    "UNIQUE KEYS": (_KEYS, _keys("UNIQUE")),
+    "PRIMARY KEYS": (_KEYS, keys("PRIMARY KEY")),
+    "UNIQUE KEYS": (_KEYS, keys("UNIQUE")),
     "IMPORTED KEYS": (
         "created_on:ltz pk_database_name pk_schema_name pk_table_name pk_column_name fk_database_name fk_schema_name "
-        "fk_table_name fk_column_name key_sequence:int update_rule delete_rule fk_name pk_name deferrability rely comment",
-        _keys("FOREIGN KEY"),
+        "fk_table_name fk_column_name key_sequence:int update_rule delete_rule "
+        "fk_name pk_name deferrability rely comment",
+        keys("FOREIGN KEY"),
     ),
     "PARAMETERS": ("key value default level description type", _parameters),
     "TRANSACTIONS": ("id:int user session:int name started_on:ltz state scope:int", _transactions),

@@ -28,9 +28,14 @@ def _grants(entity: Entity) -> Iterator[tuple[str | Share, dict[str, object]]]:
         yield (
             grantee,
             {
-                "created_on": since, "granted_on": entity.kind.replace(" ", "_"), "name": name, "role": name,
+                "created_on": since,
+                "granted_on": entity.kind.replace(" ", "_"),
+                "name": name,
+                "role": name,
                 "privilege": "USAGE" if privilege == "IMPORTED PRIVILEGES" else privilege,
-                "granted_to": kind, "grantee_name": label, "granted_by": entity.owner,
+                "granted_to": kind,
+                "grantee_name": label,
+                "granted_by": entity.owner,
                 "grant_option": privilege == "OWNERSHIP" or (privilege, grantee) in entity.grantable,
             },
         )

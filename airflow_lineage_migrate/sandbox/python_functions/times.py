@@ -11,8 +11,20 @@ from ..errors import Refusal
 
 _EPOCH = datetime(1970, 1, 1)
 _ELEMENTS = {
-    "YYYY": "%Y", "YY": "%y", "MMMM": "%B", "MON": "%b", "MM": "%m", "DD": "%d", "DY": "%a",
-    "HH24": "%H", "HH12": "%I", "HH": "%H", "MI": "%M", "SS": "%S", "AM": "%p", "PM": "%p",
+    "YYYY": "%Y",
+    "YY": "%y",
+    "MMMM": "%B",
+    "MON": "%b",
+    "MM": "%m",
+    "DD": "%d",
+    "DY": "%a",
+    "HH24": "%H",
+    "HH12": "%I",
+    "HH": "%H",
+    "MI": "%M",
+    "SS": "%S",
+    "AM": "%p",
+    "PM": "%p",
 }
 _ELEMENT = re.compile(rf'"[^"]*"|FF\d?|TZH:?TZM|TZH|{"|".join(_ELEMENTS)}|%', re.IGNORECASE)
 _ISO = re.compile(

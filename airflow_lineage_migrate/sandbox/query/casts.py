@@ -67,10 +67,8 @@ def _to_document(value: Value, target: DataType) -> Value:
         return Value(sql, target)
     refuse = failure(100071, "22000", "Failed to cast variant value ", sql, " to OBJECT")
     other = f"json_array({sql})" if target.kind == "ARRAY" else refuse
-    return typed(
-        f"CASE coalesce(json_type({sql}), 'NULL') WHEN '{target.kind}' THEN {sql} WHEN 'NULL' THEN NULL ELSE {other} END",
-        target,
-    )
+    cases = f"WHEN '{target.kind}' THEN {sql} WHEN 'NULL' THEN NULL ELSE {other}"
+    return typed(f"CASE coalesce(json_type({sql}), 'NULL') {cases} END", target)
 
 
 def plain_digits(value: Value) -> str:

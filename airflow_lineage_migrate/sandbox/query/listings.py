@@ -11,7 +11,7 @@ from ..datatypes import heading
 from ..errors import missing
 from ..lexer import spell
 from ..metadata import account_usage, information_schema
-from ..metadata.views import Journal, Wanted
+from ..metadata.views import Journal, View, Wanted
 from ..results import Heading, Record
 from ..words import Name
 from .parser import identifier
@@ -51,6 +51,7 @@ def system_view(name: Name, node: exp.Table, scope: Scope) -> Relation | None:
     schema = context.container("TABLE", name)
     assert schema.parent
     path = (*schema.path, name[-1])
+    view: View | Journal | None
     if schema.name == "INFORMATION_SCHEMA":
         view = information_schema.VIEWS.get(name[-1])
     elif schema.parent.name == "SNOWFLAKE":

@@ -38,7 +38,8 @@ def expand(node: exp.Expr, scope: Scope) -> list[tuple[str, Value]]:
 
 def order_key(ordered: exp.Expr, value: Value | int) -> str:
     """One key of an ORDER BY. A VARIANT sorts as a number where it is one."""
-    direction = f" {'DESC' if ordered.args.get('desc') else 'ASC'} NULLS {'FIRST' if ordered.args.get('nulls_first') else 'LAST'}"
+    direction = " DESC" if ordered.args.get("desc") else " ASC"
+    direction += " NULLS FIRST" if ordered.args.get("nulls_first") else " NULLS LAST"
     if isinstance(value, int):
         return f"{value}{direction}"
     keys = [f"TRY_CAST({value.sql} AS DOUBLE)"] * (value.type.kind == "VARIANT") + [sort_key(value)]

@@ -28,15 +28,16 @@ def bind_from(first: exp.Expr, joins: list[exp.Join], scope: Scope) -> Render:
     return lambda: " ".join(part() for part in parts)
 
 
+def _is_bracketed_join(node: exp.Expr) -> bool:
+    if not isinstance(node, exp.Subquery) or node.alias or isinstance(node.this, exp.Select):
+        return False
+    return isinstance(node.this, exp.Table) or bool(node.this.args.get("joins"))
+
+
 def _item(node: exp.Expr, scope: Scope) -> tuple[Render, Relation | None]:
-    if (
-        isinstance(node, exp.Subquery)
-        and not node.alias
-        and (isinstance(node.this, exp.Table) or node.this.args.get("joins"))
-    ):
-        if not isinstance(node.this, exp.Select):
-            inner = bind_from(node.this, [], scope)
-            return (lambda: f"({inner()})") if node.this.args.get("joins") else inner, None
+    if _is_bracketed_join(node):
+        inner = bind_from(node.this, [], scope)
+        return (lambda: f"({inner()})") if node.this.args.get("joins") else inner, None
     relation = _aliased(_sampled(_relation(node, scope), node, scope), node.args.get("alias"))
     for clause in node.args.get("pivots") or []:
         relation = _aliased(pivot(relation, clause, scope), clause.args.get("alias"))

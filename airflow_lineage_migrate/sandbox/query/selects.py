@@ -233,7 +233,12 @@ def _group(clause: exp.Group, items: Items, scope: Scope) -> str:
 def _tail(node: exp.Expr, items: Items, scope: Scope) -> str:
     sql = ""
     if order := node.args.get("order"):
-        sql = " ORDER BY " + ", ".join(order_key(key, _sorted_by(key.this, items, scope)) for key in order.expressions)
+        first = order.expressions[0]
+        if isinstance(first.this, exp.Var) and first.this.name.upper() == "ALL":
+            keys = [order_key(first, position) for position in range(1, len(items) + 1)]
+        else:
+            keys = [order_key(key, _sorted_by(key.this, items, scope)) for key in order.expressions]
+        sql = " ORDER BY " + ", ".join(keys)
     for word in ("limit", "offset"):
         if clause := node.args.get(word):
             value = scope.value(clause.args["count"] if isinstance(clause, exp.Fetch) else clause.expression)

@@ -17,7 +17,7 @@ from ..metadata.views import TableFunction
 from ..results import Cell
 from .casts import cast, convert
 from .functions import documents
-from .functions.defined import resolve
+from .functions.defined import arguments_of, resolve
 from .listings import from_records, listed
 from .parser import dotted, text_of
 from .scope import ROW_NUMBER, Field, Output, Relation, Rowset, Scope, relation_of, select_list
@@ -126,7 +126,7 @@ def _result_scan(arguments: Arguments, scope: Scope) -> Relation:
 
 
 def _defined(name: tuple[str, ...], call: exp.Anonymous, scope: Scope) -> Relation:
-    given = [scope.value(node) for node in call.expressions]
+    given = arguments_of(call.expressions, scope)
     found = resolve("FUNCTION", name, given, scope.compiler)
     if found is None or not isinstance(found[0].returns, list):
         raise invalid(f"Unknown table function {spell(*name)}", 2143)
@@ -135,7 +135,7 @@ def _defined(name: tuple[str, ...], call: exp.Anonymous, scope: Scope) -> Relati
     inner = scope.compiler.within(scope.context.inside(function))
     rows = inner.query(inner.parse(function.text), inner.scope(arguments))
     columns = [(label, cast(value, t)) for (label, t), value in zip(function.returns, rows.values(), strict=True)]
-    sources = frozenset(source for value in given for source in value.sources)
+    sources = frozenset(source for value in given.values() for source in value.sources)
     return replace(_lateral(columns, f"({rows.sql})", Value("", types.NULL, sources), scope), name=name[-1:])
 
 

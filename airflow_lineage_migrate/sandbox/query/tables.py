@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -47,7 +48,8 @@ def travel(table: Table, clause: exp.Expr, compiler: Compiler) -> Snapshot:
     elif kind == "OFFSET":
         moment = now() + int(float(compiler.evaluate(value, types.FLOAT).cell or 0) * SECOND)
     else:  # A timestamp without a zone is taken as UTC.
-        wanted = value.type if value.type.kind == "TIMESTAMP_NTZ" else types.LTZ
+        has_offset = value.constant and re.search(r":.*([-+]\d\d:?\d\d|Z)$", value.constant.cell or "")
+        wanted = types.LTZ if value.type.kind in ("TIMESTAMP_LTZ", "TIMESTAMP_TZ") or has_offset else types.NTZ
         moment = int(compiler.evaluate(value, wanted).cell or 0) - before
     if moment > now():
         raise Refusal(f"Future data is not yet available for table {table.name}.", 708, "02000")
@@ -151,9 +153,11 @@ def _changes(stream: Stream, access: Read, context: Context) -> tuple[str, list[
         firsts = (
             f"SELECT * FROM {table.heap.name} QUALIFY row_number() OVER (PARTITION BY row_id ORDER BY born, rowid) = 1"
         )
-        rows = f"SELECT *, 'INSERT' AS action FROM ({firsts}) WHERE {end.includes('born')} AND NOT {stream.offset.includes('born')}"
+        since = f"{end.includes('born')} AND NOT {stream.offset.includes('born')}"
+        rows = f"SELECT *, 'INSERT' AS action FROM ({firsts}) WHERE {since}"
     else:
-        rows = f"SELECT *, 'INSERT' AS action FROM ({new} EXCEPT {old}) UNION ALL SELECT *, 'DELETE' FROM ({old} EXCEPT {new})"
+        rows = f"SELECT *, 'INSERT' AS action FROM ({new} EXCEPT {old})"
+        rows += f" UNION ALL SELECT *, 'DELETE' FROM ({old} EXCEPT {new})"
     values = [
         replace(_slot(column), sources=frozenset(Source(table, column, role) for role in ("base", "edge")))
         for column in table.stored

@@ -10,7 +10,7 @@ from ..errors import Refusal, invalid, unknown
 from ..lexer import split
 from ..organization import Organization
 from ..results import Result
-from ..sessions import Query, checked_parameter
+from ..sessions import Constant, Query, checked_parameter
 from ..statements import execute
 from ..statements.statement import Handler, Statement
 from .wire import decode_binds
@@ -35,7 +35,7 @@ def _refusing(error: Refusal) -> Handler:
     return refuse
 
 
-def _prepare(query: Query, body: Mapping[str, Any], batch: list[Any]) -> Handler | None:
+def _prepare(query: Query, body: Mapping[str, Any], batch: list[Mapping[str, Constant]]) -> Handler | None:
     given = {name.upper(): value for name, value in (body.get("parameters") or {}).items()}
     given.pop("PYTHON_CONNECTOR_QUERY_RESULT_FORMAT", None)
     query.overrides = {name: checked_parameter(name, value) for name, value in given.items()}

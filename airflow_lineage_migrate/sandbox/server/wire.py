@@ -20,13 +20,8 @@ _TYPE_IDS = {"SELECT": 0x1000, "INSERT": 0x3100, "UPDATE": 0x3200, "DELETE": 0x3
 _TYPE_IDS |= {"MULTI_TABLE_INSERT": 0x3500, "MULTI_STATEMENT": 0xA000}
 _DDL_ID = 0x6000
 _ZONE_BIAS = 1440
-_SENT_PARAMETERS = (
-    "AUTOCOMMIT",
-    "TIMEZONE",
-    "CLIENT_PREFETCH_THREADS",
-    "CLIENT_TELEMETRY_ENABLED",
-    "CLIENT_SESSION_KEEP_ALIVE",
-)
+_SENT_PARAMETERS = ("AUTOCOMMIT", "TIMEZONE", "CLIENT_PREFETCH_THREADS", "CLIENT_SESSION_KEEP_ALIVE")
+_CLIENT_PARAMETERS = {"CLIENT_TELEMETRY_ENABLED": False, "CLIENT_STAGE_ARRAY_BINDING_THRESHOLD": 0}  # 0: never stage.
 
 
 def _seconds(micros: str) -> str:
@@ -74,25 +69,37 @@ def encode_chunk(query: Query, result: Result, chunk: int) -> str:
 def _column(name: str, datatype: DataType) -> dict[str, Any]:
     is_number, is_sized = datatype.kind == "NUMBER", datatype.kind in ("TEXT", "BINARY")
     return {
-        "name": name, "type": datatype.wire_name.lower(), "nullable": True, "collation": datatype.collation or None,
-        "length": datatype.size if is_sized else None, "byteLength": datatype.size if is_sized else None,
+        "name": name,
+        "type": datatype.wire_name.lower(),
+        "nullable": True,
+        "collation": datatype.collation or None,
+        "length": datatype.size if is_sized else None,
+        "byteLength": datatype.size if is_sized else None,
         "precision": datatype.size if is_number else None,
         "scale": datatype.scale if is_number else 9 if datatype.kind.startswith("TIME") else None,
     }
 
 
 def parameters(settings: Mapping[str, Any]) -> list[dict[str, Any]]:
-    return [{"name": name, "value": settings[name]} for name in _SENT_PARAMETERS]
+    sent = {name: settings[name] for name in _SENT_PARAMETERS} | _CLIENT_PARAMETERS
+    return [{"name": name, "value": value} for name, value in sent.items()]
 
 
 def success(query: Query, result: Result, chunk_url: str, token: str) -> dict[str, Any]:
     session, total = query.session, len(result.rows)
     data = {
-        "queryId": query.id, "queryResultFormat": "json", "statementTypeId": _TYPE_IDS.get(query.type, _DDL_ID),
-        "rowtype": [_column(*column) for column in result.columns], "rowset": encode_rows(query, result, 0),
-        "total": total, "returned": total, "parameters": parameters(session.settings),
-        "finalDatabaseName": session.database, "finalSchemaName": session.schema,
-        "finalWarehouseName": session.warehouse, "finalRoleName": session.role,
+        "queryId": query.id,
+        "queryResultFormat": "json",
+        "statementTypeId": _TYPE_IDS.get(query.type, _DDL_ID),
+        "rowtype": [_column(*column) for column in result.columns],
+        "rowset": encode_rows(query, result, 0),
+        "total": total,
+        "returned": total,
+        "parameters": parameters(session.settings),
+        "finalDatabaseName": session.database,
+        "finalSchemaName": session.schema,
+        "finalWarehouseName": session.warehouse,
+        "finalRoleName": session.role,
     }
     if result.changed:
         data["stats"] = {f"numRows{verb.capitalize()}": count for verb, count in result.changed.items()}
@@ -122,7 +129,7 @@ def failure(error: Refusal, query_id: str | None = None) -> dict[str, Any]:
     }
 
 
-def decode_binds(bindings: Mapping[str, Mapping[str, Any]]) -> list[dict[str, Constant]]:
+def decode_binds(bindings: Mapping[str, Mapping[str, Any]]) -> list[Mapping[str, Constant]]:
     """The binds of each row: one row, unless arrays were bound."""
     lengths = {len(bind["value"]) if isinstance(bind["value"], list) else None for bind in bindings.values()}
     if len(lengths) > 1:

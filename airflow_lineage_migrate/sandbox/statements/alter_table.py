@@ -117,7 +117,7 @@ class TableChange:
         assert heap
         if heap.row_count and (column.sequence or (not column.nullable and not column.default)):
             raise invalid(
-                f"Column '{column.name}' cannot be added to non-empty table '{self.table.name}' without a constant default.",
+                f"Column '{column.name}' needs a constant default: table '{self.table.name}' has rows.",
                 2263,
             )
         value = cast(self.statement.compiler.expression(column.default or "NULL"), column.type)

@@ -9,7 +9,7 @@ from .. import datatypes as types
 from ..catalog import Entity
 from ..errors import Refusal, invalid
 from ..lexer import spell, split
-from ..query.functions.defined import resolve
+from ..query.functions.defined import arguments_of, resolve
 from ..query.values import constant
 from ..results import Result, status
 from ..sessions import PARAMETERS, Session
@@ -28,8 +28,7 @@ def _call(statement: Statement) -> Result:
         label = words.peek().key
         return compiler.fetch(compiler.rows(f"SELECT {words.rest()} AS {label}"))
     name = words.name()
-    given = [compiler.expression(text) for text in words.bracketed(lambda: words.until(","))]
-    words.finish()
+    given = arguments_of(compiler.parse(f"f{words.rest()}").expressions, compiler.scope())
     if (found := resolve("PROCEDURE", name, given, compiler)) is None:
         raise invalid(f"Unknown user-defined function {spell(*name)}", 2141)
     if len(context.organization.queries_of(context.session)) > _DEEPEST_CALL:

@@ -49,12 +49,13 @@ class Creation:
         """The arguments that every new object takes."""
         storing = self.kind in ("DATABASE", "SCHEMA", "TABLE", "DYNAMIC TABLE") and not self.temporary
         return {
-            "kind": self.kind, "name": self.name, "parent": self.container, "owner": self.statement.context.role,
-
-                "temporary": self.temporary,
-                "secure": "SECURE" in self.modifiers,
-                "statement": self.statement.words.sql
-            ,
+            "kind": self.kind,
+            "name": self.name,
+            "parent": self.container,
+            "owner": self.statement.context.role,
+            "temporary": self.temporary,
+            "secure": "SECURE" in self.modifiers,
+            "statement": self.statement.words.sql,
             "transient": storing and ("TRANSIENT" in self.modifiers or self.container.transient),
         }
 
@@ -91,7 +92,7 @@ class Creation:
                 copy_grants(old, entity)
             if context.options.replace_keeps_edges and entity.kind == "TABLE":
                 context.account.lineage.move({old: entity})
-        if not (old and self.copy_grants):
+        if not (self.copy_grants and (old or entity.grants)):
             _apply_future_grants(entity)
         entity.created = now()
         place(entity, self.container, context)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from sqlglot import exp
 
 from ..catalog import Column, Table
-from ..errors import Refusal, syntax
+from ..errors import Refusal, syntax, unknown
 from ..query.casts import assign
 from ..query.parser import allow_only, dotted, identifier
 from ..query.relations import Render, bind_from
@@ -19,6 +19,8 @@ from ..results import Result, counts, status
 from .inserts import assignments, column_named, insert, target_table, value_or_default
 from .statement import Handler, Statement
 from .writing import Writer, writing
+
+_PRIVILEGES = {"inserted": "INSERT", "updated": "UPDATE", "deleted": "DELETE"}
 
 
 @dataclass
@@ -69,7 +71,7 @@ def _joined(target: _Target, others: list[exp.Expr], node: exp.Expr) -> tuple[li
 
 def _set(pairs: list[exp.Expr], target: _Target, writer: Writer) -> dict[Column, Value]:
     if not all(isinstance(pair, exp.EQ) and isinstance(pair.this, exp.Column) for pair in pairs):
-        raise syntax("SET takes column = value.")
+        raise unknown("a SET that is not column = value")
     columns = [column_named(target.table, identifier(pair.this)) for pair in pairs]
     return {
         c: value_or_default(p.expression, target.table, c, target.scope, writer)
@@ -140,10 +142,12 @@ def _delete(statement: Statement) -> Result:
 def _merge(statement: Statement) -> Result:
     node = _parsed(statement, exp.Merge, "using", "on", "whens")
     with writing(statement.compiler) as writer:
-        target = _target(node.this, "UPDATE", writer)
+        target = _target(node.this, "SELECT", writer)
         render = bind_from(node.args["using"], [], target.scope)
         condition = target.scope.condition(node.args["on"])
         actions = [_merge_action(when, target, writer) for when in node.args["whens"].expressions]
+        for action in actions:
+            writer.context.require(_PRIVILEGES[action.verb], target.table)
         source = f"{render()} LEFT JOIN {target.sql} ON {condition} WHERE true"
         changed = _apply(
             actions, source, target, writer, writer.context.query.settings["ERROR_ON_NONDETERMINISTIC_MERGE"]
@@ -183,7 +187,7 @@ def _truncate(statement: Statement) -> Result:
     statement.is_a("TRUNCATE_TABLE")
     optional, name = words.accept("IF EXISTS"), words.name()
     words.finish()
-    if optional and context.lookup("TABLE", name, search=True) is None:
+    if optional and context.lookup("TABLE", name) is None:
         return status()
     table = target_table(name, "TRUNCATE", context)
     with writing(statement.compiler) as writer:
@@ -197,5 +201,9 @@ def _truncate(statement: Statement) -> Result:
 
 HANDLERS: dict[str, Handler] = {
     **dict.fromkeys(("SELECT", "WITH", "("), _query),
-    "INSERT": insert, "UPDATE": _update, "DELETE": _delete, "MERGE": _merge, "TRUNCATE": _truncate,
+    "INSERT": insert,
+    "UPDATE": _update,
+    "DELETE": _delete,
+    "MERGE": _merge,
+    "TRUNCATE": _truncate,
 }

@@ -25,7 +25,7 @@ _MOST_VALUES = 200_000
 
 
 def target_table(name: Name, privilege: str, context: Context) -> Table:
-    table = context.table(name)
+    table = context.table(name, search=False)
     context.require_change(privilege, table)
     context.need_warehouse()
     return table

@@ -51,7 +51,7 @@ class _State:
         """One statement. `INTO :a, :b` takes its row."""
         found = list(tokens(sql))
         into = [n for n, token in enumerate(found) if token.key == "INTO" and found[n + 1].text == ":"]
-        names, end = [], into[0] if into else 0
+        names, end = list[str](), into[0] if into else 0
         while into and found[end + 1].text == ":" and (not names or found[end].text == ","):
             names.append(found[end + 2].key)
             end += 3
@@ -130,8 +130,8 @@ class _Reader:
             return self.block()
         if words.accept("LET") or words.peek(1).text == ":=":
             return self._declaration()
-        if words.accept("IF"):
-            return self._if()
+        if word := words.accept("IF", "CASE"):
+            return self._choice(word)
         if words.at("FOR", "WHILE", "LOOP", "REPEAT"):
             return self._loop()
         if word := words.accept("RETURN", "BREAK", "EXIT", "CONTINUE", "ITERATE"):
@@ -167,14 +167,15 @@ class _Reader:
 
         return assign
 
-    def _if(self) -> Step:
-        words, branches = self.words, []
-        while not branches or words.accept("ELSEIF"):
-            condition = words.until("THEN")
+    def _choice(self, word: str) -> Step:
+        words, branches = self.words, list[tuple[str, Step]]()
+        subject = f"({words.until('WHEN')}) = " if word == "CASE" and not words.at("WHEN") else ""
+        while (word == "IF" and not branches) or words.accept("ELSEIF", "WHEN"):
+            condition = f"{subject}({words.until('THEN')})"
             words.expect("THEN")
-            branches.append((condition, self._steps("ELSEIF", "ELSE", "END")))
+            branches.append((condition, self._steps("ELSEIF", "WHEN", "ELSE", "END")))
         otherwise = self._steps("END") if words.accept("ELSE") else _in_order([])
-        words.expect("END IF")
+        words.expect(f"END {word}", "END")
         return lambda: next((body for condition, body in branches if self.state.holds(condition)), otherwise)()
 
     def _loop(self) -> Step:

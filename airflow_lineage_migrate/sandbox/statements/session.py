@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from ..errors import Refusal, invalid
+from ..errors import Refusal, invalid, unknown
 from ..results import Result, status
 from ..sessions import Constant, checked_parameter
 from .statement import Handler, Statement
 
-_LONGEST_VARIABLE = 256
+_LONGEST_VARIABLE = 16 * 1024
 
 
 def _begin(statement: Statement) -> Result:
@@ -45,7 +45,9 @@ def _use(statement: Statement) -> Result:
     statement.is_a("USE")
     if context.pinned:
         raise Refusal("Unsupported statement type 'USE' in a procedure with owner's rights.", 90236, "42601")
-    if words.accept("SECONDARY ROLES NONE"):
+    if words.accept("SECONDARY ROLES"):
+        if not words.accept("NONE"):
+            raise unknown("secondary roles")
         words.finish()
         return status()
     kind, name = words.accept("DATABASE", "SCHEMA", "ROLE", "WAREHOUSE"), words.name()
@@ -113,6 +115,12 @@ def _alter_session(statement: Statement) -> Result:
 
 
 HANDLERS: dict[str, Handler] = {
-    "BEGIN": _begin, "START": _begin, "COMMIT": _end, "ROLLBACK": _end,
-    "USE": _use, "SET": _set, "UNSET": _unset, "ALTER SESSION": _alter_session,
+    "BEGIN": _begin,
+    "START": _begin,
+    "COMMIT": _end,
+    "ROLLBACK": _end,
+    "USE": _use,
+    "SET": _set,
+    "UNSET": _unset,
+    "ALTER SESSION": _alter_session,
 }

@@ -27,11 +27,9 @@ def grant(privilege: str, entity: Entity, share: Share) -> None:
         raise _refusal(f"{privilege} on {entity.kind.lower()} '{entity.full_name}' cannot be granted to a share.")
     if entity.share or not entity.owner:
         raise _refusal("Granting privileges on an imported database or its objects to a share is not allowed.")
-    if entity.kind in ("VIEW", "MATERIALIZED VIEW", "FUNCTION") and not entity.secure:
-        if share.properties.get("SECURE_OBJECTS_ONLY", True):
-            raise _refusal(
-                f"Non-secure object '{entity.full_name}' can only be granted to shares with SECURE_OBJECTS_ONLY = FALSE."
-            )
+    exposes_text = entity.kind in ("VIEW", "MATERIALIZED VIEW", "FUNCTION") and not entity.secure
+    if exposes_text and share.properties.get("SECURE_OBJECTS_ONLY", True):
+        raise _refusal(f"Non-secure object '{entity.full_name}' needs a share with SECURE_OBJECTS_ONLY = FALSE.")
     database = entity.ancestry[1]
     if privilege != "REFERENCE_USAGE":
         if entity is database and not (share.database and share.database.alive):
@@ -62,8 +60,9 @@ def change_accounts(statement: Statement, share: Share) -> bool:
     share.properties |= words.properties(PROPERTIES)
     if share.database is None and not action.startswith("REMOVE"):
         raise _refusal(f"Share '{share.name}' does not currently have a database. Add one before adding accounts.")
-    kept = [] if action.startswith("SET") else [account for account in share.accounts if account not in accounts]
-    share.accounts = kept if action.startswith("REMOVE") else kept + accounts
+    named = {account: share.accounts.get(account, now()) for account in accounts}
+    others = {} if action.startswith("SET") else {a: since for a, since in share.accounts.items() if a not in named}
+    share.accounts = others if action.startswith("REMOVE") else others | named
     return True
 
 

@@ -9,6 +9,7 @@ from ..results import Record, Result, like, listing
 from .statement import Handler, Statement
 
 MOST_ROWS = 10_000
+_NEVER_CUT = ("TABLES", "OBJECTS", "VIEWS", "SCHEMAS", "DATABASES", "COLUMNS")  # These fail; the rest are cut short.
 _TERSE = "created_on:ltz name kind database_name schema_name"
 
 
@@ -38,13 +39,13 @@ def _show(statement: Statement) -> Result:
         )
 
     found = list(filter(chosen, records(context, container)))[:limit]
-    if len(found) > MOST_ROWS:
+    if (limit or 0) > MOST_ROWS or (len(found) > MOST_ROWS and what in _NEVER_CUT):
         raise Refusal(
             f"The result set size exceeded the max number of rows({MOST_ROWS}) supported for SHOW statements.",
             90153,
             "22000",
         )
-    return listing(_TERSE if terse and " name " in spec else spec, found)
+    return listing(_TERSE if terse and " name " in spec else spec, found[:MOST_ROWS])
 
 
 def _container(statement: Statement, what: str) -> Entity:
@@ -57,8 +58,7 @@ def _container(statement: Statement, what: str) -> Entity:
             return context.find(kind, ((context.database if kind == "DATABASE" else context.schema) or "",))
         default = "DATABASE" if what == "SCHEMAS" else "TABLE" if what.endswith(("COLUMNS", "KEYS")) else "SCHEMA"
         return statement.entity(kind or default)
-    place = tuple(filter(None, (context.database, context.schema)))[: 1 if what == "SCHEMAS" else 2]
-    return (place and context.lookup(("DATABASE", "SCHEMA")[len(place) - 1], place)) or context.account
+    return context.lookup("DATABASE", (context.database or "",)) or context.account
 
 
 def _grants(statement: Statement) -> Result:

@@ -149,10 +149,9 @@ def _from_table(creation: Creation, table: Table, reader: ColumnReader, form: st
             sequence.next_value = sequence.start
         allocate(table, context)
     origin: dict[str, Any] = {} if source.share else {"createdFrom": {"value": reference(source)}}
-    result = creation.install(table, origin | {"creationMode": {"value": form}})
-    if creation.copy_grants:
+    if creation.copy_grants:  # Those of a table that is replaced come first.
         copy_grants(source, table)
-    return result
+    return creation.install(table, origin | {"creationMode": {"value": form}})
 
 
 def check_clonable(source: Entity, clone: Entity) -> None:
@@ -212,6 +211,7 @@ def create_view(creation: Creation) -> Result:
     context.run(f"DESCRIBE {rows.sql}")
     _take_columns(view, rows)
     reader.finish()
+    context.query.reads.clear()
     result = creation.install(view)
     sources = {column: output.sources for column, output in zip(view.columns, rows.columns, strict=True)}
     context.account.lineage.record(view, sources, context.query.id, now())

@@ -68,15 +68,19 @@ class Writer:
 
     def lock(self, table: Table) -> None:
         """Wait for other UPDATEs, DELETEs and MERGEs. This comes before the statement reads anything."""
-        heap, query = heap_of(table), self.context.query
-        query.blocked = True
-        free = self.context.wait(lambda: heap.holder in (None, self.transaction), query.settings["LOCK_TIMEOUT"])
-        query.blocked = False
+        heap, query, transaction = heap_of(table), self.context.query, self.transaction
+        if transaction.would_deadlock(heap):
+            raise Refusal(f"Statement aborted: waiting for table '{table.name}' would be a deadlock.", 625, "57014")
+        transaction.waiting_for = heap
+        try:
+            free = self.context.wait(lambda: heap.holder in (None, transaction), query.settings["LOCK_TIMEOUT"])
+        finally:
+            transaction.waiting_for = None
         if not free and heap.holder:
-            held = f"has locked table '{table.name}' in transaction {heap.holder.id} and this lock has not yet been released."
-            raise Refusal(f"A statement {held} Your statement '{query.id}' was aborted.", 625, "57014")
-        heap.holder = self.transaction
-        self.transaction.locks.append(heap)
+            held = f"Transaction {heap.holder.id} has locked table '{table.name}'"
+            raise Refusal(f"{held} and this lock has not yet been released. Your statement was aborted.", 625, "57014")
+        heap.holder = transaction
+        transaction.locks.append(heap)
 
     def default(self, table: Table, column: Column) -> Value:
         if column.sequence:
@@ -113,7 +117,8 @@ class Writer:
         heap, slots = heap_of(table), ", ".join(column.slot for column in table.stored)
         with self.atomic():
             self.remove(table, f"row_id IN (SELECT row_id FROM {staged})")
-            kept = f"{staged} WHERE verb <> 'deleted' QUALIFY row_id IS NULL OR row_number() OVER (PARTITION BY row_id) = 1"
+            kept = f"{staged} WHERE verb <> 'deleted'"
+            kept += " QUALIFY row_id IS NULL OR row_number() OVER (PARTITION BY row_id) = 1"
             select = f"SELECT coalesce(row_id, nextval('row_ids')), {self.transaction.id}, {slots} FROM {kept}"
             self.touch(table, self.context.run(f"INSERT INTO {heap.name} (row_id, born, {slots}) {select}")[0][0])
 

@@ -5,12 +5,15 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from sqlglot import exp
+
 from ...catalog import Routine
 from ...datatypes import DataType
 from ...errors import invalid, unknown
 from ...sessions import Read
 from ...words import Name
 from ..casts import convert
+from ..scope import Scope
 from ..values import Value
 from .calls import Call
 
@@ -18,26 +21,42 @@ if TYPE_CHECKING:
     from ..compiler import Compiler
 
 
+Arguments = dict[str | int, Value]  # By name, or by position.
+
+
+def arguments_of(nodes: list[exp.Expr], scope: Scope) -> Arguments:
+    return {
+        node.this.name.upper() if isinstance(node, exp.Kwarg) else position: scope.value(
+            node.expression if isinstance(node, exp.Kwarg) else node
+        )
+        for position, node in enumerate(nodes)
+    }
+
+
+def _matched(routine: Routine, given: Arguments) -> dict[str, Value] | None:
+    names = [name for name, _ in routine.parameters]
+    found = {dict(enumerate(names)).get(key, "") if isinstance(key, int) else key: v for key, v in given.items()}
+    return found if set(names) - set(routine.defaults) <= set(found) <= set(names) else None
+
+
 def resolve(
-    kind: str, name: Name, given: list[Value], compiler: Compiler
+    kind: str, name: Name, given: Arguments, compiler: Compiler
 ) -> tuple[Routine, list[tuple[str, Value]]] | None:
     """The overload that fits best, and its arguments by name."""
     context = compiler.context
     overloads = context.overloads(kind, name)
     if not overloads:
         return None
-    fitting = [r for r in overloads if len(r.parameters) - len(r.defaults) <= len(given) <= len(r.parameters)]
+    fitting = {routine: found for routine in overloads if (found := _matched(routine, given)) is not None}
     if not fitting:
-        kinds = ", ".join(str(value.type) for value in given)
+        kinds = ", ".join(str(value.type) for value in given.values())
         raise invalid(f"Invalid argument types for function '{name[-1]}': ({kinds})", 1044, "42P13")
-    routine = max(
-        fitting, key=lambda r: sum(t.kind == v.type.kind for (_, t), v in zip(r.parameters, given, strict=False))
-    )
+    routine = max(fitting, key=lambda r: sum(dict(r.parameters)[n].kind == v.type.kind for n, v in fitting[r].items()))
     if routine.language != "SQL":
         raise unknown(f"running {routine.language} code")
     context.query.reads.append(Read(routine, set(), direct=context.depth == 0))
-    given = given + [compiler.expression(routine.defaults[label]) for label, _ in routine.parameters[len(given) :]]
-    return routine, [(label, _passed(value, t)) for (label, t), value in zip(routine.parameters, given, strict=True)]
+    values = {label: compiler.expression(text) for label, text in routine.defaults.items()} | fitting[routine]
+    return routine, [(label, _passed(values[label], datatype)) for label, datatype in routine.parameters]
 
 
 def _passed(value: Value, declared: DataType) -> Value:
@@ -48,7 +67,7 @@ def _passed(value: Value, declared: DataType) -> Value:
 
 
 def inline(name: Name, call: Call) -> Value | None:
-    found = resolve("FUNCTION", name, call.values, call.scope.compiler)
+    found = resolve("FUNCTION", name, arguments_of(call.nodes, call.scope), call.scope.compiler)
     if found is None or isinstance(returns := found[0].returns, list):
         return None
     body = call.scope.compiler.within(call.context.inside(found[0])).expression(found[0].text, found[1])

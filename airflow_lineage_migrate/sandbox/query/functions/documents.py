@@ -74,8 +74,12 @@ def _path_text(call: Call) -> Value:
 
 
 _JSON_TYPES = {
-    "OBJECT": "'OBJECT'", "ARRAY": "'ARRAY'", "VARCHAR": "'VARCHAR'", "BOOLEAN": "'BOOLEAN'",
-    "INTEGER": "'BIGINT', 'UBIGINT'", "DOUBLE": "'BIGINT', 'UBIGINT', 'DOUBLE'",
+    "OBJECT": "'OBJECT'",
+    "ARRAY": "'ARRAY'",
+    "VARCHAR": "'VARCHAR'",
+    "BOOLEAN": "'BOOLEAN'",
+    "INTEGER": "'BIGINT', 'UBIGINT'",
+    "DOUBLE": "'BIGINT', 'UBIGINT', 'DOUBLE'",
 }
 FUNCTIONS: dict[str, Function] = {
     "PARSE_JSON": simple("text -> variant", "@parse_json"),

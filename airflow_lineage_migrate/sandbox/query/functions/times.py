@@ -63,7 +63,8 @@ def _local(value: Value) -> str:
 
 
 def _epoch(value: Value) -> str:
-    return f"epoch_us({convert(value, types.LTZ).sql if value.type.kind in ('TIMESTAMP_LTZ', 'TIMESTAMP_TZ') else _local(value)})"
+    has_zone = value.type.kind in ("TIMESTAMP_LTZ", "TIMESTAMP_TZ")
+    return f"epoch_us({convert(value, types.LTZ).sql if has_zone else _local(value)})"
 
 
 def _shifted(value: Value, change: Callable[[str], str]) -> Value:
@@ -189,6 +190,7 @@ def _timestamp_from_parts(call: Call) -> Value:
     return convert(local, types.NAMED[call.name.removesuffix("_FROM_PARTS")])
 
 
+_WEEKDAY = "list_position(['mo', 'tu', 'we', 'th', 'fr', 'sa', 'su'], lower(left({1}, 2)))"
 _DAY_FROM_PARTS = "make_date({0}, 1, 1) + ({1} - 1) * INTERVAL 1 MONTH + ({2} - 1) * INTERVAL 1 DAY"
 _FROM_PARTS = simple("int int int int int int -> ntz", _DAY_FROM_PARTS + " + to_seconds({3} * 3600 + {4} * 60 + {5})")
 FUNCTIONS: dict[str, Function] = {
@@ -205,6 +207,13 @@ FUNCTIONS: dict[str, Function] = {
     "LAST_DAY": _last_day,
     "ADD_MONTHS": _add_months,
     "CONVERT_TIMEZONE": _convert_timezone,
+    "MONTHS_BETWEEN": simple(
+        "date date -> float",
+        "round(date_diff('month', {1}, {0}) + CASE WHEN {0} = last_day({0}) AND {1} = last_day({1}) "
+        "THEN 0 ELSE (day({0}) - day({1})) / 31 END, 6)",
+    ),
+    "NEXT_DAY": simple("date text -> date", f"{{0}} + CAST(({_WEEKDAY} - isodow({{0}}) + 6) % 7 + 1 AS INTEGER)"),
+    "PREVIOUS_DAY": simple("date text -> date", f"{{0}} - CAST((isodow({{0}}) - {_WEEKDAY} + 6) % 7 + 1 AS INTEGER)"),
     "DAYNAME": simple("ntz -> text", "strftime({0}, '%a')"),
     "MONTHNAME": simple("ntz -> text", "strftime({0}, '%b')"),
     "DATE_FROM_PARTS DATEFROMPARTS": simple("int int int -> date", _DAY_FROM_PARTS),

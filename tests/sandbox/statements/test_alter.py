@@ -1,0 +1,36 @@
+def test_columns(sql):
+    sql("""ALTER TABLE people ADD COLUMN team VARCHAR(1) DEFAULT 'a', more INT;
+        ALTER TABLE people DROP COLUMN pay, more;
+        ALTER TABLE people RENAME COLUMN name TO who; ALTER TABLE people ALTER team SET DATA TYPE VARCHAR(9)""")
+    assert sql("SELECT * FROM people WHERE who = 'Bo'") == ["2|Bo|a"]
+    sql.refuses("ALTER TABLE people ALTER team SET DATA TYPE NUMBER", "cannot change column")
+    sql.refuses("ALTER TABLE people ADD COLUMN fine INT, who INT", "duplicate column")
+    assert sql.column("DESCRIBE TABLE people", "type") == ["NUMBER(38,0)", "VARCHAR(5)", "VARCHAR(9)"]
+
+
+def test_rename_swap_and_undrop(sql):
+    sql("CREATE TABLE one AS SELECT 1 AS id; CREATE SCHEMA other; ALTER TABLE public.one RENAME TO moved")
+    assert sql("ALTER TABLE other.moved SWAP WITH public.people; SELECT COUNT(*) FROM public.people") == ["1"]
+    sql.refuses("DROP TABLE moved; SELECT * FROM moved", "does not exist")
+    assert sql("UNDROP TABLE moved; SELECT COUNT(*) FROM moved") == ["3"]
+    sql.refuses("DROP VIEW moved", "not specified type 'VIEW'")
+
+
+def test_clones(sql):
+    sql("CREATE VIEW v AS SELECT id FROM people; CREATE SCHEMA twin CLONE public; DELETE FROM public.people")
+    assert sql("SELECT COUNT(*) FROM twin.v") == ["3"]
+    assert sql("ALTER SCHEMA twin SWAP WITH public; SELECT COUNT(*) FROM public.people") == ["3"]
+    sql.refuses("CREATE TRANSIENT TABLE t (a INT); CREATE TABLE u CLONE t", "Transient object cannot be cloned")
+
+
+def test_a_failed_replace_keeps_the_old_table(sql):
+    sql.refuses("CREATE OR REPLACE TABLE people AS SELECT name::INT AS n FROM people", "not recognized")
+    sql.refuses("CREATE OR REPLACE TABLE people AS SELECT id + 1 FROM people", "Missing column specification")
+    assert sql("CREATE TABLE IF NOT EXISTS people (a INT); SELECT COUNT(name) FROM people") == ["3"]
+
+
+def test_what_is_not_known_is_refused(reader):
+    for statement in ("CREATE HYBRID TABLE t (a INT)", "CREATE TABLE t (a INT) COLOUR = 1", "SHOW LOCKS"):
+        reader.refuses(statement, "does not support")
+    for statement in ("VACUUM", "ALTER TABLE people FROB", "DROP TABLE people PLEASE", "CREATE TABLE t (start INT)"):
+        reader.refuses(statement, "syntax error")
