@@ -118,10 +118,15 @@ def _stop(leader: subprocess.Popen[bytes]) -> None:
     leader.terminate()
     with suppress(subprocess.TimeoutExpired):
         leader.wait(_GRACE_SECONDS)
-    for process in family | _family(leader):
+    family |= _family(leader)
+    for process in family:
         with suppress(psutil.NoSuchProcess):
             process.kill()
     leader.wait()
+    for process in family:
+        with suppress(psutil.NoSuchProcess):
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.02)
 
 
 def _family(leader: subprocess.Popen[bytes]) -> set[psutil.Process]:

@@ -16,7 +16,7 @@ from airflow_lineage_migrate.factory.form import trigger_form
 from airflow_lineage_migrate.factory.handover import wire_plan
 from airflow_lineage_migrate.factory.migration import Migration, stage_dag_id
 from airflow_lineage_migrate.factory.notice import NoticeOperator, show_notice
-from airflow_lineage_migrate.factory.schedule import schedule_of
+from airflow_lineage_migrate.factory.schedule import by_the_clock, schedule_of
 from airflow_lineage_migrate.factory.wiring import Wiring
 
 TAG = "lineage-migrate"
@@ -107,7 +107,7 @@ def _build_dag(migration: Migration, dag_args: Mapping[str, Any]) -> DAG:
         try:
             wiring = Wiring(migration, migration.shape)
         except UsageError as error:
-            show_notice(dag, "not_planned_yet", str(error))
+            show_notice(dag, "not_planned_yet", f"trigger {migration.plan_dag_id} first", str(error))
             return dag
         if migration.config.dag_per_schema:
             wiring.conductor(dag.task_group)
@@ -133,8 +133,9 @@ def _stage_dags(migration: Migration, dag_args: Mapping[str, Any], wanted: str |
 
 def _broken_dag(file: Path, error: UsageError, dag_args: Mapping[str, Any]) -> DAG:
     # It fails daily, with the user's callbacks, so that a nightly migration never just goes quiet.
-    with _dag(f"{_id_from(file)}__broken", dag_args, schedule="@daily", is_paused_upon_creation=False) as dag:
-        show_notice(dag, "fix_the_migration_file", str(error))
+    daily = by_the_clock("@daily")
+    with _dag(f"{_id_from(file)}__broken", dag_args, schedule=daily, is_paused_upon_creation=False) as dag:
+        show_notice(dag, "fix_the_migration_file", "its docs say what to mend", str(error))
     return dag
 
 

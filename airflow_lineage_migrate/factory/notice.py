@@ -22,7 +22,8 @@ class NoticeOperator(BaseOperator):
         raise AirflowFailException(self.message)
 
 
-def show_notice(dag: DAG, task_id: str, message: str) -> None:
+def show_notice(dag: DAG, task_id: str, headline: str, message: str) -> None:
+    dag.dag_display_name = f"{dag.dag_id} ({headline})"
     dag.description = message[:_MAX_DESCRIPTION]
     dag.doc_md = _as_code(message)
     NoticeOperator(task_id=task_id, message=message, dag=dag)

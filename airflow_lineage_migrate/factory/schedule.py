@@ -35,7 +35,12 @@ def _clock(cron: str, file: Path) -> Any:
             f"{file}: schedule: {cron!r} is not a cron expression that ever comes due. "
             'Write five fields, as in "0 2 * * *", or a preset such as "@daily".'
         ) from error
-    return CronTriggerTimetable(cron, timezone=_timezone())
+    return by_the_clock(cron)
+
+
+def by_the_clock(cron: str) -> Any:
+    """The first run does not wait for the next tick."""
+    return CronTriggerTimetable(cron, timezone=_timezone(), run_immediately=True)
 
 
 def _timezone() -> Any:

@@ -1,9 +1,9 @@
-"""Airflow inside the test process: a home of its own, made-up plans, and DAG files parsed as Airflow parses them."""
+"""Airflow inside the test process: its database, made-up plans, and DAG files parsed as Airflow parses them."""
 
 import os
-import shutil
-import tempfile
+import textwrap
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 
@@ -17,21 +17,26 @@ target: {{connection: target, account: SANDBOX.IMSDLC}}
 map: {{P: D}}
 select: [P.*]
 """
-
-
-def pytest_configure(config):
-    """Airflow reads its settings on import, so before any test module is collected."""
-    home = tempfile.mkdtemp(prefix="airflow-home-")
-    config.add_cleanup(lambda: shutil.rmtree(home, ignore_errors=True))
-    for key in [key for key in os.environ if key.startswith("AIRFLOW")]:
-        del os.environ[key]
-    os.environ.update(AIRFLOW_HOME=home, AIRFLOW__CORE__LOAD_EXAMPLES="False", AIRFLOW__OPENLINEAGE__DISABLED="True")
+# RAW feeds MART, which feeds RAW again.
+SHOP_MODELS = """
+CREATE TABLE PROD.MART.ORDERS AS
+SELECT s.id, b.town, s.price, '{{ not_jinja }}' AS note
+FROM PROD.RAW.SALES s JOIN PROD.RAW.BUYERS b ON b.id = s.buyer_id;
+CREATE VIEW PROD.MART.TOWNS AS SELECT town, SUM(price) AS total FROM PROD.MART.ORDERS GROUP BY town;
+CREATE TABLE PROD.RAW.FEEDBACK AS SELECT id, town FROM PROD.MART.ORDERS;
+"""
+SALES, BUYERS, FEEDBACK = "PROD.RAW.SALES", "PROD.RAW.BUYERS", "PROD.RAW.FEEDBACK"
+ORDERS, TOWNS = "PROD.MART.ORDERS", "PROD.MART.TOWNS"
+SHOP_OBJECTS = (SALES, BUYERS, ORDERS, TOWNS, FEEDBACK)
+FILLING_ORDERS = r"^INSERT[^;]*not_jinja"
 
 
 @pytest.fixture(scope="session")
 def airflow_database():
+    from airflow import settings
     from airflow.utils.db import initdb
 
+    assert os.environ["AIRFLOW_HOME"] in settings.SQL_ALCHEMY_CONN, "the tests would write to a real Airflow database"
     initdb()
 
 
@@ -68,3 +73,29 @@ def as_the_scheduler_sees(dag):
     for group in (stored.task_group, *stored.task_group_dict.values()):
         group.topological_sort()
     return stored
+
+
+class TestedRun:
+    """One run of a DAG under `dag.test()`. `code` is the DAG file, in which CONFIG is the migration file's path."""
+
+    __test__ = False
+
+    def __init__(self, migration, code, dag_id, **conf):
+        from airflow import settings
+
+        self.errors = {}
+        file = Path(settings.DAGS_FOLDER, "tested.py")
+        file.parent.mkdir(exist_ok=True)
+        file.write_text(f"CONFIG = {str(migration.path)!r}\n{textwrap.dedent(code)}")
+        self.dag = parse_dag_file(file)[dag_id]
+        for task in self.dag.tasks:
+            task.on_failure_callback = task.on_retry_callback = [self._note_error]
+        self.run = self.dag.test(run_conf=conf)
+        self.tasks = {task.task_id: task for task in self.run.get_task_instances()}
+        self.states = {task_id: task.state for task_id, task in self.tasks.items()}
+
+    def xcom(self, task_id, key="return_value"):
+        return self.tasks[task_id].xcom_pull(task_ids=task_id, key=key)
+
+    def _note_error(self, context):
+        self.errors[context["ti"].task_id] = str(context["exception"])

@@ -1,0 +1,89 @@
+"""The generated build DAG under `dag.test()`."""
+
+import pytest
+
+from airflow_lineage_migrate.cli.connections import connector_for
+from airflow_lineage_migrate.operators.report import XCOM_KEY, unpack
+from airflow_lineage_migrate.target import open_target
+from tests.support.airflow import BUYERS, FEEDBACK, ORDERS, SALES, SHOP_MODELS, SHOP_OBJECTS, TOWNS, TestedRun
+
+FACTORY = "from airflow_lineage_migrate.factory import migration_dags\nmigration_dags(CONFIG)"
+IN_MY_DAG = """
+from airflow.providers.standard.operators.empty import EmptyOperator
+from airflow.sdk import DAG
+from airflow_lineage_migrate.factory import migration_task_group
+
+with DAG("mine", params={"schemas": ["not the migration's"]}):
+    EmptyOperator(task_id="before") >> migration_task_group(CONFIG) >> EmptyOperator(task_id="after")
+"""
+
+
+@pytest.fixture
+def planned(shop, store):
+    def plan(status=0):
+        shop.plan(status=status)
+        with open_target(connector_for("target"), shop.config) as target:
+            store(target.plan, "shop")
+        return shop
+
+    shop.source(SHOP_MODELS)
+    shop.configure(select=["PROD.*"])
+    return plan
+
+
+def built(done):
+    return {name for name in SHOP_OBJECTS if done.states[name] == "success"}
+
+
+def test_an_unbuilt_upstream_is_named_before_anything_is_built_unless_it_is_included(planned):
+    shop = planned()
+    refused = TestedRun(shop, FACTORY, "shop", objects=["prod.mart.ord*"])
+    assert SALES in refused.errors["pin_plan"]
+    assert (built(refused), refused.run.state) == (set(), "failed")
+
+    done = TestedRun(shop, FACTORY, "shop", objects=["prod.mart.ord*"], include_upstream=True)
+    assert (built(done), done.run.state) == ({SALES, BUYERS, ORDERS}, "success")
+
+
+def test_unchanged_objects_start_no_task(planned):
+    shop = planned()
+    shop.run()
+    done = TestedRun(shop, FACTORY, "shop")
+    assert {(done.states[name], done.tasks[name].try_number) for name in SHOP_OBJECTS} == {("skipped", 0)}
+    assert (done.xcom("verify_lineage"), done.run.state) == ({"unchanged": 5}, "success")
+
+
+def test_an_object_between_two_chosen_ones_keeps_their_order(planned):
+    shop = planned()
+    shop.run()
+    shop.accounts.inject(
+        "error", "target", pattern=r"^INSERT OVERWRITE INTO DEV.RAW.SALES", code=100038, sqlstate="22018"
+    )
+    done = TestedRun(shop, FACTORY, "shop", schemas=["PROD.RAW"], force=True)
+    assert [done.states[name] for name in (SALES, BUYERS, FEEDBACK)] == ["failed", "success", "upstream_failed"]
+
+
+def test_a_blocked_object_fails_with_its_reason_and_the_rest_is_built(shop, planned):
+    shop.configure(exclude=[BUYERS])
+    done = TestedRun(planned(status=1), FACTORY, "shop")
+    assert done.tasks[ORDERS].operator == "BlockedOperator"
+    assert BUYERS in done.errors[ORDERS]
+    assert [done.states[name] for name in (ORDERS, TOWNS)] == ["failed", "upstream_failed"]
+    assert done.run.state == "failed"
+    assert BUYERS in unpack(done.xcom("verify_lineage", XCOM_KEY))
+
+
+def test_a_plan_with_another_graph_is_not_built_with_this_one(planned):
+    shop = planned()
+    shop.source("DROP VIEW PROD.MART.TOWNS")
+    shop.plan()
+    done = TestedRun(shop, FACTORY, "shop")
+    assert "Trigger shop__plan" in done.errors["pin_plan"]
+    assert built(done) == set()
+
+
+def test_the_group_builds_inside_ones_own_dag(planned):
+    shop = planned()
+    done = TestedRun(shop, IN_MY_DAG, "mine")
+    assert set(done.states.values()) == {"success"}
+    shop.assert_same("RAW.FEEDBACK", upstream=["MART.ORDERS"])

@@ -1,0 +1,110 @@
+"""The six operators in a DAG that the factory did not make."""
+
+import json
+
+import pytest
+
+from airflow_lineage_migrate.operators.report import XCOM_KEY, unpack
+from tests.support.airflow import FILLING_ORDERS, SHOP_MODELS, TestedRun
+
+pytestmark = pytest.mark.usefixtures("airflow_database")
+
+HEAD = """
+from datetime import timedelta
+from airflow.sdk import DAG
+from airflow_lineage_migrate.operators import *
+
+with DAG("by_hand", default_args={"config": CONFIG, "retries": 1, "retry_delay": timedelta(0)}):
+"""
+WHOLE = """
+    sales = CtasOperator(task_id="sales", object_name="prod.raw.sales")
+    buyers = CtasOperator(task_id="buyers", object_name="PROD.RAW.BUYERS", warehouse="big_wh")
+    orders = ReplayOperator(task_id="orders", object_name="PROD.MART.ORDERS")
+    towns = ApplyDdlOperator(task_id="towns", object_name="PROD.MART.TOWNS")
+    plan = DiscoverLineageOperator(task_id="discover") >> ImportPlanOperator(task_id="import")
+    plan >> [sales, buyers] >> orders >> towns >> VerifyLineageOperator(task_id="verify")
+"""
+
+
+@pytest.fixture
+def modelled(shop):
+    shop.source(SHOP_MODELS)
+    shop.target("CREATE WAREHOUSE BIG_WH; USE WAREHOUSE COMPUTE_WH")
+    return shop
+
+
+def run(shop, tasks, **conf):
+    return TestedRun(shop, HEAD + tasks, "by_hand", **conf)
+
+
+def test_the_six_operators_migrate_a_schema(modelled):
+    done = run(modelled, WHOLE)
+    assert set(done.states.values()) == {"success"}
+    modelled.assert_same("MART.ORDERS", upstream=["RAW.SALES", "RAW.BUYERS"])
+    assert done.xcom("discover") == done.xcom("import")
+    assert done.xcom("orders")["data"] == "identical"
+    assert done.xcom("verify") == {"built": 4}
+    assert "PROD.MART.TOWNS" in unpack(done.xcom("verify", XCOM_KEY))
+
+    history = modelled.target("SELECT query_tag, warehouse_name, query_text FROM SNOWFLAKE.ACCOUNT_USAGE.QUERY_HISTORY")
+    copies = {json.loads(tag)["task"]: wh for tag, wh, text in history if text.startswith("CREATE TABLE DEV.RAW.")}
+    assert copies == {"sales": "COMPUTE_WH", "buyers": "BIG_WH"}
+
+
+def test_an_error_that_cannot_heal_fails_at_once_and_the_run_still_gets_its_report(modelled):
+    modelled.accounts.inject(
+        "error", "target", pattern=FILLING_ORDERS, times=0, code=100038, sqlstate="22018", message="Not a number"
+    )
+    done = run(modelled, WHOLE)
+    assert (done.states["orders"], done.tasks["orders"].try_number) == ("failed", 1)
+    assert "Not a number" in done.errors["orders"]
+    assert (done.states["towns"], done.states["verify"], done.run.state) == ("upstream_failed", "failed", "failed")
+    assert "Not a number" in unpack(done.xcom("verify", XCOM_KEY))
+
+
+def test_an_error_that_may_heal_is_retried(modelled):
+    modelled.plan()
+    fault = modelled.accounts.inject("error", "target", pattern="CURRENT_ORGANIZATION_NAME")
+    done = run(modelled, '    ImportPlanOperator(task_id="import")')
+    assert fault.struck
+    assert (done.states["import"], done.tasks["import"].try_number) == ("success", 2)
+
+
+def test_mistakes_in_the_dag_are_named(modelled):
+    modelled.migrate()
+    done = run(
+        modelled,
+        """
+    CtasOperator(task_id="alone", object_name="PROD.RAW.SALES")
+    ImportPlanOperator(task_id="import") >> CtasOperator(task_id="wrong_kind", object_name="PROD.MART.ORDERS")
+    ImportPlanOperator(task_id="unplanned") >> CtasOperator(task_id="nope", object_name="PROD.MART.NOPE")
+    """,
+    )
+    assert "0 ImportPlanOperators" in done.errors["alone"]
+    assert "Make this task a ReplayOperator" in done.errors["wrong_kind"]
+    assert "PROD.MART.NOPE" in done.errors["unplanned"]
+    assert max(task.try_number for task in done.tasks.values()) == 1
+
+
+def test_with_no_build_above_it_verify_checks_everything_again(modelled):
+    modelled.migrate()
+    modelled.target("DELETE FROM DEV.MART.ORDERS WHERE id = 1")
+    done = run(modelled, '    ImportPlanOperator(task_id="import") >> VerifyLineageOperator(task_id="verify")')
+    assert "PROD.MART.ORDERS" in done.errors["verify"]
+
+
+def test_a_timeout_cancels_the_query(modelled):
+    modelled.plan()
+    modelled.run("--only", "PROD.RAW.*")
+    modelled.accounts.inject("hold_before", "target", pattern=FILLING_ORDERS)
+    done = run(
+        modelled,
+        """
+    limits = {"execution_timeout": timedelta(seconds=4), "retries": 0}
+    ImportPlanOperator(task_id="import") >> ReplayOperator(task_id="orders", object_name="PROD.MART.ORDERS", **limits)
+    """,
+    )
+    assert done.states["orders"] == "failed"
+    assert any("SYSTEM$CANCEL_ALL_QUERIES" in text for text in modelled.accounts.statements("target"))
+    modelled.run()
+    modelled.assert_same("MART.ORDERS")
