@@ -10,7 +10,7 @@ from airflow_lineage_migrate.names import Name, Parts
 from airflow_lineage_migrate.plan.catalog import VIEW_KINDS
 from airflow_lineage_migrate.plan.found import Found, SeenEdge
 from airflow_lineage_migrate.plan.model import Edge
-from airflow_lineage_migrate.warehouse.lineage import read_lineage
+from airflow_lineage_migrate.warehouse.lineage import Neighbour, read_lineage, read_lineage_through
 from airflow_lineage_migrate.warehouse.session import Session, WarehouseError
 
 
@@ -61,6 +61,7 @@ class EdgeReader:
             self.supported = False
         if not self.supported:
             return
+        answers |= self._through_temporary_tables(objects, answers)
         edges = {found.name: [] if tables else found.edges or [] for found in objects}
         for subject, neighbours in answers.items():
             edges[Name(*subject[:3])] += [
@@ -71,3 +72,18 @@ class EdgeReader:
             ]
         for found in objects:
             found.edges = edges[found.name]
+
+    def _through_temporary_tables(
+        self, objects: Collection[Found], answers: Mapping[Parts, list[Neighbour]]
+    ) -> dict[Parts, list[Neighbour]]:
+        temporary: dict[Parts, set[Name]] = {
+            found.name: {work.names[-1] for work in found.history.work if work.temporary and not work.dropped}
+            for found in objects
+            if found.history
+        }
+        bridges = {
+            subject: temporary[subject[:3]]
+            for subject, neighbours in answers.items()
+            if any(other.name in temporary.get(subject[:3], ()) for other in neighbours)
+        }
+        return read_lineage_through(self._session, bridges)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass
 from typing import Literal
 
@@ -11,6 +12,7 @@ from airflow_lineage_migrate.names import Name, Parts, identifier, literal
 from airflow_lineage_migrate.warehouse.session import Row, Session, batches
 
 CALLS_PER_STATEMENT = 500
+_FARTHEST = 5
 
 
 @dataclass(frozen=True)
@@ -39,14 +41,43 @@ def read_lineage(
     return found
 
 
-def _calls(subjects: list[Parts], direction: str) -> Iterator[str]:
+def read_lineage_through(session: Session, bridges: Mapping[Parts, Set[Name]]) -> dict[Parts, list[Neighbour]]:
+    """Each subject's upstream as it will be once its `bridges` are dropped.
+
+    A temporary table shows until its session ends, and only that session can ask about it by name.
+    """
+    asked = list(bridges)
+    into: dict[tuple[Parts, Parts], list[Neighbour]] = defaultdict(list)
+    for batch in batches(_calls(asked, "UPSTREAM", _FARTHEST), CALLS_PER_STATEMENT):
+        for row in session.stream("\nUNION ALL ".join(batch)):
+            near = tuple(row[key] for key in ("td", "ts", "tn", "tc") if row[key])
+            into[asked[row["n"]], near].append(_neighbour(row))
+    found: dict[Parts, list[Neighbour]] = {subject: [] for subject in asked}
+    for subject in asked:
+        pending = [subject]
+        while pending:
+            for other in into.pop((subject, pending.pop()), ()):
+                if other.name in bridges[subject]:
+                    pending.append((*other.name, other.column)[: len(subject)])
+                else:
+                    found[subject].append(other)
+    return found
+
+
+def _calls(subjects: list[Parts], direction: str, distance: int = 1) -> Iterator[str]:
     end = "source" if direction == "UPSTREAM" else "target"
     fields = (
         f"{end}_object_database AS d, {end}_object_schema AS s, {end}_object_name AS o, {end}_column_name AS c, "
         f"{end}_object_domain AS kind, {end}_status AS status, process"
     )
+    if distance > 1:
+        fields += (
+            ", target_object_database AS td, target_object_schema AS ts, target_object_name AS tn, "
+            "target_column_name AS tc"
+        )
     for number, subject in enumerate(subjects):
-        arguments = f"{literal(identifier(*subject))}, '{'TABLE' if len(subject) == 3 else 'COLUMN'}', '{direction}', 1"
+        domain = "TABLE" if len(subject) == 3 else "COLUMN"
+        arguments = f"{literal(identifier(*subject))}, '{domain}', '{direction}', {distance}"
         yield f"SELECT {number} AS n, {fields} FROM TABLE(SNOWFLAKE.CORE.GET_LINEAGE({arguments}))"
 
 

@@ -1,0 +1,20 @@
+import pytest
+
+LOAD = "CREATE TABLE t AS SELECT id FROM v;"
+MORE = "INSERT INTO raw.buyers VALUES (10, 'Pune');"
+HISTORIES = {
+    "an input changed afterwards": (LOAD + MORE, "stale"),
+    "a view changed afterwards": (LOAD + "CREATE OR REPLACE VIEW v AS SELECT id + 1 id FROM raw.buyers", "stale"),
+    "an input changed in between": (LOAD + MORE + "INSERT INTO t SELECT id FROM v;" + MORE, "differs"),
+    "a later write changed no row": (
+        "CREATE TABLE t AS SELECT id, CURRENT_ACCOUNT_NAME() a FROM v; DELETE FROM raw.buyers WHERE id = 0",
+        "differs",
+    ),
+}
+
+
+@pytest.mark.parametrize("title", HISTORIES)
+def test_only_a_later_change_excuses_a_difference(shop, title):
+    history, verdict = HISTORIES[title]
+    shop.source("CREATE VIEW v AS SELECT id FROM raw.buyers;" + history)
+    assert shop.migrate(status=int(verdict == "differs"))["MART.T"]["data"] == verdict

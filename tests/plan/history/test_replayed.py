@@ -1,0 +1,136 @@
+"""Histories that must come out the same on the target. Each builds MART.T, and names its upstream tables."""
+
+import pytest
+
+SALES, BOTH = ["RAW.SALES"], ["RAW.SALES", "RAW.BUYERS"]
+T = "CREATE TABLE t (id NUMBER, price NUMBER(8,2));"
+LOAD = "INSERT INTO t SELECT id, price FROM raw.sales"
+
+HISTORIES = {
+    "reloads": (f"{T} {LOAD}; TRUNCATE t; {LOAD}; DELETE FROM t; {LOAD}; {LOAD} WHERE id = 1", SALES),
+    "overwrite": (f"{T} {LOAD}; INSERT OVERWRITE INTO t SELECT id, price * 2 FROM raw.sales;", SALES),
+    "overwrite from itself": (f"{T} {LOAD}; {LOAD}; INSERT OVERWRITE INTO t SELECT DISTINCT * FROM t", None),
+    "replaced from itself": (f"{T} {LOAD}; {LOAD}; CREATE OR REPLACE TABLE t AS SELECT DISTINCT * FROM t", None),
+    "refilled through a work table": (
+        f"{T} {LOAD}; CREATE TEMP TABLE w AS SELECT * FROM t WHERE id > 1; TRUNCATE t;"
+        "INSERT INTO t SELECT * FROM w; DROP TABLE w",
+        None,
+    ),
+    "rolled back": (f"{T} {LOAD}; BEGIN; TRUNCATE t; {LOAD} WHERE id = 1; ROLLBACK", SALES),
+    "committed by DDL": (f"{T} BEGIN; {LOAD}; CREATE TABLE raw.other (a NUMBER); ROLLBACK", SALES),
+    "autocommit off": (
+        f"{T} ALTER SESSION SET AUTOCOMMIT = FALSE; {LOAD}; COMMIT; {LOAD}; ROLLBACK; ALTER SESSION UNSET AUTOCOMMIT",
+        SALES,
+    ),
+    "if not exists": (f"{T} {LOAD}; CREATE TABLE IF NOT EXISTS t AS SELECT id, id price FROM raw.buyers", SALES),
+    "clone": ("CREATE TABLE t CLONE raw.sales; DELETE FROM t WHERE id = 1", SALES),
+    "like": ("CREATE TABLE t LIKE raw.sales; INSERT INTO t SELECT * FROM raw.sales", SALES),
+    "typed CTAS": ("CREATE TABLE t (a NUMBER(5,0), b VARCHAR) AS (SELECT price, state FROM raw.sales);", SALES),
+    "transient work table": (
+        "CREATE TRANSIENT TABLE w AS SELECT id FROM raw.sales; CREATE TABLE t AS SELECT w.id FROM w; DROP TABLE w",
+        None,
+    ),
+    "work table with a default, updated": (
+        """CREATE TEMP TABLE w (id NUMBER PRIMARY KEY, n NUMBER DEFAULT 5, town VARCHAR);
+        INSERT INTO w (id) SELECT buyer_id FROM raw.sales; UPDATE w SET town = b.town FROM raw.buyers b WHERE b.id = w.id;
+        CREATE TABLE t AS SELECT * FROM w; DROP TABLE w""",
+        BOTH,
+    ),
+    "a temporary table hides a permanent one": (
+        """CREATE TEMP TABLE raw.buyers AS SELECT id FROM raw.sales; CREATE TABLE t AS SELECT * FROM raw.buyers;
+        DROP TABLE raw.buyers""",
+        SALES,
+    ),
+    "work view": (
+        f"""{T} CREATE VIEW tmp AS SELECT id, price FROM raw.sales;
+        MERGE INTO t USING tmp ON t.id = tmp.id WHEN NOT MATCHED THEN INSERT VALUES (tmp.id, tmp.price); DROP VIEW tmp""",
+        None,
+    ),
+    "insert all into itself twice and elsewhere": (
+        f"""{T} CREATE TABLE raw.other (a NUMBER);
+        INSERT ALL INTO t INTO raw.other VALUES (id) INTO t (id) VALUES (id) SELECT id, price FROM raw.sales""",
+        SALES,
+    ),
+    "swapped": (f"{T} CREATE TABLE n AS SELECT id FROM raw.buyers; ALTER TABLE n SWAP WITH t; DROP TABLE n", None),
+    "schemas swapped": (
+        f"""{T} CREATE SCHEMA PROD.NEXT; CREATE TABLE t AS SELECT id FROM raw.buyers;
+        ALTER SCHEMA PROD.NEXT SWAP WITH PROD.MART; DROP SCHEMA PROD.NEXT""",
+        ["RAW.BUYERS"],
+    ),
+    "input renamed": (
+        "CREATE TABLE t AS SELECT sales.id FROM raw.sales; ALTER TABLE raw.sales RENAME TO raw.sold",
+        ["RAW.SOLD"],
+    ),
+    "dropped and undropped": (f"{T} {LOAD}; DROP TABLE t; UNDROP TABLE t", SALES),
+    "found in PUBLIC": (
+        "CREATE TABLE public.p AS SELECT id FROM raw.sales; CREATE TABLE t AS SELECT id FROM p",
+        ["PUBLIC.P"],
+    ),
+    "own column added and renamed": (
+        f"""{T} {LOAD}; ALTER TABLE t ADD COLUMN n NUMBER DEFAULT 3; ALTER TABLE t RENAME COLUMN price TO cost;
+        INSERT INTO t SELECT id, price, buyer_id FROM raw.sales""",
+        SALES,
+    ),
+    "own column dropped": (f"{T} {LOAD}; ALTER TABLE t DROP COLUMN id; INSERT INTO t SELECT id FROM raw.buyers", BOTH),
+    "own column updated, then renamed": (
+        f"""{T} {LOAD}; UPDATE t SET price = 0 WHERE price > 10; ALTER TABLE t RENAME COLUMN price TO cost;
+        ALTER TABLE t ADD COLUMN town VARCHAR; UPDATE t SET town = b.town FROM raw.buyers b WHERE b.id = t.id + 6""",
+        BOTH,
+    ),
+    "input's columns changed": (
+        """CREATE TABLE t AS SELECT * FROM raw.sales WHERE raw.sales.price > 5;
+        ALTER TABLE raw.sales ADD COLUMN note VARCHAR; ALTER TABLE raw.sales RENAME COLUMN price TO cost""",
+        SALES,
+    ),
+    "variables": (
+        """SET (least, place) = (5, 'RAW'); SET name = $place || '.SALES'; SET top = (SELECT MAX(id) FROM raw.buyers);
+        CREATE TABLE t AS SELECT id FROM IDENTIFIER($name) WHERE price > $least AND buyer_id < $top; SET least = 99""",
+        SALES,
+    ),
+    "table named by a variable": (
+        f"{T} SET goal = 'T'; INSERT INTO IDENTIFIER($goal) SELECT id, price FROM raw.sales",
+        SALES,
+    ),
+    "the session's place and time zone": (
+        """ALTER SESSION SET TIMEZONE = 'Asia/Tokyo';
+        CREATE TABLE t AS SELECT id, CURRENT_DATABASE() db, '2026-01-01 08:00'::TIMESTAMP_LTZ moment FROM raw.sales""",
+        SALES,
+    ),
+    "task": (f"{T} CREATE TASK k WAREHOUSE = COMPUTE_WH AS {LOAD}; EXECUTE TASK k", SALES),
+    "functions": (
+        """CREATE FUNCTION mart.safe_divide(a NUMBER, b NUMBER) RETURNS NUMBER AS 'a + b + (SELECT COUNT(*) FROM raw.buyers)';
+        CREATE TABLE t AS SELECT safe_divide(id, 2) AS n FROM raw.sales""",
+        None,
+    ),
+}
+
+
+@pytest.mark.parametrize("title", HISTORIES)
+def test_rows_and_lineage_come_out_the_same(shop, title):
+    history, upstream = HISTORIES[title]
+    shop.source(history)
+    assert shop.plan()["MART.T"]["action"] == "replay"
+    assert shop.run()["MART.T"]["data"] == "identical"
+    shop.assert_same("MART.T", upstream)
+
+
+def test_binds_are_filled_in(shop):
+    cursor = shop.accounts.connect("source", paramstyle="qmark").cursor()
+    cursor.execute("CREATE TABLE PROD.MART.T (id NUMBER)")
+    cursor.execute("INSERT INTO PROD.MART.T SELECT id FROM PROD.RAW.SALES WHERE state = ? AND id > ?", ("sent", 1))
+    shop.migrate()
+    assert shop.target("SELECT id FROM DEV.MART.T") == [(3,)]
+
+
+def test_a_write_still_open_in_another_session_does_not_count(shop):
+    shop.source(f"{T} {LOAD}")
+    other = shop.accounts.connect("source", database="PROD", schema="MART")
+    shop.accounts.run("source", f"BEGIN; {LOAD}", other)
+    assert len(shop.plan()["MART.T"]["statements"]) == 1
+
+
+def test_statements_sent_together_count_once(shop):
+    connection = shop.accounts.connect("source", database="PROD", schema="MART")
+    connection.cursor().execute(f"{T} {LOAD}; {LOAD}", num_statements=3)
+    shop.migrate()
+    shop.assert_same("MART.T", SALES)

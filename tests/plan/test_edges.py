@@ -1,0 +1,36 @@
+def test_edges_of_superseded_statements_are_set_apart(shop):
+    shop.source(
+        """CREATE TABLE t AS SELECT id FROM raw.buyers; DELETE FROM t; INSERT INTO t SELECT buyer_id FROM raw.sales;
+        DELETE FROM t; INSERT INTO t SELECT id FROM raw.sales"""
+    )
+    assert "RAW.BUYERS" not in shop.plan()
+    assert shop.run()["MART.T"]["lineage"] == "equal"
+
+
+def test_sql_that_gives_the_rows_but_not_the_lineage_differs(shop):
+    shop.source("CREATE TABLE t AS SELECT DISTINCT buyer_id AS id FROM raw.sales")
+    shop.write("t.sql", "SELECT id FROM raw.buyers")
+    shop.configure(objects={"PROD.MART.T": {"sql_file": "t.sql"}}, select=["PROD.*"])
+    outcome = shop.migrate(status=1)["MART.T"]
+    assert (outcome["data"], outcome["lineage"]) == ("identical", "differs")
+
+
+def test_planning_waits_for_late_edges(make_shop):
+    shop = make_shop(lineage_lag=1.5)
+    shop.configure(lineage_wait=20)
+    shop.source("CREATE TABLE t AS SELECT id FROM raw.sales")
+    assert shop.migrate()["MART.T"]["lineage"] == "equal"
+
+
+def test_an_edge_that_the_source_lost_is_no_pass_and_no_failure(shop):
+    shop.source("CREATE TABLE t AS SELECT id FROM raw.buyers; CREATE OR REPLACE TABLE raw.buyers AS SELECT 7 id")
+    outcome = shop.migrate()["MART.T"]
+    assert (outcome["data"], outcome["lineage"]) == ("stale", "unavailable")
+
+
+def test_a_temporary_table_whose_session_is_still_open_is_looked_through(shop):
+    shop.source(
+        """CREATE TEMP TABLE w AS SELECT id FROM raw.sales; CREATE TEMP TABLE x AS SELECT id AS n FROM w;
+        CREATE TABLE t AS SELECT n FROM x"""
+    )
+    assert shop.migrate()["MART.T"]["lineage"] == "equal"

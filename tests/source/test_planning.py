@@ -1,0 +1,89 @@
+import pytest
+
+TABLE = "CREATE TABLE t AS SELECT id FROM raw.sales"
+
+
+@pytest.mark.parametrize(
+    ("keys", "says"),
+    [
+        ({"select": ["PROD.MRT.*"]}, "Did you mean PROD.MART.*"),
+        ({"map": {"PRODD": "DEV"}}, "map names the database PRODD"),
+        ({"map": {"PROD.RAW": "DEV.RAW"}}, "outside the map"),
+        ({"exclude": ["PROD.*"]}, "also under exclude"),
+        ({"source": {"connection": "target", "account": "SANDBOX.IMCUST"}}, "logs in to SANDBOX.IMSDLC"),
+        ({"source": {"connection": "source", "account": "SANDBOX.IMCUST", "warehouse": "NONE"}}, "source.warehouse"),
+    ],
+)
+def test_a_slip_changes_nothing(shop, keys, says):
+    shop.source(TABLE)
+    shop.configure(**keys)
+    assert says in shop.plan(status=2).err
+    assert shop.source("SHOW SHARES") == shop.source("SHOW SCHEMAS LIKE 'LINEAGE%' IN DATABASE PROD") == []
+
+
+def test_an_exclude_that_matches_nothing_is_pointed_out(shop):
+    shop.source(TABLE)
+    shop.configure(exclude=["PROD.RAW.SALS"])
+    assert "Did you mean PROD.RAW.SALES" in shop.plan().json["warnings"][0]
+
+
+def test_explain_shows_what_was_chosen_and_what_was_not(shop):
+    shop.source(f"{TABLE}; TRUNCATE t; INSERT INTO t SELECT id FROM raw.buyers; BEGIN; DELETE FROM t; ROLLBACK")
+    text = shop.command("plan", "--explain", "PROD.MART.T").out
+    assert "INSERT INTO t SELECT id FROM raw.buyers" in text
+    assert "INSERT INTO DEV.MART.T SELECT id FROM DEV.RAW.BUYERS" in text
+    assert "superseded by query" in text
+    assert "rolled back" in text
+    assert "matches nothing" in shop.command("plan", "--explain", "PROD.MART.U", status=2).err
+
+
+def test_statements_outlive_the_history(shop, monkeypatch):
+    shop.source(
+        """SET n = 1; CREATE TEMP TABLE w AS SELECT id FROM raw.sales WHERE id > $n;
+        CREATE TABLE d AS SELECT * FROM w; ALTER TABLE d RENAME TO t"""
+    )
+    statements = [step["sql"] for step in shop.plan()["MART.T"]["statements"]]
+    shop.source("CREATE TABLE never_planned AS SELECT id FROM raw.buyers")
+    monkeypatch.setattr("airflow_lineage_migrate.source.history.read_history", lambda *_: [])
+    monkeypatch.setattr("airflow_lineage_migrate.source.planning.read_recent_history", lambda *_: [])
+    done = shop.plan(status=1)
+    assert [step["sql"] for step in done["MART.T"]["statements"]] == statements
+    assert "not in the history" in done["MART.NEVER_PLANNED"]["reason"]
+    assert "neither lineage nor history" in done["RAW.SALES"]["warnings"][0]
+    outcome = shop.run(status=1)
+    assert (outcome["MART.T"]["lineage"], outcome["RAW.SALES"]["lineage"]) == ("equal", "unavailable")
+
+
+@pytest.mark.parametrize("many_names", [0, 300])
+def test_account_usage_alone_gives_the_whole_story(shop, monkeypatch, many_names):
+    shop.source(
+        """SET n = 1; CREATE DATABASE SCRATCH; CREATE TABLE w AS SELECT id FROM PROD.RAW.SALES; DELETE FROM w WHERE id = $n;
+        CREATE TABLE PROD.MART."é d" AS SELECT * FROM w; BEGIN; DELETE FROM PROD.MART."é d"; ROLLBACK;
+        ALTER TABLE PROD.MART."é d" RENAME TO PROD.MART.T; DROP TABLE w"""
+    )
+    monkeypatch.setattr("airflow_lineage_migrate.source.history._MANY_NAMES", many_names)
+    monkeypatch.setattr("airflow_lineage_migrate.source.planning.read_recent_history", lambda *_: [])
+    assert shop.migrate()["MART.T"]["data"] == "identical"
+
+
+def test_recent_history_is_paged(make_shop, monkeypatch):
+    shop = make_shop(history_lag=3600)
+    shop.source(TABLE + "; SELECT 1" * 30)
+    monkeypatch.setattr("airflow_lineage_migrate.warehouse.history._PAGE", 10)
+    assert shop.plan()["MART.T"]["action"] == "replay"
+
+
+def test_an_upstream_hidden_from_the_role_blocks(shop):
+    shop.source(
+        f"""{TABLE}; CREATE ROLE R; GRANT ROLE R TO USER DEMO; GRANT USAGE ON WAREHOUSE COMPUTE_WH TO ROLE R;
+        GRANT IMPORTED PRIVILEGES ON DATABASE SNOWFLAKE TO ROLE R; GRANT VIEW LINEAGE ON ACCOUNT TO ROLE R;
+        GRANT USAGE ON DATABASE PROD TO ROLE R; GRANT USAGE ON SCHEMA MART TO ROLE R; GRANT SELECT ON TABLE t TO ROLE R"""
+    )
+    shop.login("source", role="R")
+    assert "which the source role may not see" in shop.plan("--dry-run", status=1)["MART.T"]["reason"]
+
+
+def test_too_many_objects_are_refused(shop, monkeypatch):
+    shop.source(TABLE)
+    monkeypatch.setattr("airflow_lineage_migrate.source.discovery.MAX_OBJECTS", 1)
+    assert "Split it" in shop.plan(status=2).err
