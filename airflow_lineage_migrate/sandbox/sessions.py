@@ -104,7 +104,7 @@ class Session:
     warehouse: str | None = None
     database: str | None = None
     schema: str | None = None
-    parameters: dict[str, Any] = field(default_factory=dict)
+    settings: Mapping[str, Any] = field(default_factory=PARAMETERS.copy)
     variables: dict[str, Constant] = field(default_factory=dict)
     temporary: dict[tuple[int, str, str], Entity] = field(default_factory=dict)  # (schema id, namespace, key)
     transaction: Transaction | None = None
@@ -112,10 +112,6 @@ class Session:
     query_ids: list[str] = field(default_factory=list)
     last_transaction: int | None = None
     ended: bool = False
-
-    @property
-    def settings(self) -> dict[str, Any]:
-        return PARAMETERS | self.account.properties | self.parameters
 
     def query_id(self, position: int) -> str | None:
         """1 is the session's first finished statement, and -1 its last."""
@@ -127,7 +123,7 @@ class Session:
 class Query:
     session: Session
     text: str
-    settings: dict[str, Any]
+    settings: Mapping[str, Any]
     role: str
     database: str | None
     schema: str | None
@@ -156,6 +152,10 @@ class Query:
     @property
     def root(self) -> Query:
         return self.parent.root if self.parent else self
+
+    def override(self, parameters: dict[str, Any]) -> None:
+        self.overrides = parameters
+        self.settings = {**self.settings, **parameters} if parameters else self.settings
 
     def cancel(self, reason: Refusal) -> None:
         self.stop = reason

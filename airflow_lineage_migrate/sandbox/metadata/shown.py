@@ -150,7 +150,7 @@ def _shares(context: Context, container: Entity) -> Iterator[Record]:
 def _parameters(context: Context, container: Entity) -> Iterator[Record]:
     for key, value in sorted(context.session.settings.items()):
         kind = {bool: "BOOLEAN", int: "NUMBER", str: "STRING"}[type(value)]
-        level = "SESSION" * (key in context.session.parameters)
+        level = "SESSION" * (value != PARAMETERS[key])
         yield {"key": key, "value": value, "default": PARAMETERS[key], "level": level, "description": "", "type": kind}
 
 

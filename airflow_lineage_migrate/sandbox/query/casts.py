@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import reduce
 
 from .. import datatypes as types
@@ -27,7 +26,7 @@ def numeral(text: str) -> Value:
     if "e" in whole + fraction or digits > MOST_DIGITS:
         return constant(repr(float(text)), types.FLOAT)
     cell = "-" * text.startswith("-") + (whole.lstrip("0") or "0") + (f".{fraction}" if fraction else "")
-    return constant(cell, replace(types.number(digits, len(fraction)), literal=True))
+    return constant(cell, DataType("NUMBER", digits, len(fraction), literal=True))
 
 
 def convert(value: Value, target: DataType, *, lenient: bool = False) -> Value:
@@ -36,7 +35,7 @@ def convert(value: Value, target: DataType, *, lenient: bool = False) -> Value:
     if source.kind == "NULL":
         return constant(None, target)
     if source.kind == target.kind and source.physical == target.physical:
-        return replace(value, type=target)
+        return value if source == target else Value(value.sql, target, value.sources, value.constant)
     if target.kind in SEMI_STRUCTURED:
         converted = _to_document(value, target)
     elif is_document(value):
@@ -210,10 +209,14 @@ def common_type(first: DataType, second: DataType) -> DataType:
     return types.VARIANT if low.kind == "VARIANT" and high.kind in SEMI_STRUCTURED else high
 
 
-def unify(values: Sequence[Value]) -> list[Value]:
+def unified_type(values: Sequence[Value]) -> DataType:
     if any(value.type.kind == "NUMBER" for value in values):
         values = [_numeral_if_it_is_one(value) for value in values]
-    common = reduce(common_type, (value.type for value in values))
+    return reduce(common_type, dict.fromkeys(value.type for value in values))
+
+
+def unify(values: Sequence[Value]) -> list[Value]:
+    common = unified_type(values)
     return [convert(value, common) for value in values]
 
 

@@ -41,6 +41,8 @@ class Compiler:
         return parser.parse(sql, self.context.variable_text)
 
     def value(self, node: exp.Expr, scope: Scope) -> Value:
+        if isinstance(node, exp.Literal):  # The bulk of a long VALUES or IN.
+            return expressions.bind(node, scope)
         with self._collection() as sources:
             value = expressions.bind(node, scope)
         sources |= value.sources
@@ -77,5 +79,5 @@ class Compiler:
 
     def fetch(self, rows: Rowset) -> Result:
         cells = ", ".join(map(to_cell, rows.values()))
-        found = self.context.compute(f"SELECT {cells} FROM ({rows.sql})")
+        found = self.context.compute(f"SELECT {cells} FROM ({rows.sql})") if rows.cells is None else rows.cells
         return Result([(column.name, column.type) for column in rows.columns], found)

@@ -31,7 +31,7 @@ def listed(
         return f"(SELECT {items or '1'} FROM {cell_rows(rows(chosen))}) AS {alias}"
 
     fields = [Field(label, Value(f"{alias}.c{n}", t), partial(used.add, n)) for n, (label, t) in enumerate(columns)]
-    return Relation(name, fields, render)
+    return Relation(name, fields, render, cells=rows)
 
 
 def from_records(name: Name, spec: str, records: Iterable[Record], scope: Scope) -> Relation:

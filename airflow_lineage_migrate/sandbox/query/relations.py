@@ -90,7 +90,7 @@ def _sampled(relation: Relation, node: exp.Expr, scope: Scope) -> Relation:
         if sample.args.get("size")
         else f"WHERE random() * 100 < {float(sample.text('percent'))}"
     )
-    return replace(relation, render=lambda: f"(SELECT * FROM {relation.render()} {rule}) AS {alias}")
+    return replace(relation, render=lambda: f"(SELECT * FROM {relation.render()} {rule}) AS {alias}", cells=None)
 
 
 def _aliased(relation: Relation, alias: exp.TableAlias | None) -> Relation:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
@@ -11,10 +11,11 @@ from sqlglot import exp
 from ..datatypes import BOOLEAN, DataType
 from ..errors import invalid
 from ..lexer import spell
+from ..results import Cell
 from ..sessions import Source
 from ..words import Name
 from .casts import convert
-from .values import Value
+from .values import Value, cell_rows, from_cell
 
 if TYPE_CHECKING:
     from ..context import Context
@@ -41,10 +42,11 @@ class Output:
 
 @dataclass(frozen=True)
 class Rowset:
-    """A bound query. In DuckDB its columns are `c0`, `c1` and so on."""
+    """A bound query. In DuckDB its columns are `c0`, `c1` and so on. `cells` are its rows, if known without DuckDB."""
 
     sql: str
     columns: list[Output]
+    cells: list[list[Cell]] | None = None
 
     def values(self, alias: str = "") -> list[Value]:
         prefix = f"{alias}." if alias else ""
@@ -53,6 +55,11 @@ class Rowset:
 
 def select_list(items: Iterable[str]) -> str:
     return ", ".join(f"{sql} AS c{n}" for n, sql in enumerate(items))
+
+
+def known_rows(cells: list[list[Cell]], columns: list[Output]) -> Rowset:
+    items = select_list(from_cell(f"cells[{n}]", column.type) for n, column in enumerate(columns, 1))
+    return Rowset(f"SELECT {items} FROM {cell_rows(cells)}", columns, cells)
 
 
 @dataclass(eq=False)
@@ -72,6 +79,7 @@ class Relation:
     render: Callable[[], str]
     lateral: bool = False
     outer: bool = False
+    cells: Callable[[list[int]], Iterable[Sequence[object]]] | None = None  # Gives the rows of the numbered fields.
 
 
 def relation_of(rows: Rowset, alias: str, name: Name = ()) -> Relation:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
 from typing import Any
@@ -10,12 +11,13 @@ from sqlglot import exp
 
 from ..datatypes import INTEGER, SPATIAL
 from ..errors import invalid, syntax, unknown
+from ..results import Cell, cell
 from . import relations
-from .casts import common_type, convert, unify
+from .casts import common_type, convert, unified_type
 from .parser import allow_only, dotted, identifier, text_of
 from .projection import expand, is_star, order_key
-from .scope import ExpressionText, Output, Rowset, Scope, relation_of, renamed, select_list
-from .values import NULL_VALUE, Value, cell_rows, from_cell
+from .scope import ExpressionText, Output, Rowset, Scope, known_rows, relation_of, renamed, select_list
+from .values import NULL_VALUE, Value
 
 _TAIL = ("with_", "order", "limit", "offset")
 Items = list[tuple[str, Value]]
@@ -40,18 +42,20 @@ def bind(node: exp.Expr, outer: Scope) -> Rowset:
 def values(rows: list[list[Value]]) -> Rowset:
     if len({len(row) for row in rows}) > 1:
         raise invalid("Invalid number of values in a row of VALUES", 2020, "21S01")
-    columns = [unify(column) for column in zip(*rows, strict=True)]
-    outputs = [Output(f"COLUMN{n}", column[0].type, _sources(column)) for n, column in enumerate(columns, 1)]
+    outputs = [
+        Output(f"COLUMN{n}", unified_type(column), _sources(column))
+        for n, column in enumerate(zip(*rows, strict=True), 1)
+    ]
     as_written = zip(zip(*rows, strict=True), outputs, strict=True)
     if all(v.constant and v.type.kind in ("NULL", output.type.kind) for column, output in as_written for v in column):
-        cells = cell_rows([value.constant.cell for value in row if value.constant] for row in rows)
-        items = select_list(from_cell(f"cells[{n}]", output.type) for n, output in enumerate(outputs, 1))
-        return Rowset(f"SELECT {items} FROM {cells}", outputs)
-    tuples = ", ".join(f"({', '.join(value.sql for value in row)})" for row in zip(*columns, strict=True))
+        cells = [[value.constant.cell for value in row if value.constant] for row in rows]
+        return replace(known_rows(cells, outputs), cells=None)  # Only DuckDB brings each number to its column's scale.
+    converted = ([convert(value, output.type).sql for value, output in zip(row, outputs, strict=True)] for row in rows)
+    tuples = ", ".join(f"({', '.join(row)})" for row in converted)
     return Rowset(f"SELECT * FROM (VALUES {tuples}) AS v({', '.join(f'c{n}' for n in range(len(outputs)))})", outputs)
 
 
-def _sources(found: list[Value]) -> frozenset[Any]:
+def _sources(found: Sequence[Value]) -> frozenset[Any]:
     return frozenset[Any]().union(*(value.sources for value in found))
 
 
@@ -84,11 +88,13 @@ def _recursive(body: exp.Union, anchor: Rowset, names: tuple[str, str], scope: S
     return Rowset(f"{_conformed(anchor, columns)} UNION ALL {_conformed(step, columns)}", merged)
 
 
+def _conforms(rows: Rowset, columns: list[Output]) -> bool:
+    pairs = zip(rows.columns, columns, strict=True)
+    return all((a.type.kind, a.type.physical) == (b.type.kind, b.type.physical) for a, b in pairs)
+
+
 def _conformed(rows: Rowset, columns: list[Output]) -> str:
-    if all(
-        a.type.physical == b.type.physical and a.type.kind == b.type.kind
-        for a, b in zip(rows.columns, columns, strict=True)
-    ):
+    if _conforms(rows, columns):
         return f"({rows.sql})"
     items = (convert(value, column.type).sql for value, column in zip(rows.values(), columns, strict=True))
     return f"(SELECT {select_list(items)} FROM ({rows.sql}))"
@@ -132,6 +138,8 @@ def _set_operation(node: exp.SetOperation, scope: Scope) -> Rowset:
     operators = ["", *map(_operator, links)]
     if set(operators) - {"", "UNION ALL"}:
         _check_groupable(columns)
+    elif all(branch.cells is not None and _conforms(branch, columns) for branch in branches):
+        return known_rows([row for branch in branches for row in branch.cells or []], columns)
     parts = (f"{operator} {_conformed(branch, columns)}" for operator, branch in zip(operators, branches, strict=True))
     return Rowset(" ".join(parts), columns)
 
@@ -183,8 +191,22 @@ def _select(node: exp.Select, outer: Scope) -> Rowset:
         allow_only(distinct)
         _check_groupable(_outputs(items))
         head = "SELECT DISTINCT"
+    elif not clauses and (cells := _picked(items, scope)) is not None:
+        return known_rows(cells, _outputs(items))
     from_ = f" FROM {render_from()}" if render_from else ""
     return Rowset(f"{head} {select_list(value.sql for _, value in items)}{from_}{clauses}", _outputs(items))
+
+
+def _picked(items: Items, scope: Scope) -> list[list[Cell]] | None:
+    """The rows, if each item is a constant or a column of one listing. Hundreds of such queries come in one UNION."""
+    if len(scope.relations) > 1 or any(relation.cells is None for relation in scope.relations):
+        return None
+    positions = {field.value.sql: n for n, field in enumerate(scope.fields)}
+    if not all(value.constant or value.sql in positions for _, value in items):
+        return None
+    listing = scope.relations[0].cells if scope.relations else None
+    rows = listing([positions[value.sql] for _, value in items if not value.constant]) if listing else [[]]
+    return [[v.constant.cell if v.constant else cell(next(row)) for _, v in items] for row in map(iter, rows)]
 
 
 def _items(nodes: list[exp.Expr], scope: Scope) -> Items:

@@ -125,7 +125,7 @@ class Service:
                 self._control.requests[login.session.account.name] += 1
                 for old in [old for old, job in login.jobs.items() if job.done.is_set()][:-_KEPT_JOBS]:
                     del login.jobs[old]
-                login.jobs[key] = Job(new_query(login.session, request.body["sqlText"], {}))
+                login.jobs[key] = Job(new_query(login.session, request.body["sqlText"]))
             job = login.jobs[key]
         if request.body.get("asyncExec"):
             if is_new:

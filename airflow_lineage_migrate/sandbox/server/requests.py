@@ -38,8 +38,7 @@ def _refusing(error: Refusal) -> Handler:
 def _prepare(query: Query, body: Mapping[str, Any], batch: list[Mapping[str, Constant]]) -> Handler | None:
     given = {name.upper(): value for name, value in (body.get("parameters") or {}).items()}
     given.pop("PYTHON_CONNECTOR_QUERY_RESULT_FORMAT", None)
-    query.overrides = {name: checked_parameter(name, value) for name, value in given.items()}
-    query.settings |= query.overrides
+    query.override({name: checked_parameter(name, value) for name, value in given.items()})
     if len(query.text.encode()) > LONGEST_REQUEST:
         raise Refusal(f"The statement is larger than the limit of {LONGEST_REQUEST} bytes.", 1043, "54000")
     if body.get("describeOnly") or body.get("bindStage"):

@@ -27,9 +27,8 @@ _HANDLERS: dict[str, Handler] = {start: handler for module in _MODULES for start
 _DDL = ("CREATE", "ALTER", "DROP", "UNDROP", "COMMENT", "GRANT", "REVOKE")
 
 
-def new_query(owner: Session, text: str, parameters: Mapping[str, object]) -> Query:
-    place = owner.role, owner.database, owner.schema, owner.warehouse
-    return Query(owner, text, owner.settings | dict(parameters), *place, overrides=dict(parameters))
+def new_query(owner: Session, text: str) -> Query:
+    return Query(owner, text, owner.settings, owner.role, owner.database, owner.schema, owner.warehouse)
 
 
 def execute(
@@ -43,10 +42,11 @@ def execute(
 def _child(parent: Context, text: str, owner: Session | None = None) -> Result:
     """A statement of a script, with a history row of its own. A task's has a session of its own."""
     parent.check_running()
-    query = new_query(owner or parent.session, text, {} if owner else parent.query.overrides)
+    query = new_query(owner or parent.session, text)
     if owner:
         return execute(parent.organization, query, {}, _dispatch)
     query.parent = parent.query
+    query.override(parent.query.overrides)
     if parent.pinned:
         query.role, query.database, query.schema = parent.role, parent.database, parent.schema
     with _running(parent.organization, query) as context:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..errors import Refusal, invalid, unknown
 from ..results import Result, status
-from ..sessions import Constant, checked_parameter
+from ..sessions import PARAMETERS, Constant, checked_parameter
 from .statement import Handler, Statement
 
 _LONGEST_VARIABLE = 16 * 1024
@@ -102,15 +102,13 @@ def _alter_session(statement: Statement) -> Result:
     words, context = statement.words, statement.context
     statement.is_a("ALTER_SESSION")
     if words.expect("ALTER SESSION SET", "ALTER SESSION UNSET").endswith("UNSET"):
-        names, settings = words.several(words.identifier), {}
+        settings = {name: checked_parameter(name, PARAMETERS.get(name)) for name in words.several(words.identifier)}
     else:
         settings = {name: checked_parameter(name, value) for name, value in words.properties().items()}
-        names = list(settings)
     words.finish()
-    if "AUTOCOMMIT" in names:
+    if "AUTOCOMMIT" in settings:
         context.organization.end_transaction(context.session, commit=True)
-    kept = {name: value for name, value in context.session.parameters.items() if name not in names}
-    context.session.parameters = kept | settings
+    context.session.settings = {**context.session.settings, **settings}
     return status()
 
 
