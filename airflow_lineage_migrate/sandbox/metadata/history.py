@@ -11,13 +11,16 @@ from ..clock import DAY, SECOND, now
 from ..context import Context
 from ..errors import Refusal
 from ..lexer import spell
-from ..results import Record
-from ..sessions import Query, Read, Source
+from ..python_functions.times import format_time
+from ..results import Cell, Record
+from ..sessions import Constant, Query, Read, Source
 from ..words import parse_name
 from .views import document
 
 LONGEST_TEXT = 100_000
 MOST_ROWS = 10_000
+_BIND_FORMATS = {"DATE": "YYYY-MM-DD", "TIME": "HH24:MI:SS.FF6", "TIMESTAMP_NTZ": "YYYY-MM-DD HH24:MI:SS.FF6"}
+_BIND_FORMATS |= dict.fromkeys(("TIMESTAMP_LTZ", "TIMESTAMP_TZ"), "YYYY-MM-DD HH24:MI:SS.FF6 TZH:TZM")
 QUERIES = (
     "QUERY_ID QUERY_TEXT DATABASE_NAME SCHEMA_NAME QUERY_TYPE SESSION_ID:int USER_NAME ROLE_NAME WAREHOUSE_NAME "
     "WAREHOUSE_SIZE WAREHOUSE_TYPE QUERY_TAG EXECUTION_STATUS ERROR_CODE:int ERROR_MESSAGE START_TIME:ltz END_TIME:ltz "
@@ -31,6 +34,15 @@ ACCESSES = (
 )
 
 
+def _shown(bind: Constant) -> Cell:
+    """A date or time is written out."""
+    if bind.cell is None or bind.type.kind not in _BIND_FORMATS:
+        return bind.cell
+    ticks, _, minutes = bind.cell.partition(" ")
+    local = int(ticks) * (DAY if bind.type.kind == "DATE" else 1) + int(minutes or 0) * 60 * SECOND
+    return format_time(str(local), minutes or "0", _BIND_FORMATS[bind.type.kind])
+
+
 def bind_records(query: Query, context: Context) -> list[dict[str, Any]] | None:
     if context.options.omit_bind_values or query.batch:
         return None
@@ -38,7 +50,7 @@ def bind_records(query: Query, context: Context) -> list[dict[str, Any]] | None:
         {
             "position" if name.isdigit() else "name": int(name) if name.isdigit() else name,
             "type": v.type.wire_name,
-            "value": v.cell,
+            "value": _shown(v),
         }
         for name, v in query.binds.items()
     ]

@@ -30,9 +30,8 @@ def test_binds(sql):
     cursor = sql.another(paramstyle="qmark").connection.cursor()
     values = (1, Decimal("2.5"), 0.5, "it's ?", True, None, date(2026, 1, 2), datetime(2026, 1, 2, 3, 4, 5, 6), b"\0")
     assert cursor.execute("SELECT " + ", ".join("?" * len(values)), values).fetchall() == [values]
-    assert sql(
-        f"SELECT type, value FROM TABLE(information_schema.bind_values('{cursor.sfqid}')) WHERE position = 4"
-    ) == ["TEXT|it's ?"]
+    kept = sql(f"SELECT type, value FROM TABLE(information_schema.bind_values('{cursor.sfqid}')) ORDER BY position")
+    assert (kept[3], kept[6], kept[7]) == ("TEXT|it's ?", "DATE|2026-01-02", "TIMESTAMP_NTZ|2026-01-02 03:04:05.000006")
     cursor.executemany("INSERT INTO people (id, name) VALUES (?, ?)", [(4, "Di"), (5, None)])
     assert sql("SELECT COUNT(*), COUNT(name) FROM people") == ["5|4"]
 

@@ -47,7 +47,7 @@ def bind(node: exp.Expr, scope: Scope) -> Value:
         return function(call)
     if value := defined.inline(dotted(node), call):
         return value
-    raise invalid(f"Unknown function {call.name}.", 2140)
+    raise invalid(f"Unknown function {call.name}.", 2139)
 
 
 def _call(node: exp.Expr, scope: Scope) -> Call:
