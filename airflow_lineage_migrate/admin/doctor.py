@@ -21,7 +21,7 @@ from airflow_lineage_migrate.warehouse.grants import (
 )
 from airflow_lineage_migrate.warehouse.lineage import read_lineage
 from airflow_lineage_migrate.warehouse.login import Login, check_login, read_login
-from airflow_lineage_migrate.warehouse.privileges import Audit
+from airflow_lineage_migrate.warehouse.privileges import NO_TABLE, Audit, absent_metadata
 from airflow_lineage_migrate.warehouse.scratch import scratch_schema
 from airflow_lineage_migrate.warehouse.session import Connect, Session, WarehouseError
 
@@ -97,7 +97,8 @@ class _Examination:
             visible, objects, needed = self._survey_target(warehouse, databases)
         has_lineage = self._check_edition(visible)
         needed = [grant for grant in needed if has_lineage or grant != VIEW_LINEAGE]
-        self._check_grants(Audit(access.read_privileges(self.session, login.role), objects), needed)
+        to_create = absent_metadata(self.session, self.config) if self.checkup.side == "source" else ()
+        self._check_grants(Audit(access.read_privileges(self.session, login.role), objects, to_create), needed)
         if probe and has_lineage:
             self._probe(databases)
         elif probe:
@@ -171,7 +172,7 @@ class _Examination:
         """Whether the account may have lineage. No function names the edition, so this asks GET_LINEAGE itself."""
         table = next((name for name, kind in visible.items() if kind == "TABLE"), None)
         try:
-            read_lineage(self.session, [table or (Places(self.config).target_database, SCHEMA, "NO_TABLE")])
+            read_lineage(self.session, [table or NO_TABLE])
         except WarehouseError as error:
             if error.unsupported:
                 text = "Standard Edition has no GET_LINEAGE. Rows are still proved, and lineage is `unavailable`."
@@ -198,7 +199,7 @@ class _Examination:
     def _probe(self, databases: set[str]) -> None:
         places = Places(self.config)
         home = places.source_database if self.checkup.side == "source" else places.target_database
-        database = home if home in databases or self.checkup.side == "source" else None
+        database = home if home in databases else None
         try:
             with scratch_schema(self.session, database, f"{places.share_prefix}PROBE_") as schema:
                 seen = run_experiments(self.session, schema, self.config.lineage_wait)

@@ -55,8 +55,8 @@ class Grant:
 
 
 VIEW_LINEAGE = Grant("VIEW LINEAGE", "ACCOUNT", (), "Call GET_LINEAGE")
-_CREATE_DATABASE = Grant("CREATE DATABASE", "ACCOUNT", (), "Make a database from each share, and the target databases")
-IMPORTING = (Grant("IMPORT SHARE", "ACCOUNT", (), "See and import the shares"), _CREATE_DATABASE)
+CREATE_DATABASE = Grant("CREATE DATABASE", "ACCOUNT", (), "Make a database from each share, and the target databases")
+IMPORTING = (Grant("IMPORT SHARE", "ACCOUNT", (), "See and import the shares"), CREATE_DATABASE)
 
 
 def source_grants(config: Config, warehouse: str | None, loading_warehouses: Iterable[str] = ()) -> list[Grant]:
@@ -106,12 +106,12 @@ def target_grants(config: Config, warehouse: str | None, existing: Iterable[Part
 def building_grants(config: Config, targets: Mapping[Name, str], existing: Collection[Parts]) -> list[Grant]:
     """What it takes to make `targets`, each of the kind given, among the `existing` databases and schemas."""
     run_log = Name(Places(config).target_database, SCHEMA, "")
-    grants: list[Grant] = []
+    grants = [VIEW_LINEAGE]
     for name, kind in {run_log: "table", **targets}.items():
         if name[:2] in existing:
             grants += _creating(name[:2], [kind.upper()])
         else:
-            grants += _creating(name[:1], ["SCHEMA"]) if name[:1] in existing else [_CREATE_DATABASE]
+            grants += _creating(name[:1], ["SCHEMA"]) if name[:1] in existing else [CREATE_DATABASE]
     return _distinct(grants)
 
 

@@ -8,11 +8,20 @@ from dataclasses import dataclass, field
 from airflow_lineage_migrate.config import Config
 from airflow_lineage_migrate.errors import UsageError
 from airflow_lineage_migrate.names import Name, Parts, spell
-from airflow_lineage_migrate.warehouse.access import Holding, Privileges, gather_privileges
-from airflow_lineage_migrate.warehouse.grants import Grant, publishing_grants, reading_path
+from airflow_lineage_migrate.plan.places import SCHEMA
+from airflow_lineage_migrate.warehouse.access import Holding, Privileges, gather_privileges, visible_databases
+from airflow_lineage_migrate.warehouse.grants import (
+    CREATE_DATABASE,
+    VIEW_LINEAGE,
+    Grant,
+    publishing_grants,
+    reading_path,
+)
+from airflow_lineage_migrate.warehouse.lineage import read_lineage
 from airflow_lineage_migrate.warehouse.login import read_login
-from airflow_lineage_migrate.warehouse.session import Session
+from airflow_lineage_migrate.warehouse.session import Session, WarehouseError
 
+NO_TABLE = Name(SCHEMA, SCHEMA, "NO_TABLE")  # for asking whether GET_LINEAGE works at all
 _ADMINISTRATOR = "ACCOUNTADMIN"
 _MOST_LISTED = 20
 
@@ -20,19 +29,27 @@ _MOST_LISTED = 20
 def require_source_grants(session: Session, config: Config, tables: Collection[Name]) -> None:
     """Raise UsageError unless the role can publish a plan that shares or clones `tables`."""
     paths = (grant for table in tables for grant in reading_path(table, to_share=not config.snapshot))
-    require_grants(session, [*publishing_grants(config), *paths], "source")
+    require_grants(session, [*publishing_grants(config), *paths], "source", absent_metadata(session, config))
 
 
-def require_grants(session: Session, needed: Iterable[Grant], side: str) -> None:
+def absent_metadata(session: Session, config: Config) -> set[str]:
+    """The source's own metadata database, if `plan` has yet to create it."""
+    database = config.source.metadata_database
+    return {database} - visible_databases(session) if database else set()
+
+
+def require_grants(session: Session, needed: Iterable[Grant], side: str, to_create: Collection[str] = ()) -> None:
     """Reads no more roles than it takes to find every grant."""
     role = read_login(session).role
     if role == _ADMINISTRATOR:  # It inherits most of the account's roles, and may grant anything.
         return
     missing = [grant for grant in needed if not grant.optional]
     for privileges in gather_privileges(session, role):
-        missing = list(filter(Audit(privileges).lacks, missing))
+        missing = list(filter(Audit(privileges, to_create=to_create).lacks, missing))
         if not missing:
             return
+    if missing == [VIEW_LINEAGE] and not _lineage_is_refused(session):
+        return
     statements = list(dict.fromkeys(grant.sql(role) for grant in missing))
     rest = len(statements) - _MOST_LISTED
     raise UsageError(
@@ -43,11 +60,21 @@ def require_grants(session: Session, needed: Iterable[Grant], side: str) -> None
     )
 
 
+def _lineage_is_refused(session: Session) -> bool:
+    """On Standard Edition no role may hold VIEW LINEAGE, so only a refusal shows that the grant is what is missing."""
+    try:
+        read_lineage(session, [NO_TABLE])
+    except WarehouseError as error:
+        return error.sqlstate == "42501"
+    return False
+
+
 @dataclass(frozen=True)
 class Audit:
     privileges: Privileges
     # The kinds of the schemas, tables and views that a grant on ALL or FUTURE objects is meant to reach.
     objects: Mapping[Parts, str] = field(default_factory=dict)
+    to_create: Collection[str] = ()  # databases that are not there yet: a role that may create one will own it
 
     def lacks(self, grant: Grant) -> bool:
         if grant.reach == "ALL":
@@ -56,6 +83,8 @@ class Audit:
             return self._sees_nothing(grant) or not all(self._outlasts(grant, name) for name in self._inside(grant))
         if grant.kind == "ACCOUNT" and (_ADMINISTRATOR,) in self.privileges.roles:
             return False
+        if grant.kind == "DATABASE" and grant.name[0] in self.to_create:
+            return self.lacks(CREATE_DATABASE)
         return not self._holds(grant, grant.name)
 
     def _holds(self, grant: Grant, name: Parts, future: bool = False) -> bool:

@@ -1,6 +1,5 @@
 """The report in a real browser."""
 
-import shutil
 from dataclasses import replace
 
 import pytest
@@ -9,13 +8,15 @@ from playwright.sync_api import sync_playwright
 from airflow_lineage_migrate.plan.model import Recipe, Step
 from airflow_lineage_migrate.report.html import render_report
 from tests.report.samples import bundle, large, passed, planned, shop
+from tests.support.browser import CHROMIUM, QUIET
 
 
 @pytest.fixture(scope="module")
 def browser():
-    chromium = shutil.which("chromium") or pytest.skip("chromium is not on PATH")
+    if not CHROMIUM:
+        pytest.skip("chromium is not on PATH")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-background-networking"])
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET)
 
 
 @pytest.fixture

@@ -1,0 +1,129 @@
+from datetime import UTC, datetime
+
+import pytest
+
+from airflow_lineage_migrate.admin.doctor import compare_regions
+from airflow_lineage_migrate.warehouse.login import Login
+from tests.support.roles import ROLE, grant_statements, holdings, use_new_roles
+
+NOWHERE = {"connection": "nowhere", "account": "SANDBOX.IMSDLC"}
+# Each question, its answer by default, and the sandbox switch that gives the other.
+PROBES = {
+    "writes no rows leave an edge?": (True, "empty_write_leaves_no_edge"),
+    "rolled-back statement leave an edge?": (False, "rollback_leaves_edge"),
+    "TRUNCATE remove a table's edges?": (False, "truncate_removes_edges"),
+    "OVERWRITE remove a table's earlier edges?": (False, "overwrite_removes_edges"),
+    "SWAP move the edges with the rows?": (True, "swap_leaves_edges"),
+    "remove the edges into a table?": (True, "replace_keeps_edges"),
+    "remove the edges out of a table?": (True, "replace_keeps_edges"),
+    "from a table that is replaced?": (True, "views_lose_edges"),
+    "an edge to itself?": (False, "self_edges"),
+}
+
+
+@pytest.fixture
+def shop(shop):
+    shop.source("CREATE TABLE t AS SELECT id FROM raw.sales; CREATE VIEW v AS SELECT id FROM t")
+    return shop
+
+
+def test_two_sound_accounts_are_ready_and_nothing_is_changed(shop):
+    before = len(shop.accounts.statements("source"))
+    done = shop.command("doctor")
+    assert "Both accounts are in AWS_US_WEST_2" in done.out
+    assert "GRANT " not in done.out
+    sent = shop.accounts.statements("source", after=before) + shop.accounts.statements("target")
+    assert {sql.split()[0] for sql in sent} == {"SELECT", "SHOW"}
+
+
+def test_the_printed_grants_are_all_it_takes(shop):
+    use_new_roles(shop, granted=False)
+    for side in ("source", "target"):
+        printed = shop.command("doctor", "--side", side, status=2).out
+        shop.accounts.run(side, "\n".join(grant_statements(printed)))
+    assert "GRANT " not in shop.command("doctor").out
+    assert shop.migrate()["MART.T"]["lineage"] == "equal"
+
+
+def test_grants_count_through_other_roles(shop):
+    use_new_roles(shop)
+    shop.source(f"REVOKE CREATE SHARE ON ACCOUNT FROM ROLE {ROLE}")
+    assert grant_statements(shop.command("doctor", status=2).out) == [f"GRANT CREATE SHARE ON ACCOUNT TO ROLE {ROLE};"]
+    shop.source(
+        f'CREATE ROLE "sharer"; GRANT CREATE SHARE ON ACCOUNT TO ROLE "sharer"; GRANT ROLE "sharer" TO ROLE {ROLE}'
+    )
+    shop.command("doctor")
+
+
+def test_a_table_hidden_from_the_role_is_named_unless_excluded(shop):
+    use_new_roles(shop)
+    shop.source(f"REVOKE SELECT ON TABLE PROD.MART.T FROM ROLE {ROLE}")
+    assert "cannot see PROD.MART.T" in shop.command("doctor", status=2).out
+    shop.configure(exclude=["PROD.MART.T"])
+    shop.command("doctor")
+
+
+def test_a_target_schema_that_exists_needs_grants_of_its_own(shop):
+    use_new_roles(shop)
+    shop.target(f"CREATE DATABASE DEV; CREATE SCHEMA MART; GRANT USAGE ON DATABASE DEV TO ROLE {ROLE}")
+    shop.target(f"GRANT USAGE ON SCHEMA DEV.MART TO ROLE {ROLE}")
+    printed = grant_statements(shop.command("doctor", status=2).out)
+    assert f"GRANT CREATE TABLE ON SCHEMA DEV.MART TO ROLE {ROLE};" in printed
+    shop.target("\n".join(printed))
+    assert shop.migrate()["MART.V"]["status"] == "built"
+
+
+def test_one_login_is_enough(shop):
+    shop.configure(target=NOWHERE)
+    assert "Target" not in shop.command("doctor", "--side", "source").out
+    both = shop.command("doctor", status=2).out
+    assert "The role has all that it needs" in both
+    assert "--side" in both
+
+
+@pytest.mark.parametrize(
+    ("keys", "says"),
+    [
+        ({"source": {"connection": "target", "account": "SANDBOX.IMCUST"}}, "logs in to SANDBOX.IMSDLC"),
+        ({"source": {"connection": "source", "account": "SANDBOX.IMCUST", "warehouse": "GONE"}}, "WAREHOUSE GONE"),
+        ({"select": ["PROD.MRAT.*"]}, "PROD.MRAT.* matches nothing"),
+    ],
+)
+def test_a_mistake_in_the_file_is_a_problem(shop, keys, says):
+    shop.configure(**keys)
+    assert says in shop.command("doctor", "--side", "source", status=2).out
+
+
+def test_standard_edition_warns_and_skips_the_probe(make_shop):
+    shop = make_shop(edition="standard")
+    shop.configure(select=["PROD.*"])
+    printed = shop.command("doctor", "--probe").out
+    assert printed.count("Standard Edition") == printed.count("Skipped") == 2
+
+
+@pytest.mark.parametrize(("region", "level"), [("PUBLIC.AWS_US_WEST_2", "ok"), ("AZURE_WESTEUROPE", "problem")])
+def test_regions_must_agree(region, level):
+    logins = (Login("A.B", one, "R", "W", datetime.now(UTC)) for one in ("AWS_US_WEST_2", region))
+    assert compare_regions(*logins).level == level
+
+
+@pytest.mark.parametrize(("most_on", "side", "lag"), [(False, "source", 0), (True, "target", 0.5)])
+def test_the_probe_finds_each_behaviour_and_leaves_nothing(make_shop, most_on, side, lag):
+    # While a replaced table keeps its edges, a view cannot lose them, so that switch goes the other way.
+    switches = {switch: most_on != (switch == "replace_keeps_edges") for _, switch in PROBES.values()}
+    shop = make_shop(lineage_lag=lag, **switches)
+    shop.configure(select=["PROD.*"], lineage_wait=10)
+    use_new_roles(shop)
+    before = holdings(shop.accounts, side)
+    printed = shop.command("doctor", "--probe", "--side", side).out
+    for question, (usual, switch) in PROBES.items():
+        assert f"{question} {'Yes' if usual != switches[switch] else 'No'}." in printed
+    assert holdings(shop.accounts, side) == before
+
+
+def test_a_probe_that_sees_no_edge_in_time_gives_no_answers(make_shop):
+    shop = make_shop(lineage_lag=3600)
+    printed = shop.command("doctor", "--probe", "--side", "target", status=1).out
+    assert "Raise lineage_wait" in printed
+    assert "?" not in printed
+    assert [row for row in shop.target("SHOW DATABASES") if "PROBE" in row[1]] == []

@@ -1,0 +1,38 @@
+"""Make a migration log in with roles that hold only the grants which the product asks for."""
+
+import json
+import os
+
+ROLE = "MIGRATOR"
+
+
+def grant_statements(printed):
+    return [line.strip() for line in printed.splitlines() if line.strip().startswith("GRANT ")]
+
+
+def holdings(accounts, side):
+    """Each share, database, schema and table in the account, as (side, kind, database, name)."""
+    found = set()
+    with accounts.connect(side) as connection:
+        for kind in ("SHARES", "DATABASES", "SCHEMAS IN ACCOUNT", "TABLES IN ACCOUNT"):
+            cursor = connection.cursor().execute(f"SHOW {kind}")
+            rows = [dict(zip((column.name for column in cursor.description), row, strict=True)) for row in cursor]
+            found |= {(side, kind, row.get("database_name"), row["name"]) for row in rows}
+    return found
+
+
+def use_new_roles(migration, granted=True):
+    """Call it after the migration is configured. `migration.source` and `.target` still act as administrators."""
+    logins = []
+    for side in ("source", "target"):
+        login = migration.accounts.parameters(side, user=ROLE, role=ROLE)
+        script = [
+            f"CREATE ROLE {ROLE}; CREATE USER {ROLE} PASSWORD = '{login['password']}';",
+            f"GRANT ROLE {ROLE} TO USER {ROLE};",
+            f"GRANT USAGE, MONITOR ON WAREHOUSE COMPUTE_WH TO ROLE {ROLE};",
+        ]
+        if granted:
+            script += grant_statements(migration.command("doctor", "--side", side, "--grants-for", ROLE).out)
+        migration.accounts.run(side, "\n".join(script))
+        logins += [f"[{side}]", *(f"{key} = {json.dumps(value)}" for key, value in login.items())]
+    os.environ["SNOWFLAKE_CONNECTIONS"] = "\n".join(logins)  # The migration's own patch of it is undone at the end.
