@@ -58,6 +58,9 @@ def _to_document(value: Value, target: DataType) -> Value:
         sql = value.sql
     elif value.type.kind in SPATIAL:
         sql = python("geojson", [value], types.VARIANT).sql
+    elif value.type.kind.startswith("TIMESTAMP"):  # Shown to the millisecond, but nothing finer is lost.
+        model = constant(_OUTPUT_FORMATS.get(value.type.kind, _ZONED_FORMAT).replace("FF3", "FF6"))
+        sql = rf"to_json(regexp_replace({format_time(value, model).sql}, '(\.\d{{3}})000', '\1'))"
     elif value.type.kind == "NUMBER":
         sql = f"CAST({plain_digits(value)} AS JSON)"
     else:
@@ -149,8 +152,10 @@ def cast(value: Value, target: DataType, *, lenient: bool = False) -> Value:
             "NULL" if lenient else failure(100078, "22000", "String '", sql, "' is too long and would be truncated")
         )
         sql = f"(CASE WHEN length({sql}) > {target.size} THEN {refuse} ELSE {sql} END)"
-    elif target.kind in ("TIMESTAMP_NTZ", "TIMESTAMP_LTZ") and target.scale < 6:
-        sql = f"({sql} - to_microseconds(microsecond({sql}) % {10 ** (6 - target.scale)}))"
+    elif target.kind.startswith("TIME") and target.scale < 6:
+        moment = f"({sql}).instant" if target.kind == "TIMESTAMP_TZ" else sql
+        cut = f"({moment} - to_microseconds(microsecond({moment}) % {10 ** (6 - target.scale)}))"
+        sql = zoned(cut, zone_minutes(converted)) if target.kind == "TIMESTAMP_TZ" else cut
     return converted if sql == converted.sql else Value(sql, target, value.sources)
 
 

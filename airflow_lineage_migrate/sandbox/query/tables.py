@@ -127,10 +127,11 @@ def _defined(view: Table, compiler: Compiler) -> tuple[str, list[Value]]:
     if len(rows.columns) != len(view.columns):
         counts = f"declared {len(view.columns)} column(s), but view query produces {len(rows.columns)} column(s)."
         raise invalid(f"View definition for '{view.full_name}' {counts}", 2057)
-    values = [convert(value, value.type.for_column()) for value in rows.values()]
+    alias = compiler.alias()
+    values = [convert(value, value.type.for_column()) for value in rows.values(alias)]
     if view.kind == "DYNAMIC TABLE":
         values = [convert(value, column.type) for value, column in zip(values, view.columns, strict=True)]
-    return f"({rows.sql})", values
+    return f"({rows.sql}) AS {alias}", values
 
 
 def _apply(guard: Guard, values: dict[Column, Value], compiler: Compiler) -> Value:

@@ -127,7 +127,11 @@ def _listed_value(node: exp.Expr, table: Table, column: Column, scope: Scope, wr
         and not (value.constant and value.constant.cell is None)
     ):
         raise invalid(f"Invalid expression [{text_of(node)[:200]}] in VALUES clause", 2014, "22000")
-    return convert(value, column.type) if column.type.kind == "TEXT" and value.type.kind != "TEXT" else value
+    return (
+        convert(value, column.type)
+        if column.type.kind in ("TEXT", "FLOAT") and value.type.kind != column.type.kind
+        else value
+    )
 
 
 def _into_several(node: exp.MultitableInserts, writer: Writer, overwrite: bool) -> Result:

@@ -28,6 +28,8 @@ VALUES = {
     "CONVERT_TIMEZONE('UTC', 'Asia/Tokyo', '2026-01-01'), '10:11:12.5'::TIME": "2026-01-01 09:00:00|10:11:12.500000",
     """PARSE_JSON('{"a": [{"b": 2.5}]}'):a[0].b::FLOAT, PARSE_JSON('"x"'), PARSE_JSON('null')::TEXT""": '2.5|"x"|None',
     "TO_JSON(OBJECT_CONSTRUCT('b', 1.50, 'a', [1, 'x'], 'c', NULL))": '{"a":[1,"x"],"b":1.5}',
+    "TO_VARIANT('2026-01-02 00:00:00.000001'::TIMESTAMP)::TIMESTAMP": "2026-01-02 00:00:00.000001",
+    "'10:00:00.9'::TIME(0), '2026-01-02 00:00:00.9Z'::TIMESTAMP_TZ(0)": "10:00:00|2026-01-02 00:00:00+00:00",
     "{'a': 1}": '{\n  "a": 1\n}',
     "ST_ASWKT(TO_GEOGRAPHY('point (1.0 2)')), ST_X(ST_MAKEPOINT(3, 4))": "POINT(1 2)|3.0",
     "HEX_ENCODE(ST_ASWKB(TO_GEOGRAPHY('POINT(0 0)')))": "0101000000" + "0" * 32,

@@ -17,6 +17,8 @@ def test_functions(sql):
         CREATE FUNCTION f(x VARCHAR) RETURNS VARCHAR AS $$ SELECT MAX(name) || x FROM people $$;
         CREATE FUNCTION above(n INT) RETURNS TABLE (id INT) AS 'SELECT id FROM people WHERE id > n'""")
     assert sql("SELECT f(1.5), f(y => 3, x => 1), f('!'), t.id FROM TABLE(above(2)) t") == ["3.00|3.00|Cy!|3"]
+    sql("CREATE FUNCTION twice(x INT) RETURNS INT AS 'SELECT x * 2'")
+    assert sql("SELECT twice(ROW_NUMBER() OVER (ORDER BY id)) FROM people ORDER BY id") == ["2", "4", "6"]
     sql.refuses("CREATE FUNCTION g() RETURNS INT AS 'nothing'", "invalid identifier")
 
 
@@ -51,3 +53,16 @@ def test_policies_apply_when_read(sql, consumer):
     assert found == ["MASKING_POLICY|NAME|PII", "ROW_ACCESS_POLICY|None|None"]
     assert sql("SELECT SYSTEM$GET_TAG('pii', 'people.name', 'COLUMN')") == ["yes"]
     sql.refuses("DROP ROW ACCESS POLICY r", "associated")
+
+
+def test_a_policy_on_a_view_may_read_a_table(sql):
+    sql("""CREATE TABLE allowed AS SELECT 2 AS n; CREATE VIEW v AS SELECT id FROM people;
+        CREATE ROW ACCESS POLICY r AS (x INT) RETURNS BOOLEAN -> EXISTS (SELECT 1 FROM allowed WHERE n = x);
+        ALTER VIEW v ADD ROW ACCESS POLICY r ON (id)""")
+    assert sql("SELECT id FROM v") == ["2"]
+
+
+def test_rows_out_of_sight_cause_no_error(sql):
+    sql("CREATE TABLE t (code TEXT); INSERT INTO t VALUES ('7'), ('gone'); DELETE FROM t WHERE code = 'gone'")
+    sql.another()("BEGIN; INSERT INTO t VALUES ('uncommitted')")
+    assert sql("SELECT code FROM t WHERE code::INT = 7") == ["7"]

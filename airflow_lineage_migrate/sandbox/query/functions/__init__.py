@@ -42,7 +42,7 @@ def bind(node: exp.Expr, scope: Scope) -> Value:
     if function := _AGGREGATES.get(call.name):
         return function(call)
     if call.over or call.order or call.distinct:
-        raise invalid(f"Invalid function type [{call.name}] for window function.", 2062)
+        raise unknown(f"{call.name} as an aggregate or window function")
     if function := _SCALARS.get(call.name):
         return function(call)
     if value := defined.inline(dotted(node), call):

@@ -34,6 +34,11 @@ def _count(call: Call) -> Value:
     return typed(_apply(call, "count", f"row({', '.join(values)})", only=complete), _COUNT)
 
 
+def _count_if(call: Call) -> Value:
+    condition = convert(call.take(1)[0], types.BOOLEAN)
+    return typed(_apply(call, "sum", f"CASE WHEN {condition.sql} THEN 1 ELSE 0 END"), _COUNT)
+
+
 def _sum(call: Call) -> Value:
     value = numeric(*call.take(1))
     datatype = value.type if value.type.kind == "FLOAT" else types.number(value.type.size + 12, value.type.scale)
@@ -130,7 +135,7 @@ def _positional(call: Call) -> Value:
 FUNCTIONS: dict[str, Function] = {
     "COUNT": _count,
     "APPROX_COUNT_DISTINCT HLL": lambda call: _count(replace(call, distinct=True)),
-    "COUNT_IF": lambda call: typed(_apply(call, "count_if", convert(call.take(1)[0], types.BOOLEAN).sql), _COUNT),
+    "COUNT_IF": _count_if,
     "SUM": _sum,
     "AVG": _average,
     "MIN MAX": _extreme,

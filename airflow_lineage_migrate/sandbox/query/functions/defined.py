@@ -66,9 +66,20 @@ def _passed(value: Value, declared: DataType) -> Value:
     return convert(value, declared)
 
 
+def _without_select(body: exp.Expr) -> exp.Expr:
+    """`SELECT x + 1` is `x + 1`."""
+    query = body.unnest()
+    is_bare = isinstance(query, exp.Select) and [key for key, clause in query.args.items() if clause] == ["expressions"]
+    return query.expressions[0].unalias() if is_bare and len(query.expressions) == 1 else body
+
+
 def inline(name: Name, call: Call) -> Value | None:
     found = resolve("FUNCTION", name, arguments_of(call.nodes, call.scope), call.scope.compiler)
     if found is None or isinstance(returns := found[0].returns, list):
         return None
-    body = call.scope.compiler.within(call.context.inside(found[0])).expression(found[0].text, found[1])
+    inner = call.scope.compiler.within(call.context.inside(found[0]))
+    node = _without_select(inner.parse(found[0].text))
+    if node.find(exp.Select) and any(argument.find(exp.Window, exp.Star) for argument in call.nodes):
+        raise unknown("a window function or COUNT(*) as the argument of a function that holds a query")
+    body = inner.value(node, inner.scope(found[1]))
     return replace(_passed(body, returns), sources=frozenset(s for s in body.sources if s.role == "base"))
