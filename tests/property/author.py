@@ -55,7 +55,6 @@ class Author:
             self.job.makes[relation.name] = set(self.reads)
             if relation.is_view:
                 self.job.views.add(relation.name)
-        self.job.superseded -= self.reads
         if not private:
             self.made += relations
 
@@ -64,6 +63,8 @@ class Author:
         spellings = [name]
         if not full and name[0] == self.schema[0]:
             spellings += [name[1:], *([name[2:]] * 2 if name[1] == self.schema[1] else [])]
+        if not full and name[1] == "PUBLIC" and self.rng.random() < 0.3:
+            return f"{name[0]}..{quote(name[2])}"
         parts = [quote(part) for part in self.rng.choice(spellings)]
         style = self.rng.choice((str, str, str.lower, '"{}"'.format))
         return ".".join(part if part.startswith('"') else style(part) for part in parts)
@@ -167,7 +168,20 @@ def _identifier(author, into):
     return author.select(into, relation, ref=f"IDENTIFIER({text(author.ref(relation))})")
 
 
+def _scalar_subquery(author, into):
+    relation, other = author.source(), author.source()
+    values = [f"s.{quote(column)}" for column in relation.columns]
+    values[1] = f"(SELECT MAX(o.{quote(other.columns[1])}) FROM {author.ref(other)} o)"
+    return f"SELECT {aliased(values, into)} FROM {author.ref(relation)} s"
+
+
+def _columns_qualified_by_name(author, into):
+    relation = author.source()
+    values = [spell((*relation.name[author.rng.randrange(3) :], column)) for column in relation.columns]
+    return f"SELECT {aliased(values, into)} FROM {spell(relation.name)}"
+
+
 QUERIES = (
     *(_plain, _plain, _join, _filtered_by_another, _union, _cte_named_like_a_table),
-    *(_aggregate, _window, _names_in_text, _identifier),
+    *(_aggregate, _window, _names_in_text, _identifier, _scalar_subquery, _columns_qualified_by_name),
 )

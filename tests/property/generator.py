@@ -33,7 +33,7 @@ def generate(seed):
         groups = (patterns.CHANGES if rng.random() < share_of_changes else patterns.DERIVED for _ in range(most))
         return [job(rng.choice(group)) for group in groups]
 
-    rounds = [[job(patterns.literal_rows), job(rng.choice(patterns.BASES)), *some(rng.randint(4, 7), 0.1)]]
+    rounds = [[job(patterns.bases.literal_rows), job(rng.choice(patterns.BASES)), *some(rng.randint(4, 7), 0.1)]]
     if rng.random() < 0.3:
         rounds.append(some(rng.randint(1, 3), 0.7))
     return Warehouse(f"random{seed}", setup, rules, rounds, snapshot=rng.random() < 0.5)

@@ -76,7 +76,7 @@ class Oracle:
     def _source_lost_its_edges(self, name):
         truth = self.known[name]
         shown = {table for table, _, _ in plain.upstream(self.source, name, [])}
-        return truth.unrecorded and not shown & (truth.inputs - truth.superseded) and not self._lineage_difference(name)
+        return not shown & (truth.inputs - truth.superseded) and not self._lineage_difference(name)
 
     def _lineage_difference(self, name):
         """The sides may differ only in edges of superseded statements, and in true edges that the source has lost."""

@@ -12,7 +12,8 @@ MANUAL = Path(__file__).parents[2] / "docs" / "production.md"
 MART = """
 CREATE FUNCTION raw.gross(x NUMBER(8,2)) RETURNS NUMBER(10,2) AS 'x * 2';
 CREATE SEQUENCE raw.ids;
-CREATE TABLE raw.notes (id NUMBER DEFAULT PROD.RAW.IDS.NEXTVAL, body VARCHAR); INSERT INTO raw.notes (body) VALUES ('x');
+CREATE TABLE raw.notes (id NUMBER DEFAULT PROD.RAW.IDS.NEXTVAL, body VARCHAR);
+INSERT INTO raw.notes (body) VALUES ('x');
 CREATE TABLE t AS SELECT s.id, PROD.RAW.gross(price) AS gross, body FROM raw.sales s, raw.notes;
 CREATE VIEW v AS SELECT id FROM t;
 """
@@ -59,7 +60,7 @@ def test_a_missing_grant_is_named_before_anything_changes(shop, side, grant):
         shop.plan()
     before = holdings(shop.accounts, side)
     done = shop.command("plan" if side == "source" else "run", status=2)
-    assert done.err.count("Nothing was changed") == 1
+    assert len(re.findall("^error: ", done.err, re.MULTILINE)) == 1
     assert re.search(r"GRANT|doctor", done.err, re.IGNORECASE)
     assert holdings(shop.accounts, side) == before
     assert grant in "".join(grant_statements(shop.command("doctor", "--side", side, status=2).out))
@@ -82,6 +83,28 @@ def test_standard_edition_needs_no_grant_for_lineage(make_shop):
     use_new_roles(shop)
     shop.target(";".join(f"REVOKE VIEW LINEAGE ON ACCOUNT FROM ROLE {role}" for role in (ROLE, "PUBLIC")))
     assert shop.migrate()["RAW.SALES"]["data"] == "identical"
+
+
+def test_statements_that_the_role_cannot_see_yet_block_their_table(make_shop):
+    shop = make_shop(history_lag=3600)
+    shop.source("CREATE TABLE t AS SELECT id FROM raw.sales")
+    use_new_roles(shop)
+    shop.source(f"REVOKE MONITOR ON WAREHOUSE COMPUTE_WH FROM ROLE {ROLE}")
+    assert shop.plan(status=1)["MART.T"]["action"] == "blocked"
+
+
+@pytest.mark.parametrize(
+    "attach",
+    [
+        "ALTER TABLE raw.buyers MODIFY COLUMN town SET MASKING POLICY raw.hide",
+        "CREATE TAG raw.pii; ALTER TAG raw.pii SET MASKING POLICY raw.hide; ALTER SCHEMA raw SET TAG raw.pii = 'yes'",
+    ],
+)
+def test_a_policy_that_the_role_has_no_right_on_still_blocks(shop, attach):
+    shop.source("CREATE MASKING POLICY raw.hide AS (v VARCHAR) RETURNS VARCHAR -> '***';" + attach)
+    shop.configure(select=["PROD.RAW.BUYERS"])
+    use_new_roles(shop)
+    assert shop.plan(status=1)["RAW.BUYERS"]["action"] == "blocked"
 
 
 def test_the_manual_lists_what_doctor_prints(tmp_path, capsys):

@@ -1,0 +1,41 @@
+"""What happens to a table after others were built from it."""
+
+from tests.property.author import quote
+from tests.property.patterns.common import CHANGES, among, ctas, insert
+
+
+def _victim(a):
+    table = a.source(tables_only=True)
+    a.job.changes.add(table.name)
+    return table
+
+
+@among(CHANGES)
+def rows_arrive(a):
+    a.run(insert(a, _victim(a), a.rows(1, first=a.rng.randint(2, 12))))
+
+
+@among(CHANGES)
+def rows_are_corrected(a):
+    table = _victim(a)
+    id_, _, amount, _ = map(quote, table.columns)
+    head = a.rng.choice((f"UPDATE {a.ref(table)} SET {amount} = 1.5", f"DELETE FROM {a.ref(table)}"))
+    a.run(f"{head} WHERE {id_} = 4")
+
+
+@among(CHANGES)
+def rebuilt_with_new_logic(a):
+    """From relations older than the table, so that no cycle forms."""
+    table = a.rng.choice([one for one in a.pool[1:] if not one.is_view])
+    a.pool = a.pool[: a.pool.index(table)]
+    a.run(ctas(a, table, kind="OR REPLACE TABLE"))
+    a.job.changes.add(table.name)
+    a.job.replaces.add(table.name)
+    a.job.mentions.add(table.name)
+    a.done(table, private=True)
+
+
+@among(CHANGES)
+def comment_changes(a):
+    """No row changes, so nothing below may be called stale."""
+    a.run(f"ALTER TABLE {a.ref(a.source(tables_only=True))} SET COMMENT = 'reviewed'")
