@@ -103,7 +103,9 @@ def _repeat_the_night(queries: list[Any], jobs: set[str], total: int) -> None:
     extra += -extra % len(night)
     for number, query in enumerate(islice(cycle(night), extra)):
         moment = start + number * 40 * _HOUR // extra
-        text = f"/* job {number} */ {query.text}" if " VIEW " not in query.text else query.text
+        text = f"/* job {number} */ {query.text}"
+        if not query.text.lstrip().startswith("MERGE"):  # A MERGE is repeated as it is; the others get new constants.
+            text = text.replace("a.amount > 3", f"a.amount > 3.{number}").replace("'row 1'", f"'row {number}'")
         queries.append(replace(query, id=f"later-{number}", text=text, started=moment, ended=moment + 5000))
 
 

@@ -16,6 +16,7 @@ class Entry:
     kind: str
     created: datetime | None = None
     altered: datetime | None = None
+    redefined: datetime | None = None  # its last DDL
     rows: int = 0
     bytes: int = 0
     comment: str = ""

@@ -10,7 +10,7 @@ from airflow_lineage_migrate.plan.blockers import Blocked, Unresolved
 from airflow_lineage_migrate.plan.catalog import VIEW_KINDS
 from airflow_lineage_migrate.plan.edges import unexplained_edges
 from airflow_lineage_migrate.plan.found import Found
-from airflow_lineage_migrate.plan.history.slicing import Slice, understand
+from airflow_lineage_migrate.plan.history.slicing import Slice, named_in
 from airflow_lineage_migrate.plan.resolver import Resolver, excluded
 from airflow_lineage_migrate.sql.ddl import Definition
 from airflow_lineage_migrate.sql.statement import Statement, analyse
@@ -33,7 +33,7 @@ def read_definition_needs(found: Found, resolver: Resolver) -> None:
         found.parents |= {resolver.relation(key.parent, schema) for key in definition.foreign_keys}
         for statement in _statements_of(definition, kind):
             found.inputs |= {resolver.relation(r.parts, schema) for r in statement.references if r.role == "read"}
-            for reference, name in resolver.routines(statement, schema):
+            for reference, name in resolver.routines(statement.names, schema):
                 (found.uses if kind == "table" or reference.role == "sequence" else found.inputs).add(name)
     found.inputs.discard(found.name)  # One overload may call another.
 
@@ -108,7 +108,7 @@ def choose_replay(found: Found, chosen: Slice, resolver: Resolver) -> None:
     creations = [(r.creation, r) for r in chosen.work if r.creation and r.creation.head.form != "columns"]
     for ran, work in [*((ran, None) for ran in chosen.writes), *creations]:
         schema = work.names[0][:2] if work and work.is_view else (ran.record.database, ran.record.schema)
-        for reference, name in resolver.routines(understand(ran), schema):
+        for reference, name in resolver.routines(named_in(ran), schema):
             (uses if reference.role == "sequence" else inputs).add(name)
     for work in chosen.work:
         if hidden := [name for name in work.names if resolver.is_excluded(name) and not work.temporary]:

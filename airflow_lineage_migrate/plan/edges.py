@@ -20,6 +20,7 @@ def source_lineage(found: Found, predicted: Set[Edge], resolver: Resolver) -> So
     if found.edges is None or (no_record and found.entry.rows > 0):
         return SourceLineage("unavailable")
     kept_queries = {ran.record.where for ran in history.writes} if history else set()
+    into_dropped_tables = _writes_to_dropped_tables(history) if history else set()
     may_be_old = history is not None and _has_superseded_statements(history)
     is_copy = found.entry.kind == "table" and found.replay is None
     expected: set[Edge] = set()
@@ -28,6 +29,7 @@ def source_lineage(found: Found, predicted: Set[Edge], resolver: Resolver) -> So
         if edge.source == found.name or edge.column in found.omitted:
             continue
         superseded = may_be_old and edge not in predicted and query_id not in kept_queries
+        superseded |= query_id in into_dropped_tables
         stays_home = masked or edge.source not in resolver.catalog.relations or resolver.is_external(edge.source)
         is_stream = not stays_home and resolver.catalog.relations[edge.source].kind == "stream"
         (apart if is_copy or superseded or stays_home or is_stream else expected).add(edge)
@@ -47,6 +49,15 @@ def unexplained_edges(found: Found, history: Slice, resolver: Resolver) -> list[
         if not (seen.edge.column or seen.query_id in known or seen.edge.source in (found.name, *history.inputs))
         and (seen.masked or _is_a_table(seen.edge.source, resolver))
     ]
+
+
+def _writes_to_dropped_tables(history: Slice) -> set[str]:
+    """Should Snowflake hand a replaced table's edges to its successor, these queries made them."""
+    return {
+        ran.record.where
+        for ran, written in history.writes.items()
+        if not any(relation is history.table or relation.temporary for relation in written)
+    }
 
 
 def _has_superseded_statements(history: Slice) -> bool:

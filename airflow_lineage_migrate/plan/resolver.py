@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from airflow_lineage_migrate.config import Config
 from airflow_lineage_migrate.names import Name, Parts, spell
 from airflow_lineage_migrate.plan.blockers import Blocked
 from airflow_lineage_migrate.plan.catalog import Catalog, Entry, candidates
-from airflow_lineage_migrate.sql.statement import Reference, Statement
+from airflow_lineage_migrate.sql.statement import Reference
 
 
 @dataclass
@@ -21,9 +21,9 @@ class Resolver:
     def relation(self, parts: Parts, schema: Parts) -> Name:
         return _first_in(self.catalog.relations, parts, schema) or candidates(parts, *schema)[0]
 
-    def routines(self, statement: Statement, schema: Parts) -> Iterator[tuple[Reference, Name]]:
+    def routines(self, references: Iterable[Reference], schema: Parts) -> Iterator[tuple[Reference, Name]]:
         """The functions and sequences that a statement uses, leaving out Snowflake's own."""
-        for reference in (*statement.references, *statement.bare_calls):
+        for reference in references:
             if reference.role not in ("function", "sequence"):
                 continue
             known = self.catalog.functions if reference.role == "function" else self.catalog.sequences

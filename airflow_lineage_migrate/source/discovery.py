@@ -19,7 +19,7 @@ from airflow_lineage_migrate.source.edges import EdgeReader
 from airflow_lineage_migrate.source.history import History, Want
 from airflow_lineage_migrate.sql.ddl import read_definition
 from airflow_lineage_migrate.warehouse.catalog import read_definitions
-from airflow_lineage_migrate.warehouse.governance import read_policies, read_tag
+from airflow_lineage_migrate.warehouse.governance import read_tag
 from airflow_lineage_migrate.warehouse.session import Session
 
 MAX_OBJECTS = 20_000
@@ -45,7 +45,6 @@ class Discovery:
                 )
             needs = {need for found in self._visit(layer) for need in found.inputs | found.uses | found.parents}
             layer = {name for name in needs if name not in self.found and self.resolver.can_move(name)}
-        self._read_policies()
 
     def _visit(self, names: set[Name]) -> list[Found]:
         config, catalog = self.resolver.config, self.resolver.catalog
@@ -160,16 +159,3 @@ class Discovery:
     def _slice_of(self, name: Name, group: list[Script]) -> Slice:
         timeline = script_timeline(name, group, self.resolver.catalog, self.history.defaults)
         return take_slice(name, timeline, self.resolver.is_external)
-
-    def _read_policies(self) -> None:
-        kinds = {
-            name: found.entry.kind for name, found in self.found.items() if found.edges is not None or found.columns
-        }
-        listed = read_policies(self.session, kinds)
-        for name, found in self.found.items():
-            own = [policy for definition in found.definitions for policy, _ in definition.policies]
-            named = {(policy.kind, policy.columns[:1]): policy for policy in listed.get(name, ())}
-            # The DDL is current, but hides a policy's name from most roles.
-            shown = [named.get((p.kind, p.columns[:1]), p) if p.name is None else p for p in own]
-            places = {(policy.kind, policy.columns[:1]) for policy in own}
-            found.policies = shown + [policy for place, policy in named.items() if place not in places]

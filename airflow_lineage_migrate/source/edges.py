@@ -24,7 +24,7 @@ class EdgeReader:
         self._read([found for found in objects if found.entry.kind in VIEW_KINDS | {"table"}], tables=True)
 
     def read_column_edges(self, objects: Collection[Found]) -> None:
-        self._read([found for found in objects if found.edges and not (found.blocked or found.waived)], columns=True)
+        self._read([found for found in objects if found.edges and not found.blocked], columns=True)
 
     def wait_for(
         self,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import secrets
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -24,6 +25,7 @@ from airflow_lineage_migrate.plan.snapshots import with_snapshot
 from airflow_lineage_migrate.source.discovery import Discovery
 from airflow_lineage_migrate.source.edges import EdgeReader
 from airflow_lineage_migrate.source.history import History
+from airflow_lineage_migrate.source.policies import find_policies
 from airflow_lineage_migrate.source.publishing import prepare_publication, read_stored
 from airflow_lineage_migrate.source.scripts import ScriptIndex
 from airflow_lineage_migrate.source.selection import idle_patterns, selected_names
@@ -55,6 +57,18 @@ def publish_draft(session: Session, config: Config, progress: Say) -> Draft:
     return _publish_once(session, config, progress)
 
 
+@contextmanager
+def _seldom_collecting() -> Iterator[None]:
+    """A plan holds millions of small objects to the end, and Python's collector would walk them again and again."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(50_000, 20, 100)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
+
+
+@_seldom_collecting()
 def make_draft(session: Session, config: Config, progress: Say, check_approved: bool = True) -> Draft:
     """Work out the plan, changing nothing."""
     approved = read_approved(config, config.approved) if config.approved and check_approved else None
@@ -73,6 +87,7 @@ def make_draft(session: Session, config: Config, progress: Say, check_approved: 
         history.add(read_recent_history(session, config.names.source_databases[0], instant))
         discovery = Discovery(session, resolver, history, EdgeReader(session, instant), index)
         discovery.walk(selected)
+        find_policies(session, discovery.found.values(), instant)
         context = Context(resolver, discovery.found, history.timeline, frozenset(selected))
         compiled = compile_all(context)
         discovery.edges.read_column_edges(discovery.found.values())

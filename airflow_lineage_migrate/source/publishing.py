@@ -147,4 +147,7 @@ def _records(history: Slice) -> Iterator[tuple[str, Record]]:
     statements = [*history.writes, *(relation.creation for relation in own if relation.creation)]
     statements += [ran for relation in (*own, *inputs) for ran in (*relation.moves, *column_changes(relation))]
     for ran in statements:
-        yield ran.record.where, replace(ran.record, text=ran.text, binds=None, settings=dict(ran.settings))
+        yield (
+            ran.record.where,
+            replace(ran.record, text=ran.leading_comments + ran.text, binds=None, settings=dict(ran.settings)),
+        )

@@ -47,6 +47,8 @@ class Policy:
 
     def __str__(self) -> str:
         where = f" on {spell(self.columns[0])}" if self.columns else ""
+        if not (self.name or self.columns):
+            return f"a tag that may carry a {self.kind} policy"
         return f"{self.kind} policy {self.name or '(name hidden from this role)'}{where}"
 
 

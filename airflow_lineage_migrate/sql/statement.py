@@ -57,8 +57,18 @@ class Statement:
     references: tuple[Reference, ...]  # for CREATE FUNCTION also its body's, placed within the body
     bare_calls: tuple[Reference, ...]  # `f(x)`: built in, unless the schema has a function of that name
 
+    @property
+    def names(self) -> tuple[Reference, ...]:
+        return (*self.references, *self.bare_calls)
 
-@lru_cache(maxsize=1024)
+
+@lru_cache(maxsize=65_536)
+def names_in(text: str) -> tuple[Reference, ...]:
+    """A statement's names without its tree, which is too large to keep for every statement of a plan."""
+    return tuple(Reference(name.parts, name.role, name.start, name.end) for name in analyse(text).names)
+
+
+@lru_cache(maxsize=64)
 def analyse(text: str) -> Statement:
     """Raises SqlError unless `text` is one statement that is understood. The result is shared: do not change it."""
     places = _Places(text)

@@ -11,6 +11,8 @@ from airflow_lineage_migrate.sql.split import Token, scan
 
 _ESCAPE = re.compile(r"''|\\(?:x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|([0-7]{3})|(.))", re.DOTALL)
 _CONTROL_CHARACTERS = {"b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t", "0": "\0"}
+_LEADING_COMMENTS = re.compile(r"(?:\s++|(?:--|//)[^\r\n]*+|/\*.*?\*/)++", re.DOTALL)
+_MAY_END_OTHERWISE = re.compile(r";|--|//|/\*")
 _DEPTH = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
 
 
@@ -31,7 +33,7 @@ class Tokens:
 
     @property
     def key(self) -> str:
-        return self.peek().key
+        return (self._ahead[0] if self._ahead else self.peek()).key
 
     @property
     def done(self) -> bool:
@@ -44,7 +46,7 @@ class Tokens:
         return token
 
     def at(self, *keys: str) -> bool:
-        return all(self.peek(offset).key == key for offset, key in enumerate(keys))
+        return self.key == keys[0] and all(self.peek(offset).key == key for offset, key in enumerate(keys))
 
     def accept(self, *keys: str) -> bool:
         """Take these tokens if they come next."""
@@ -113,8 +115,16 @@ def string_value(written: str) -> str:
     return written[2:-2] if written.startswith("$$") else _ESCAPE.sub(_unescape, written[1:-1])
 
 
+def without_leading_comments(text: str) -> str:
+    """Tools put a run's id in front of its statements. Without that, repeats are equal and are analysed once."""
+    lead = _LEADING_COMMENTS.match(text)
+    return text[lead.end() :] if lead else text
+
+
 def without_terminator(text: str) -> str:
     """The statement up to its last word, so that it can stand inside another."""
+    if not _MAY_END_OTHERWISE.search(text):
+        return text.rstrip()
     return text[: max((token.end for token in scan(text) if token.key != ";"), default=0)]
 
 

@@ -56,6 +56,7 @@ def _relation(row: Row) -> Entry:
         kind=f"{special[-1]} table" if special else row["table_type"].lower().removeprefix("base "),
         created=row["created"],
         altered=row["last_altered"],
+        redefined=row.get("last_ddl"),
         rows=row["row_count"] or 0,
         bytes=row["bytes"] or 0,
         comment=row["comment"] or "",

@@ -3,38 +3,70 @@
 from __future__ import annotations
 
 import json
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 
-from airflow_lineage_migrate.names import Name, identifier, literal
+from airflow_lineage_migrate.names import Name, Parts, identifier, literal
 from airflow_lineage_migrate.sql.ddl import Policy
 from airflow_lineage_migrate.warehouse.session import Row, Session, WarehouseError, batches
 
 _POLICY_COLUMNS = (
     "policy_db, policy_schema, policy_name, policy_kind, ref_database_name, ref_schema_name, ref_entity_name, "
-    "ref_column_name, ref_arg_column_names"
+    "ref_entity_domain, ref_column_name, ref_arg_column_names, tag_database, tag_schema, tag_name"
 )
 _KINDS = ("masking", "row access", "projection", "aggregation", "join")
 _CALLS_PER_STATEMENT = 500
 
 
-def read_policies(session: Session, kinds: Mapping[Name, str]) -> dict[Name, list[Policy]]:
-    """Those through tags too. The view sees all but lags; the function has no lag but needs APPLY to see any."""
+@dataclass
+class PolicyListing:
+    on_objects: dict[Name, list[Policy]] = field(default_factory=dict)  # those through tags too
+    # Only when the role may not see policies as they stand now:
+    tags: set[Name] = field(default_factory=set)  # the tags that carry a policy
+    tagged: set[Parts] = field(default_factory=set)  # the databases and schemas that have such a tag
+
+
+def read_policies(session: Session, kinds: Mapping[Name, str]) -> PolicyListing:
+    """The view sees all but lags; the function has no lag, but needs APPLY to see any."""
+    listing = PolicyListing()
+    if not kinds:
+        return listing
     databases = ", ".join(literal(database) for database in sorted({name.database for name in kinds}))
-    view = f"SELECT {_POLICY_COLUMNS} FROM SNOWFLAKE.ACCOUNT_USAGE.POLICY_REFERENCES"
-    calls = (
+    recorded = _rows_if_supported(
+        session,
+        f"SELECT {_POLICY_COLUMNS} FROM SNOWFLAKE.ACCOUNT_USAGE.POLICY_REFERENCES "
+        f"WHERE ref_database_name IN ({databases}) OR ref_entity_domain = 'TAG' OR tag_name IS NOT NULL",
+    )
+    current = list(_rows_if_allowed(session, (_policy_call(name, kind) for name, kind in kinds.items())))
+    for row in [*recorded, *current]:
+        name, policy = Name(row["ref_database_name"], row["ref_schema_name"], row["ref_entity_name"]), _policy(row)
+        on_a_tag = row["ref_entity_domain"] == "TAG"
+        if not current and (on_a_tag or row["tag_name"]):
+            listing.tags.add(name if on_a_tag else Name(row["tag_database"], row["tag_schema"], row["tag_name"]))
+        if not on_a_tag and name in kinds and policy.kind in _KINDS:
+            listing.on_objects.setdefault(name, []).append(policy)
+    if listing.tags:
+        listing.tagged = _tagged_containers(session, listing.tags)
+    return listing
+
+
+def _policy_call(name: Name, kind: str) -> str:
+    return (
         f"SELECT {_POLICY_COLUMNS} FROM TABLE({identifier(name.database)}.INFORMATION_SCHEMA.POLICY_REFERENCES("
         f"REF_ENTITY_NAME => {literal(name.sql)}, REF_ENTITY_DOMAIN => '{'VIEW' if 'view' in kind else 'TABLE'}'))"
-        for name, kind in kinds.items()
     )
-    found: dict[Name, list[Policy]] = defaultdict(list)
-    recorded = _rows_if_supported(session, f"{view} WHERE ref_database_name IN ({databases})") if kinds else []
-    for row in [*recorded, *_rows_if_allowed(session, calls)]:
-        name = Name(row["ref_database_name"], row["ref_schema_name"], row["ref_entity_name"])
-        policy = _policy(row)
-        if name in kinds and policy.kind in _KINDS and policy not in found[name]:
-            found[name].append(policy)
-    return found
+
+
+def _tagged_containers(session: Session, tags: set[Name]) -> set[Parts]:
+    rows = session.rows(
+        "SELECT tag_database, tag_schema, tag_name, object_database, object_name, domain "
+        "FROM SNOWFLAKE.ACCOUNT_USAGE.TAG_REFERENCES WHERE domain IN ('DATABASE', 'SCHEMA') AND object_deleted IS NULL"
+    )
+    return {
+        (row["object_database"], row["object_name"]) if row["domain"] == "SCHEMA" else (row["object_name"],)
+        for row in rows
+        if (row["tag_database"], row["tag_schema"], row["tag_name"]) in tags
+    }
 
 
 def _policy(row: Row) -> Policy:

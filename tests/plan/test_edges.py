@@ -34,3 +34,9 @@ def test_a_temporary_table_whose_session_is_still_open_is_looked_through(shop):
         CREATE TABLE t AS SELECT n FROM x"""
     )
     assert shop.migrate()["MART.T"]["lineage"] == "equal"
+
+
+def test_edges_that_a_replaced_table_handed_on_are_set_apart(make_shop):
+    shop = make_shop(replace_keeps_edges=True)
+    shop.source("CREATE TABLE t AS SELECT id FROM raw.sales; CREATE OR REPLACE TABLE t AS SELECT id + 1 AS id FROM t")
+    assert shop.migrate()["MART.T"]["lineage"] == "equal"

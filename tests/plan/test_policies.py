@@ -1,5 +1,8 @@
 import pytest
 
+from airflow_lineage_migrate.warehouse import governance
+from tests.support.roles import use_new_roles
+
 POLICY = "CREATE MASKING POLICY {} AS (v VARCHAR) RETURNS VARCHAR -> IFF(CURRENT_ROLE() = 'ACCOUNTADMIN', v, '***');"
 WAYS = {
     "direct": "ALTER TABLE raw.buyers MODIFY COLUMN town SET MASKING POLICY raw.hide",
@@ -59,3 +62,15 @@ def test_a_row_access_policy_cannot_be_omitted(shop):
     )
     shop.configure(objects={"PROD.MART.T": {"on_policy": "omit_columns"}})
     assert "row access policy" in shop.plan(status=1)["MART.T"]["reason"]
+
+
+@pytest.mark.parametrize("way", ["column tag", "schema tag"])
+def test_a_table_too_young_for_account_usage_is_judged_by_its_tags(shop, monkeypatch, way):
+    protect(shop, way)
+    shop.source("ALTER TABLE raw.sales MODIFY COLUMN state SET TAG raw.pii = 'y'")
+    use_new_roles(shop)
+    listed = governance._rows_if_supported
+    monkeypatch.setattr(
+        governance, "_rows_if_supported", lambda *args: [r for r in listed(*args) if r["ref_entity_name"] != "BUYERS"]
+    )
+    assert "a tag that may carry a masking policy" in shop.plan(status=1)["RAW.BUYERS"]["reason"]

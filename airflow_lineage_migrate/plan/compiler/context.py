@@ -39,7 +39,7 @@ class Context:
         return self.found[name].columns if name in self.found else ()
 
     def routine_edits(self, statement: Statement, schema: Parts) -> list[Edit]:
-        routines = self.resolver.routines(statement, schema)
+        routines = self.resolver.routines(statement.names, schema)
         return [edit for reference, name in routines for edit in reference.rename(self.resolver.target(name))]
 
     def with_target_names(self, text: str, schema: Parts) -> str:

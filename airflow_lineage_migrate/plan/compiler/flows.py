@@ -14,6 +14,7 @@ from airflow_lineage_migrate.sql.ddl import read_definition
 from airflow_lineage_migrate.sql.head import Head, read_head
 from airflow_lineage_migrate.sql.lineage import ColumnFlow, column_flows
 from airflow_lineage_migrate.sql.statement import Statement, analyse
+from airflow_lineage_migrate.sql.tokens import without_leading_comments
 from airflow_lineage_migrate.sql.volatility import Volatility, called_name, volatility_of
 
 RESULT = ""  # The one "column" of a function.
@@ -61,7 +62,7 @@ def follow(recipe: Recipe, target: Name, columns: Sequence[Column], flows: Flows
     for step in recipe.setup:
         follower.define(step.sql, read_head(step.sql))
     for step in recipe.body:
-        follower.write(analyse(step.sql))
+        follower.write(analyse(without_leading_comments(step.sql)))
     return follower.feeds(target)
 
 

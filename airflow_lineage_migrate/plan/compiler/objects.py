@@ -23,6 +23,7 @@ from airflow_lineage_migrate.plan.model import PlannedObject, Recipe
 from airflow_lineage_migrate.plan.policies import check_policies
 from airflow_lineage_migrate.plan.table import TableShape
 from airflow_lineage_migrate.sql.statement import analyse
+from airflow_lineage_migrate.sql.tokens import without_leading_comments
 from airflow_lineage_migrate.sql.volatility import Volatility
 
 MAX_STATEMENT_BYTES = 800_000  # Leaves room to store the statement, quoted, within Snowflake's 1 MB.
@@ -90,7 +91,7 @@ def _compile_replay(
     replay, shortcut = _replays(found, chosen, shape, context)
     original_clock = found.settings.clock == "original"
     times = {time for ran in chosen.writes if original_clock for time in approximate_times(ran)}
-    feeds = follow(replay.recipe, planned.target, shape.columns, flows, times)
+    feeds = follow((shortcut or replay).recipe, planned.target, shape.columns, flows, times)
     _add_ignored_columns(found, shape, feeds)
     freshness, causes = judge_freshness(found, chosen, context, sound=not replay.lost_columns)
     planned = replace(
@@ -100,14 +101,14 @@ def _compile_replay(
         shortcut=shortcut.recipe if shortcut else None,
         ignored_columns=tuple(name for name in planned.columns if name in feeds and feeds[name].volatile),
         freshness=freshness,
-        likely_causes=(*_causes_in_the_sql(replay, flows), *causes),
+        likely_causes=(*_causes_in_the_sql(shortcut or replay, flows), *causes),
     )
     return Compiled(planned, [*replay.setup, *replay.body, *replay.teardown], feeds)
 
 
 def _replays(found: Found, chosen: Slice, shape: TableShape, context: Context) -> tuple[Replay, Replay | None]:
     """The whole history, and a shortened one where that saves work."""
-    repeated = repeats(chosen) if len(chosen.writes) > 1 else set()
+    repeated = repeats(chosen)
     relations = context.resolver.catalog.relations
     reads_a_stream = any(name in relations and relations[name].kind == "stream" for name in chosen.inputs)
     shortened = None
@@ -145,7 +146,7 @@ def check_ignore_columns(context: Context) -> None:
 
 def _causes_in_the_sql(replay: Replay, flows: Flows) -> list[str]:
     causes = ["a column that `*` took in has been dropped upstream since"] if replay.lost_columns else []
-    trees = [analyse(sql).tree for sql in dict.fromkeys(shown.step.sql for shown in replay.body)]
+    trees = [analyse(without_leading_comments(shown.step.sql)).tree for shown in replay.body]
     filters = [node for tree in trees for node in tree.find_all(exp.Where, exp.Having, exp.Qualify)]
     if "clock" in flows.of_expression(node for condition in filters for node in condition.walk()):
         causes.append("a filter reads the clock, which has moved on (try clock: original)")

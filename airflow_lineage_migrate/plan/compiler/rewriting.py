@@ -21,7 +21,7 @@ from airflow_lineage_migrate.plan.model import Step
 from airflow_lineage_migrate.sql.edit import Edit, apply_edits
 from airflow_lineage_migrate.sql.head import Into
 from airflow_lineage_migrate.sql.statement import Reference, Statement
-from airflow_lineage_migrate.sql.tokens import Tokens, words_in
+from airflow_lineage_migrate.sql.tokens import words_in
 
 SINK = "sink"  # The work table that takes the rows of another table's INTO.
 _STREAM_COLUMNS = "'INSERT' AS METADATA$ACTION, FALSE AS METADATA$ISUPDATE, CAST(NULL AS VARCHAR) AS METADATA$ROW_ID"
@@ -41,13 +41,12 @@ class Rewriter:
             (relation,) = self.storage.chosen.writes[ran]
             name = self.storage.name(relation, ran.position)
             listed = _column_list(self.storage.layout(ran).values()) if name == self.storage.target else ""
-            leading_comments = ran.text[: Tokens(ran.text).peek().start]
-            edits.append(Edit(0, 0, f"{leading_comments}INSERT INTO {name.sql}{listed} ", "CREATE as INSERT"))
+            edits.append(Edit(0, 0, f"INSERT INTO {name.sql}{listed} ", "CREATE as INSERT"))
         edits += [edit for into in ran.head.intos for edit in self._into_edits(into, ran)]
-        record = ran.record
-        reasons = ["variables and binds"] * (ran.text != record.text) + [edit.reason for edit in edits]
+        record, sql = ran.record, ran.leading_comments + apply_edits(statement.text, edits)
+        reasons = ["variables and binds"] * (not record.text.endswith(ran.text)) + [edit.reason for edit in edits]
         elapsed = round((record.ended - record.started).total_seconds() * 1000)
-        step = Step(apply_edits(statement.text, edits), record.origin, record.where, dict(ran.settings), elapsed)
+        step = Step(sql, record.origin, record.where, dict(ran.settings), elapsed)
         return Rewritten(step, record.text, tuple(dict.fromkeys(reasons)))
 
     def edits(self, ran: Ran, view: Relation | None = None) -> list[Edit]:

@@ -6,7 +6,7 @@ from airflow_lineage_migrate.errors import listing
 from airflow_lineage_migrate.names import Name
 from airflow_lineage_migrate.plan.compiler.context import Context
 from airflow_lineage_migrate.plan.found import Found
-from airflow_lineage_migrate.plan.history.freshness import input_changes
+from airflow_lineage_migrate.plan.history.freshness import has_unseen_write, input_changes
 from airflow_lineage_migrate.plan.history.slicing import Slice
 from airflow_lineage_migrate.plan.model import Freshness
 
@@ -20,17 +20,20 @@ def judge_freshness(found: Found, chosen: Slice, context: Context, sound: bool) 
     causes = []
     if between:
         causes.append(f"{listing(between)} changed between its statements, so rows that they read may be gone")
+    if has_unseen_write(chosen):
+        causes.append(
+            "it was changed by a statement that the source role cannot see yet (GRANT MONITOR on the warehouse)"
+        )
     if chosen.start is None:
         causes.append("its history does not reach back to when it was last empty")
         found.warnings.append("Its history does not reach back to when it was last empty, so its rows may differ.")
+    if not found.inputs.issuperset(chosen.inputs):
+        causes.append("its stream held updates or deletes, or began after its table had rows")
+    freshness = Freshness(steady=sound and not causes, changed_after=tuple(after))
     if after:
         causes.append(f"{listing(after)} changed after its last statement")
         found.warnings.append(f"The source table may be stale: {listing(after)} changed after it was last built.")
-    reads_a_stream = not found.inputs.issuperset(chosen.inputs)
-    if reads_a_stream:
-        causes.append("its stream held updates or deletes, or began after its table had rows")
-    steady = sound and not (between or reads_a_stream) and chosen.start is not None
-    return Freshness(steady, tuple(after)), causes
+    return freshness, causes
 
 
 def _inputs_through_views(found: Found, context: Context) -> set[Name]:

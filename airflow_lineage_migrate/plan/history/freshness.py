@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from datetime import timedelta
 
 from airflow_lineage_migrate.names import Name
 from airflow_lineage_migrate.plan.history.records import Ran
 from airflow_lineage_migrate.plan.history.slicing import Slice
 from airflow_lineage_migrate.plan.history.timeline import Relation, Timeline
+
+_ROUNDING = timedelta(milliseconds=2)
 
 
 def input_changes(found: Slice, inputs: Iterable[Name], timeline: Timeline) -> tuple[list[Name], list[Name]]:
@@ -27,6 +30,14 @@ def input_changes(found: Slice, inputs: Iterable[Name], timeline: Timeline) -> t
             after.append(name)
             between += [name] if first is not last else []
     return between, after
+
+
+def has_unseen_write(found: Slice) -> bool:
+    """Whether the catalog dates the table's last change after every statement that the history shows."""
+    entry, table = found.timeline.catalog.relations[found.name], found.table
+    seen = [ran.settled or ran.record.ended for ran in (*table.events, *table.moves, *table.void)]
+    known = max(filter(None, [*seen, entry.redefined]), default=None)
+    return bool(entry.altered and known and entry.altered > known + _ROUNDING)
 
 
 def _deletes_all(ran: Ran) -> bool:

@@ -8,6 +8,7 @@ from datetime import datetime
 
 from airflow_lineage_migrate.plan.model import Origin
 from airflow_lineage_migrate.sql.head import Head
+from airflow_lineage_migrate.sql.tokens import without_leading_comments
 
 KEPT_CHARACTERS = 100_000
 
@@ -50,11 +51,16 @@ class Ran:
     """A record with its variables and binds filled in, and its fate known."""
 
     record: Record
-    text: str
+    text: str  # from its first word on
     head: Head
     settings: Mapping[str, str] = field(default_factory=dict)
     void: str = ""  # why it does not count, such as "rolled back"
     position: int = 0  # in its timeline
+    settled: datetime | None = None  # when its transaction ended, if a later statement ended it
+
+    @property
+    def leading_comments(self) -> str:
+        return self.record.text.removesuffix(without_leading_comments(self.record.text))
 
     @property
     def writes_rows(self) -> bool:

@@ -11,7 +11,7 @@ from airflow_lineage_migrate.plan.history.records import Ran, Record
 from airflow_lineage_migrate.plan.model import SESSION_PARAMETERS
 from airflow_lineage_migrate.sql.edit import apply_edits
 from airflow_lineage_migrate.sql.head import DDL, WRITES, read_head
-from airflow_lineage_migrate.sql.tokens import words_in
+from airflow_lineage_migrate.sql.tokens import without_leading_comments, words_in
 from airflow_lineage_migrate.sql.values import bind_edits, read_assignments, read_parameters, variable_edits
 
 _MAX_VALUE_CHARACTERS = 100_000
@@ -28,7 +28,7 @@ def follow_sessions(records: Iterable[Record], defaults: Mapping[str, str]) -> l
         if ran := sessions[record.session].run(record):
             statements.append(ran)
     for session in sessions.values():
-        session.end_transaction("never committed")
+        session.end_transaction(None, "never committed")
     return statements
 
 
@@ -50,9 +50,9 @@ class _Session:
             self._follow(ran)
         return ran if verb in WRITES or (verb in DDL and ran.head.names) else None
 
-    def end_transaction(self, void: str = "") -> None:
+    def end_transaction(self, by: Ran | None, void: str = "") -> None:
         for ran in self._pending if self._in_transaction else ():
-            ran.void = void
+            ran.void, ran.settled = void, by.record.ended if by else None
         self._pending, self._in_transaction = [], False
 
     def _follow(self, ran: Ran) -> None:
@@ -62,11 +62,11 @@ class _Session:
         elif verb == "begin" and not self._in_transaction:
             self._pending, self._in_transaction = [], True
         elif verb == "commit" or verb in DDL:
-            self.end_transaction()
+            self.end_transaction(ran)
         elif verb == "rollback":
             # AUTOCOMMIT may have been turned off at login, which leaves no trace but the transaction's id.
             self._in_transaction |= bool(self._pending) and self._same_transaction(ran)
-            self.end_transaction("rolled back")
+            self.end_transaction(ran, "rolled back")
         elif verb == "unset":
             words = words_in(ran.text)
             self._variables = {name: value for name, value in self._variables.items() if name not in words}
@@ -92,14 +92,14 @@ class _Session:
             return
         changed = read_parameters(ran.text)
         if "AUTOCOMMIT" in changed:
-            self.end_transaction()
+            self.end_transaction(ran)
             self._autocommit = (changed["AUTOCOMMIT"] or "TRUE").upper() != "FALSE"
         wanted = {name: value or self._defaults.get(name) for name, value in changed.items()}
         merged = {**self._settings, **wanted}
         self._settings = {name: value for name, value in merged.items() if value and name in SESSION_PARAMETERS}
 
     def _filled_in(self, record: Record) -> str:
-        text = record.text
+        text = without_leading_comments(record.text)
         with suppress(SqlError):  # Text that was cut inside a string.
             if record.binds:
                 text = apply_edits(text, bind_edits(text, record.binds))

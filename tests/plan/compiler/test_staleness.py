@@ -1,5 +1,7 @@
 import pytest
 
+from airflow_lineage_migrate.source.history import History
+
 LOAD = "CREATE TABLE t AS SELECT id FROM v;"
 MORE = "INSERT INTO raw.buyers VALUES (10, 'Pune');"
 HISTORIES = {
@@ -18,3 +20,13 @@ def test_only_a_later_change_excuses_a_difference(shop, title):
     history, verdict = HISTORIES[title]
     shop.source("CREATE VIEW v AS SELECT id FROM raw.buyers;" + history)
     assert shop.migrate(status=int(verdict == "differs"))["MART.T"]["data"] == verdict
+
+
+def test_a_write_that_the_history_does_not_show_yet_is_no_staleness(shop, monkeypatch):
+    shop.source("CREATE VIEW v AS SELECT id FROM raw.buyers;" + LOAD + MORE + "COMMENT ON TABLE t IS 'DDL is no write'")
+    assert shop.migrate()["MART.T"]["data"] == "stale"
+    shop.source("UPDATE t SET id = -id")
+    add = History.add
+    monkeypatch.setattr(History, "add", lambda self, records: add(self, [r for r in records if "-id" not in r.text]))
+    shop.plan()
+    assert "MONITOR" in shop.run("--force", status=1)["MART.T"]["error"]
