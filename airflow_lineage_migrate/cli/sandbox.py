@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import signal
 import sys
 import threading
@@ -36,6 +37,7 @@ def run(args: argparse.Namespace) -> int:
     except ModuleNotFoundError as error:
         cure = "pip install 'airflow-provider-lineage-migrate[sandbox]'"
         raise UsageError(f"The sandbox needs {error.name}, which is not installed. Run: {cure}") from error
+    gc.set_threshold(50_000)  # The catalog and histories only grow, so frequent collection finds little.
     stop = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stop.set())

@@ -16,7 +16,7 @@ from .faults import Faults
 from .lineage import Lineage
 from .options import Options
 from .results import Result
-from .sessions import Query, Session
+from .sessions import PARAMETERS, Query, Session
 from .storage import Store
 
 ORGANIZATION = "SANDBOX"
@@ -56,6 +56,11 @@ class Account(Entity):
     @property
     def locator(self) -> str:
         return LOCATORS[self.name]
+
+    def settings_for(self, user: str = "") -> dict[str, Any]:
+        """The session parameters as the account sets them, and then the user."""
+        holders = filter(None, (self, self.child("USER", user)))
+        return PARAMETERS | {key: value for h in holders for key, value in h.properties.items() if key in PARAMETERS}
 
     def roles_of(self, grantee: str) -> frozenset[str]:
         """The grantee, PUBLIC, and every role that they inherit."""

@@ -7,6 +7,7 @@ from typing import Any
 
 from ..catalog import ADMIN, PLURALS, Entity, Routine, Sequence, Share, Stream, Table
 from ..context import Context
+from ..errors import unknown
 from ..organization import ORGANIZATION
 from ..results import Record, cell
 from ..sessions import PARAMETERS
@@ -148,9 +149,14 @@ def _shares(context: Context, container: Entity) -> Iterator[Record]:
 
 
 def _parameters(context: Context, container: Entity) -> Iterator[Record]:
-    for key, value in sorted(context.session.settings.items()):
+    if container.kind not in ("ACCOUNT", "USER", "SESSION"):
+        raise unknown(f"SHOW PARAMETERS in a {container.kind.lower()}")
+    account, user = context.account, container.name if container.kind == "USER" else context.session.user
+    levels = {"": PARAMETERS, "ACCOUNT": account.settings_for(), "USER": account.settings_for(user)}
+    settings = levels.get(container.kind, context.session.settings)
+    for key, value in sorted(settings.items()):
         kind = {bool: "BOOLEAN", int: "NUMBER", str: "STRING"}[type(value)]
-        level = "SESSION" * (value != PARAMETERS[key])
+        level = next((name for name, inherited in levels.items() if inherited[key] == value), "SESSION")
         yield {"key": key, "value": value, "default": PARAMETERS[key], "level": level, "description": "", "type": kind}
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from decimal import Decimal
+
 from .. import datatypes as types
 from ..datatypes import number
 from .casts import convert, numeric
@@ -25,7 +27,10 @@ def calculate(operator: str, left: Value, right: Value) -> Value:
         scale = min(scale1 + scale2, max(scale1, scale2, _MOST_ADDED_SCALE))
         return typed(sql, number(whole1 + whole2 + scale, scale))
     scale = max(scale1, scale2)
-    return typed(sql, number(max(whole1, whole2) + (operator != "%") + scale, scale))
+    if operator == "%":  # On whole numbers, since DuckDB would turn wide decimals into floats.
+        a, b = (_unscaled(convert(value, number(38, scale))) for value in (left, right))
+        return typed(f"CAST({a} % {b} AS DECIMAL(38,0)) * {_unit(scale)}", number(max(whole1, whole2) + scale, scale))
+    return Value(sql, number(max(whole1, whole2) + 1 + scale, scale))
 
 
 def _divide(left: Value, right: Value) -> Value:
@@ -34,8 +39,11 @@ def _divide(left: Value, right: Value) -> Value:
     scale = max(scale1, min(scale1 + 6, _MOST_ADDED_SCALE))
     shift = 10 ** (scale + 1 - scale1 + scale2)
     quotient = f"CAST({_unscaled(left)} * {shift} // {_unscaled(right)} AS DECIMAL(38,0))"
-    unit = constant(f"0.{'0' * scale}1", number(38, scale + 1))
-    return typed(f"{quotient} * {unit.sql}", number(left.type.size - scale1 + scale2 + scale, scale))
+    return typed(f"{quotient} * {_unit(scale + 1)}", number(left.type.size - scale1 + scale2 + scale, scale))
+
+
+def _unit(scale: int) -> str:
+    return constant(f"{Decimal(1).scaleb(-scale):f}", number(38, scale)).sql
 
 
 def _unscaled(value: Value) -> str:

@@ -100,10 +100,21 @@ def _cast(node: exp.Cast, scope: Scope) -> Value:
 
 
 def _arithmetic(node: exp.Binary, scope: Scope) -> Value:
-    operator, first, second = _ARITHMETIC[type(node)], node.this, node.expression
-    if isinstance(first, exp.Interval) and operator == "+":
-        first, second = second, first
-    left = scope.value(first)
+    """A long `a + b + …` is walked in a loop."""
+    steps: list[tuple[str, exp.Expr]] = []
+    first: exp.Expr = node
+    while type(first) in _ARITHMETIC:
+        steps.append((_ARITHMETIC[type(first)], first.expression))
+        first = first.this
+    if isinstance(first, exp.Interval) and steps[-1][0] == "+":
+        first, steps[-1] = steps[-1][1], ("+", first)
+    value = scope.value(first)
+    for operator, second in reversed(steps):
+        value = _operate(value, operator, second, scope)
+    return value
+
+
+def _operate(left: Value, operator: str, second: exp.Expr, scope: Scope) -> Value:
     if isinstance(second, exp.Interval) and operator in "+-":
         terms = re.findall(r"([-+]?\d+)\s*([A-Za-z]*)", f"{second.name} {second.text('unit')}")
         for amount, unit in terms:

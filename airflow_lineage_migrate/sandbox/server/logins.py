@@ -60,7 +60,7 @@ def log_in(organization: Organization, data: Mapping[str, Any], wanted: Mapping[
     warehouse = usable(account, "WAREHOUSE", wanted.get("warehouse") or user.properties.get("DEFAULT_WAREHOUSE"))
     session.database, session.schema, session.warehouse = (e.name if e else None for e in (database, schema, warehouse))
     given = {key.upper(): value for key, value in (data.get("SESSION_PARAMETERS") or {}).items()}
-    session.settings = PARAMETERS | {
+    session.settings = account.settings_for(user.name) | {
         key: checked_parameter(key, value) for key, value in given.items() if key in PARAMETERS and value is not None
     }
     account.sessions.append(session)

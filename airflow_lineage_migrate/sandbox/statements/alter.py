@@ -5,6 +5,7 @@ from __future__ import annotations
 from ..catalog import Entity, Routine, Sequence, Share, Table, Tag
 from ..errors import exists, invalid
 from ..results import Result, status
+from ..sessions import PARAMETERS, checked_parameter
 from . import shares
 from .alter_table import TableChange
 from .columns import read_policy, read_tag_changes
@@ -20,6 +21,7 @@ _PROPERTIES: dict[str, tuple[str, ...] | None] = {
     **dict.fromkeys(("TABLE", "VIEW", "MATERIALIZED VIEW"), TABLE_PROPERTIES),
     **dict.fromkeys(("WAREHOUSE", "USER", "TASK", "PIPE", "STAGE", "FILE FORMAT")),
     **PROPERTIES,
+    "ACCOUNT": tuple(PARAMETERS),
     "SHARE": shares.PROPERTIES,
 }
 _REFRESHED = ("DYNAMIC TABLE", "EXTERNAL TABLE", "MATERIALIZED VIEW")
@@ -28,17 +30,17 @@ _REFRESHED = ("DYNAMIC TABLE", "EXTERNAL TABLE", "MATERIALIZED VIEW")
 def _alter(statement: Statement) -> Result:
     words, context = statement.words, statement.context
     words.expect("ALTER")
-    kind = statement.kind()
-    statement.is_a("ALTER_TABLE" if kind == "TABLE" else "ALTER")
-    entity = statement.existing(kind)
+    kind = words.accept("ACCOUNT") or statement.kind()
+    statement.is_a(f"ALTER_{kind}" if kind in ("TABLE", "ACCOUNT", "USER") else "ALTER")
+    entity = context.account if kind == "ACCOUNT" else statement.existing(kind)
     if entity is None:
         return status()
     operating = words.at("REFRESH", "SUSPEND", "RESUME")
     check = context.require if entity.share and entity.kind == "DATABASE" else context.require_change
     check("OPERATE" if operating else "OWNERSHIP", entity)
-    if words.accept("RENAME TO"):
+    if entity.parent and words.accept("RENAME TO"):
         _rename(statement, entity)
-    elif words.accept("SWAP WITH"):
+    elif entity.parent and words.accept("SWAP WITH"):
         _swap(statement, entity)
     elif _of_own_kind(statement, entity) or _of_any_kind(statement, entity):
         words.finish()
@@ -96,7 +98,8 @@ def _of_any_kind(statement: Statement, entity: Entity) -> bool:
     if security := words.accept("SET SECURE", "UNSET SECURE"):
         entity.secure = security == "SET SECURE"
     elif words.accept("SET"):
-        entity.properties |= words.properties(_PROPERTIES.get(entity.kind, ("COMMENT",)))
+        for key, value in words.properties(_PROPERTIES.get(entity.kind, ("COMMENT",))).items():
+            entity.properties[key] = checked_parameter(key, value) if key in PARAMETERS else value
     elif words.accept("UNSET"):
         for key in words.several(words.identifier):
             entity.properties.pop(key, None)

@@ -88,7 +88,9 @@ def _run_task(task: Entity, statement: Statement) -> None:
     session = Session(
         context.account, "SYSTEM", task.owner, warehouse=warehouse, database=task.path[0], schema=task.path[1]
     )
-    session.settings = PARAMETERS | {name: value for name, value in settings.items() if name in PARAMETERS}
+    session.settings = context.account.settings_for() | {
+        name: value for name, value in settings.items() if name in PARAMETERS
+    }
     inner = statement.compiler.within(context.inside(task))
     with suppress(Refusal):
         try:

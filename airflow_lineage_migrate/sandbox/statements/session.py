@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..errors import Refusal, invalid, unknown
 from ..results import Result, status
-from ..sessions import PARAMETERS, Constant, checked_parameter
+from ..sessions import Constant, checked_parameter
 from .statement import Handler, Statement
 
 _LONGEST_VARIABLE = 16 * 1024
@@ -102,7 +102,8 @@ def _alter_session(statement: Statement) -> Result:
     words, context = statement.words, statement.context
     statement.is_a("ALTER_SESSION")
     if words.expect("ALTER SESSION SET", "ALTER SESSION UNSET").endswith("UNSET"):
-        settings = {name: checked_parameter(name, PARAMETERS.get(name)) for name in words.several(words.identifier)}
+        inherited = context.account.settings_for(context.session.user)
+        settings = {name: checked_parameter(name, inherited.get(name)) for name in words.several(words.identifier)}
     else:
         settings = {name: checked_parameter(name, value) for name, value in words.properties().items()}
     words.finish()

@@ -50,9 +50,11 @@ def _show(statement: Statement) -> Result:
 
 def _container(statement: Statement, what: str) -> Entity:
     words, context = statement.words, statement.context
+    if what == "PARAMETERS" and (words.accept("IN SESSION", "FOR SESSION") or words.done):
+        return Entity("SESSION", "")
     if words.accept("IN", "FOR"):
-        kind = words.accept("ACCOUNT", "SESSION", "DATABASE", "SCHEMA", "TABLE", "VIEW")
-        if kind in ("ACCOUNT", "SESSION"):
+        kind = words.accept("ACCOUNT", "USER", "DATABASE", "SCHEMA", "TABLE", "VIEW")
+        if kind == "ACCOUNT":
             return context.account
         if kind and (words.done or words.at("STARTS WITH", "LIMIT")):
             return context.find(kind, ((context.database if kind == "DATABASE" else context.schema) or "",))

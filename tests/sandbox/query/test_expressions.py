@@ -5,6 +5,7 @@ VALUES = {
     "2 / 7": "0.285714",
     "10.1 / 2.1": "4.8095238",
     "-2 / 3": "-0.666667",
+    "12345678901234567891 % 2.5, 1 + 0.25": "1.0|1.25",
     "1e2 / 8": "12.5",
     "'3' + 1": "4",
     "2.5::INT, (-2.5)::INT, 1.255::NUMBER(4,2)": "3|-3|1.26",
@@ -84,3 +85,14 @@ def test_session_time_zone_and_week_start(sql):
     found = sql("SELECT '2026-01-01 20:00Z'::TIMESTAMP_LTZ::DATE, DATE_TRUNC(week, '2026-01-02'::DATE)")
     assert found == ["2026-01-02|2025-12-28"]
     sql.refuses("ALTER SESSION SET TIMEZONE = 'Mars'", "invalid value")
+
+
+def test_sessions_inherit_parameters_from_the_account(sql):
+    sql("ALTER ACCOUNT SET TIMEZONE = 'UTC'; ALTER SESSION SET TIMEZONE = 'Asia/Tokyo'")
+    show = "SHOW PARAMETERS LIKE 'timezone'"
+    assert (sql.column(show, "value"), sql.column(f"{show} IN ACCOUNT", "value")) == (["Asia/Tokyo"], ["UTC"])
+    assert sql.another().column(show, "level") == ["ACCOUNT"]
+
+
+def test_a_long_sum(reader):
+    assert reader(f"SELECT {' + '.join(['id'] * 400)} AS n FROM people WHERE id = 2") == ["800"]
