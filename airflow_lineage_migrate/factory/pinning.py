@@ -41,7 +41,7 @@ class PinPlanOperator(ImportPlanOperator):
 
         absent = bystanders(target.plan, due)
         skipped = {task for task, names in self.duties.items() if absent.issuperset(names)}
-        idle = {name for task, names in self.duties.items() if task not in skipped for name in names} - due
+        idle = target.plan.objects.keys() - due
         leave_pin(
             context,
             Pin(plan_id=target.plan.plan_id, graph_id=self.graph_id, force=choice.force, idle=sorted(map(str, idle))),

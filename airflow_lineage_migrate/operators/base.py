@@ -19,7 +19,6 @@ from airflow_lineage_migrate.operators.pin import Placement
 if TYPE_CHECKING:
     from airflow_lineage_migrate.target import Target
     from airflow_lineage_migrate.target.outcome import Event
-    from airflow_lineage_migrate.warehouse.session import Connect, Session
 
 Done = TypeVar("Done")
 
@@ -52,25 +51,18 @@ class MigrationOperator(BaseOperator):
             raise UsageError(f"warehouse: {self.warehouse!r} has a dot. Give one name.")
         return config.model_copy(update={side: getattr(config, side).model_copy(update={"warehouse": warehouse})})
 
-    def connector(self, conn_id: str) -> Connect:
-        from airflow_lineage_migrate.hooks import session_opener
-
-        log_in = session_opener(conn_id)
-
-        def connect() -> Session:
-            session = log_in()
-            session.tag.update(dag=self.dag_id, task=self.task_id)
-            return session
-
-        return connect
+    @property
+    def query_tag(self) -> dict[str, str]:
+        return {"dag": self.dag_id, "task": self.task_id}
 
     def open_target(self, context: Context, config: Config, plan_id: str | None, only: Name | None = None) -> Target:
+        from airflow_lineage_migrate.hooks import session_opener
         from airflow_lineage_migrate.target import RunOptions, open_target
 
         # The tasks of a DAG for one schema belong to the conductor's run.
         run_id = f"{self.placement.pin.dag_id if self.placement else self.dag_id}/{context['run_id']}"
-        options = RunOptions(run_id=run_id, plan_id=plan_id, only=only, progress=self._log_event)
-        return open_target(self.connector(config.target.connection), config, options)
+        options = RunOptions(run_id=run_id, plan_id=plan_id, only=only, tag=self.query_tag, progress=self._log_event)
+        return open_target(session_opener(config.target.connection), config, options)
 
     def cancellable(self, work: Callable[[], Done], cancel: Callable[[], object]) -> Done:
         """Do `work` on a thread. A timeout then strikes this one, which can cancel the query before any ROLLBACK."""
@@ -86,8 +78,8 @@ class MigrationOperator(BaseOperator):
 
     def _log_event(self, event: Event) -> None:
         if event.kind == "ran":
-            self.log.info("Query %s: %s rows.", event.query_id, f"{event.rows:,}")
-        else:
+            self.log.info("Query %s%s.", event.query_id, f": {event.rows:,} rows" if event.rows else " is done")
+        elif event.text:
             self.log.info("%s", event.text)
 
 

@@ -69,6 +69,8 @@ class BuildOperator(MigrationOperator):
             raise failure(outcome.error or f"{outcome.name} was not built.", outcome.transient)
         if outcome.status == "unchanged" and self.placement:
             raise AirflowSkipException(f"{outcome.name} is unchanged.")  # So its Asset gets no event.
+        proof = f" Rows: {outcome.rows or 0:,}, {outcome.data}." if outcome.data else ""
+        self.log.info("%s is %s%s.%s", outcome.target, outcome.status, outcome.reason and f": {outcome.reason}", proof)
         for asset in table_assets(provenance.config.target.account, outcome.target):
             if asset in self.outlets:
                 context["outlet_events"][asset].extra = {"rows": outcome.rows, "data": outcome.data}

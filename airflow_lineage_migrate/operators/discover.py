@@ -14,12 +14,14 @@ class DiscoverLineageOperator(MigrationOperator):
     """
 
     def execute(self, context: Context) -> str:
+        from airflow_lineage_migrate.hooks import open_session
         from airflow_lineage_migrate.report.plan_text import plan_summary
         from airflow_lineage_migrate.source import plan_and_publish
 
         with expected_failures():
             config = self.settings("source")
-            with self.connector(config.source.connection)() as session:
+            with open_session(config.source.connection) as session:
+                session.tag.update(self.query_tag)
                 plan = self.cancellable(lambda: plan_and_publish(session, config, self._log_step), session.cancel)
         self.log.info("%s", plan_summary(plan))
         return plan.plan_id

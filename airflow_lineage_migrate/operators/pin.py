@@ -19,7 +19,7 @@ class Pin(TypedDict):
     plan_id: str
     graph_id: str  # empty in a hand-written DAG
     force: bool
-    idle: list[str]  # objects whose tasks will start, with nothing to do
+    idle: list[str]  # unchanged or not chosen: their tasks skip themselves, also when cleared along with a failed one
 
 
 class TaskRef(NamedTuple):

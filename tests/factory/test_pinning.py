@@ -5,7 +5,17 @@ import pytest
 from airflow_lineage_migrate.cli.connections import connector_for
 from airflow_lineage_migrate.operators.report import XCOM_KEY, unpack
 from airflow_lineage_migrate.target import open_target
-from tests.support.airflow import BUYERS, FEEDBACK, ORDERS, SALES, SHOP_MODELS, SHOP_OBJECTS, TOWNS, TestedRun
+from tests.support.airflow import (
+    BAD_VALUE,
+    BUYERS,
+    FEEDBACK,
+    ORDERS,
+    SALES,
+    SHOP_MODELS,
+    SHOP_OBJECTS,
+    TOWNS,
+    TestedRun,
+)
 
 FACTORY = "from airflow_lineage_migrate.factory import migration_dags\nmigration_dags(CONFIG)"
 IN_MY_DAG = """
@@ -56,9 +66,7 @@ def test_unchanged_objects_start_no_task(planned):
 def test_an_object_between_two_chosen_ones_keeps_their_order(planned):
     shop = planned()
     shop.run()
-    shop.accounts.inject(
-        "error", "target", pattern=r"^INSERT OVERWRITE INTO DEV.RAW.SALES", code=100038, sqlstate="22018"
-    )
+    shop.accounts.inject("error", "target", pattern=r"^INSERT (OVERWRITE )?INTO DEV.RAW.SALES", **BAD_VALUE)
     done = TestedRun(shop, FACTORY, "shop", schemas=["PROD.RAW"], force=True)
     assert [done.states[name] for name in (SALES, BUYERS, FEEDBACK)] == ["failed", "success", "upstream_failed"]
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from airflow_lineage_migrate.operators.report import XCOM_KEY, unpack
-from tests.support.airflow import FILLING_ORDERS, SHOP_MODELS, TestedRun
+from tests.support.airflow import BAD_VALUE, FILLING_ORDERS, SHOP_MODELS, TestedRun
 
 pytestmark = pytest.mark.usefixtures("airflow_database")
 
@@ -52,9 +52,7 @@ def test_the_six_operators_migrate_a_schema(modelled):
 
 
 def test_an_error_that_cannot_heal_fails_at_once_and_the_run_still_gets_its_report(modelled):
-    modelled.accounts.inject(
-        "error", "target", pattern=FILLING_ORDERS, times=0, code=100038, sqlstate="22018", message="Not a number"
-    )
+    modelled.accounts.inject("error", "target", pattern=FILLING_ORDERS, **BAD_VALUE)
     done = run(modelled, WHOLE)
     assert (done.states["orders"], done.tasks["orders"].try_number) == ("failed", 1)
     assert "Not a number" in done.errors["orders"]

@@ -1,6 +1,7 @@
 """One real Airflow for all these tests. Each starts from, and leaves, a migrated shop with no run in flight."""
 
 import json
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -62,7 +63,7 @@ class Nightly:
 def _nightly(tmp_path_factory, certificate):
     folder = tmp_path_factory.mktemp("nightly")
     accounts = Accounts(tmp_path_factory.mktemp("sandbox"), certificate)
-    with pytest.MonkeyPatch.context() as patch, Processes(folder / "logs") as processes:
+    with pytest.MonkeyPatch.context() as patch, closing(accounts), Processes(folder / "logs") as processes:
         for name, value in accounts.env.items():
             patch.setenv(name, value)
         shop = Migration(accounts, folder, patch)
@@ -82,7 +83,6 @@ def _nightly(tmp_path_factory, certificate):
         nightly.finish(nightly.next_run("shop__plan"), "shop__plan")
         nightly.finish(nightly.next_run("shop"))
         yield nightly
-    accounts.close()
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@ import os
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.airflow import FILLING_ORDERS, ORDERS, SALES
+from tests.support.airflow import BAD_VALUE, FILLING_ORDERS, ORDERS, SALES
 from tests.support.browser import CHROMIUM, logged_in_page
 
 pytestmark = [
@@ -15,7 +15,7 @@ pytestmark = [
 def test_an_operator_triggers_one_schema_reads_the_report_and_clears_the_failed_table(nightly):
     assert CHROMIUM, "CI must install chromium"
     airflow, known = nightly.airflow, nightly.airflow.runs("shop")
-    fault = nightly.shop.accounts.inject("error", "target", pattern=FILLING_ORDERS, code=100038, sqlstate="22018")
+    fault = nightly.shop.accounts.inject("error", "target", pattern=FILLING_ORDERS, **BAD_VALUE)
     with logged_in_page(airflow) as page:
         page.goto("/dags/shop")
         page.get_by_role("button", name="Trigger Dag").click()
@@ -30,7 +30,7 @@ def test_an_operator_triggers_one_schema_reads_the_report_and_clears_the_failed_
 
         page.goto(f"/dags/shop/runs/{run_id}")
         page.get_by_role("link", name="Lineage report").click()
-        expect(page.frame_locator("iframe").get_by_text("injected fault").first).to_be_visible(timeout=120_000)
+        expect(page.frame_locator("iframe").get_by_text("Not a number").first).to_be_visible(timeout=120_000)
         address = airflow.url + page.locator("iframe").get_attribute("src")
         assert page.context.browser.new_page().goto(address).status == 401
 

@@ -3,7 +3,7 @@ import json
 import httpx
 import pytest
 
-from tests.support.airflow import BUYERS, FEEDBACK, FILLING_ORDERS, ORDERS, SALES, SHOP_OBJECTS, TOWNS
+from tests.support.airflow import BAD_VALUE, BUYERS, FEEDBACK, FILLING_ORDERS, ORDERS, SALES, SHOP_OBJECTS, TOWNS
 
 pytestmark = pytest.mark.scheduler
 
@@ -44,19 +44,17 @@ def test_the_report_is_refused_without_a_login(nightly):
 
 
 def test_one_schema_is_triggered_and_its_failed_table_is_cleared_and_finished(nightly):
-    fault = nightly.shop.accounts.inject(
-        "error", "target", pattern=FILLING_ORDERS, times=0, code=100038, sqlstate="22018"
-    )
+    fault = nightly.shop.accounts.inject("error", "target", pattern=FILLING_ORDERS, **BAD_VALUE)
     run_id = nightly.airflow.trigger("shop", schemas=["PROD.MART"], force=True)
     states = nightly.finish(run_id, state="failed")
     assert [states[name] for name in SHOP_OBJECTS] == ["skipped", "skipped", "failed", "upstream_failed", "skipped"]
-    assert "injected fault" in nightly.airflow.report("shop", run_id)
+    assert "Not a number" in nightly.airflow.report("shop", run_id)
 
     fault.release()
     nightly.clear(run_id, ORDERS)
     states = nightly.finish(run_id)
     assert [states[name] for name in SHOP_OBJECTS] == ["skipped", "skipped", "success", "success", "skipped"]
-    assert "injected fault" not in nightly.airflow.report("shop", run_id)
+    assert "Not a number" not in nightly.airflow.report("shop", run_id)
     nightly.shop.assert_same("MART.ORDERS")
 
 
@@ -108,11 +106,11 @@ def test_with_a_dag_for_each_schema_a_failure_stops_only_what_needs_it(nightly):
     )
     shop.configure(select=["PROD.*"], dag_per_schema=True)
     nightly.wait_for("the conductor", lambda: nightly.airflow.call("GET", "dags/shop__PROD-MART"))
-    shop.accounts.inject("error", "target", pattern=FILLING_ORDERS, times=0, code=100038, sqlstate="22018")
+    shop.accounts.inject("error", "target", pattern=FILLING_ORDERS, **BAD_VALUE)
     run_id = nightly.plan_and_build(state="failed")
 
     raw = nightly.states(run_id, "shop__PROD-RAW")
     assert [raw[name] for name in (SALES, BUYERS, "PROD.RAW.IDS")] == ["skipped", "success", "success"]
     assert nightly.states(run_id, "shop__PROD-MART")[ORDERS] == "failed"
     assert f"because {ORDERS} was not built" in nightly.airflow.log("shop__PROD-RAW-part2", run_id, FEEDBACK)
-    assert "injected fault" in nightly.airflow.report("shop", run_id)
+    assert "Not a number" in nightly.airflow.report("shop", run_id)
