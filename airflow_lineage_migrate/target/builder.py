@@ -16,6 +16,7 @@ from airflow_lineage_migrate.target.job import Job
 from airflow_lineage_migrate.target.lease import Lease, LeaseError
 from airflow_lineage_migrate.target.outcome import Event, Outcome
 from airflow_lineage_migrate.target.proof import left_behind
+from airflow_lineage_migrate.target.records import Build
 from airflow_lineage_migrate.target.replacement import recover
 from airflow_lineage_migrate.target.survey import Survey
 from airflow_lineage_migrate.target.tables import build_table
@@ -40,6 +41,11 @@ class Builder:
         self._target.options.progress(Event("start", "", name))
         try:
             outcome = self._with_retries(job, force)
+        except BaseException as error:
+            if not isinstance(error, Exception):  # An interrupt, or a task's time limit.
+                self._target.cancel()
+                self._clear_up(job, unsure=True)
+            raise
         finally:
             self._detach()
         return replace(outcome.warned(*job.warnings), seconds=round(time.monotonic() - started, 3))
@@ -62,9 +68,10 @@ class Builder:
                     self._disconnect()
                 if not (error.transient and self._target.wait_to_retry(pauses, error, job.planned.name)):
                     outcome = self._failure(job, error)
-                    return outcome.warned(*self._clear_up(job, error))
+                    unsure = isinstance(error, WarehouseError) and (error.transient or error.cancelled)
+                    return outcome.warned(*self._clear_up(job, unsure))
 
-    def _attempt(self, job: Job, force: bool, before: object) -> Outcome:
+    def _attempt(self, job: Job, force: bool, before: Build | None) -> Outcome:
         survey, job.failed_step = self._survey, None
         if job.standing.entry and survey.has_moved(job.session, job.standing):
             survey.take(job.session, [job.planned.name])
@@ -98,16 +105,16 @@ class Builder:
         self._target.journal.flush(job.session)
         self._survey.take(job.session, [job.planned.name])
 
-    def _clear_up(self, job: Job, error: WarehouseError | BuildError) -> list[str]:
+    def _clear_up(self, job: Job, unsure: bool) -> list[str]:
         """Leave no lock and no table aside. Returns a warning if that has to wait for the next run."""
-        unsure = isinstance(error, WarehouseError) and (error.transient or error.cancelled)
         try:
             with job.tidying():
                 if unsure or job.standing.state.replacing:
+                    self._disconnect()  # It may be dead, or still busy with an interrupted query.
                     self._attach(job)
                     self._find_footing(job)
                     recover(job)
-                if job.task.verb == "reload" and job.planned.table:
+                if job.task.verb == "reload" and job.planned.table and not job.standing.state.disturbed:
                     job.note(disturbed=True)
         except (WarehouseError, BuildError) as second:
             self._lease.abandoned = True

@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from airflow_lineage_migrate.errors import listing
+from airflow_lineage_migrate.names import spell
 from airflow_lineage_migrate.target import basis
 from airflow_lineage_migrate.target.keys import reaches
 from airflow_lineage_migrate.target.outcome import Outcome, Status
@@ -39,8 +41,8 @@ def decide(survey: Survey, standing: Standing, force: bool) -> Task | Outcome:
         )
     if standing.state.replacing:
         return Task("replace", "its last replacement was interrupted")
-    if standing.shared and not standing.shared_entry:
-        return replace(outcome_of(standing, "failed", not_shared(standing)), data="unavailable")
+    if fault := fault_in_share(standing):
+        return replace(outcome_of(standing, "failed", fault), data="unavailable")
     if not standing.entry:
         return Task("create", "it was dropped on the target" if standing.state.claim else "it is new")
     if not standing.claim:
@@ -60,13 +62,11 @@ def decide(survey: Survey, standing: Standing, force: bool) -> Task | Outcome:
 def _task(survey: Survey, standing: Standing, claim: Claim) -> Task | None:
     build = standing.build
     if reason := _why_replace(survey, standing, claim):
-        return Task("reload" if standing.planned.kind == "sequence" else "replace", reason)
+        return Task("reload" if standing.planned.kind == "sequence" else "replace", reason, standing.lineage_differed)
     if not build:
         return _rebuild(standing, "no build of it has been proved")
-    check = standing.lineage
-    if check and check.build == build.at and (check.missing or check.extra) and not build.repair:
-        rebuild = _rebuild(standing, "its lineage differed")
-        return replace(rebuild, verb="replace" if check.extra else rebuild.verb, repair=True)
+    if standing.lineage_differed and standing.lacks_edges:
+        return replace(_rebuild(standing, "it lacks edges that the source has"), repair=True)
     if build.fingerprint != standing.planned.fingerprint:
         return _rebuild(standing, "its definition changed")
     if build.upstream_objects != basis.upstream_objects(survey, standing):
@@ -140,11 +140,18 @@ def not_ours(standing: Standing) -> str:
     )
 
 
-def not_shared(standing: Standing) -> str:
-    return (
-        f"{standing.planned.name} is no longer in the share (as {standing.shared}): the source re-created it, or a "
-        "newer plan left it out. Its target is untouched. Plan again; snapshot: true holds the source still."
-    )
+def fault_in_share(standing: Standing) -> str | None:
+    """Why the source's table cannot be copied or compared as planned."""
+    cure = "Its target is untouched. Plan again; snapshot: true holds the source still."
+    if standing.shared and not standing.shared_entry:
+        return (
+            f"{standing.planned.name} is no longer in the share (as {standing.shared}): the source re-created it, or "
+            f"a newer plan left it out. {cure}"
+        )
+    if changed := standing.changed_source_columns:
+        odd = listing(map(spell, changed))
+        return f"The columns of {standing.planned.name} have changed at the source since the plan ({odd}). {cure}"
+    return None
 
 
 def outcome_of(standing: Standing, status: Status, error: str | None = None) -> Outcome:

@@ -16,7 +16,7 @@ from airflow_lineage_migrate.sql.ddl import read_definition
 from airflow_lineage_migrate.sql.head import read_head
 from airflow_lineage_migrate.sql.split import scan
 from airflow_lineage_migrate.sql.statement import Statement, analyse
-from airflow_lineage_migrate.sql.tokens import Tokens
+from airflow_lineage_migrate.sql.tokens import Tokens, string_value
 from airflow_lineage_migrate.target.failure import BuildError
 
 _ACTIONS = {
@@ -157,6 +157,8 @@ class _Guard:
         span = definition.warehouse_span
         if warehouse and span and parse_parts(step.sql[slice(*span)].strip("'")) != (warehouse,):
             raise _Refused(f"names the warehouse {step.sql[slice(*span)]}, and this file names {spell(warehouse)}")
+        if self.planned.kind == "function":
+            _check_calls(analyse(string_value(step.sql[slice(*definition.body_span)])))
         self._check_references(statement, writes_itself=True)
 
     def _check_shape(self, shape: TableShape) -> None:
@@ -195,12 +197,16 @@ class _Guard:
                     raise _Refused(f"writes {spell(*parts)}")
             elif parts not in self.readable and not (reference.role == "function" and self._is_built_in(parts)):
                 raise _Refused(f"reads {spell(*parts)}, which is not among its needs")
-        for call in (call.parts[0] for call in statement.bare_calls):
-            if call in _OPAQUE_CALLS or (call.startswith("SYSTEM$") and call not in _HARMLESS_SYSTEM_CALLS):
-                raise _Refused(f"calls {call}")
+        _check_calls(statement)
 
     def _is_built_in(self, parts: Parts) -> bool:
         return parts in self.planned.external and parts[0] == "SNOWFLAKE" and parts[1] in ("CORTEX", "ML")
+
+
+def _check_calls(statement: Statement) -> None:
+    for call in (call.parts[0] for call in statement.bare_calls):
+        if call in _OPAQUE_CALLS or (call.startswith("SYSTEM$") and call not in _HARMLESS_SYSTEM_CALLS):
+            raise _Refused(f"calls {call}")
 
 
 def _check_fragment(fragment: str) -> None:

@@ -40,13 +40,14 @@ def inspect(target: Target, session: Session, standings: Iterable[Standing]) -> 
             standing.problem = f"{standing.planned.target} cannot be read: {contents} It is untouched."
             continue
         _remember(target, standing, contents, source if isinstance(source, Contents) else None)
-    _find_stray_edges(target, session, [standing for standing in tables if _may_have_stray_edges(standing)])
 
 
 def _might_be_unchanged(standing: Standing) -> bool:
     built = standing.build.source if standing.build else None
     count = standing.shared_entry.rows if standing.shared_entry else None
-    return built is not None and (count in (None, built.count) or standing.planned.masked)
+    if built is None or standing.changed_source_columns:
+        return False
+    return count in (None, built.count) or standing.planned.masked
 
 
 def _remember(target: Target, standing: Standing, contents: Contents | None, source: Contents | None) -> None:
@@ -60,21 +61,21 @@ def _remember(target: Target, standing: Standing, contents: Contents | None, sou
         target.journal.note(standing.planned.target, seen)
 
 
-def _may_have_stray_edges(standing: Standing) -> bool:
-    """Whether statements other than the plan's have written to it."""
+def _has_doubtful_edges(standing: Standing) -> bool:
+    """Whether statements other than the plan's have written to it, or its last check found a difference."""
     if not standing.claim or standing.reshaped or standing.planned.lineage.state != "known":
         return False
     same_recipe = standing.build and standing.build.fingerprint == standing.planned.fingerprint
-    return standing.edited or standing.state.disturbed or not same_recipe
+    rewritten = standing.edited or standing.state.disturbed or not same_recipe
+    return standing.lineage_differed or (rewritten and standing.planned.kind == "table")
 
 
-def _find_stray_edges(target: Target, session: Session, standings: list[Standing]) -> None:
-    judged = {standing.planned.name: standing for standing in standings}
-    expected = [Expectation(target.places, standing.planned) for standing in judged.values()]
-    found = read_edges(session, expected, lambda planned: [planned.target, *column_subjects(planned)])
-    for expectation in expected:
-        seen = found[expectation.planned.name]
-        judged[expectation.planned.name].stray_edges = isinstance(seen, set) and bool(expectation.extra(seen))
+def inspect_edges(target: Target, session: Session, standings: Iterable[Standing]) -> None:
+    doubtful = [(s, Expectation(target.places, s.planned)) for s in standings if _has_doubtful_edges(s)]
+    found = read_edges(session, (pair[1] for pair in doubtful), lambda it: [it.target, *column_subjects(it)])
+    for standing, expectation in doubtful:
+        if isinstance(seen := found[standing.planned.name], set):
+            standing.stray_edges, standing.lacks_edges = bool(expectation.extra(seen)), bool(expectation.missing(seen))
 
 
 def read_source_keys(session: Session, standings: Collection[Standing], objects: Mapping[Name, PlannedObject]) -> None:

@@ -64,6 +64,17 @@ class Job:
         finally:
             self._tidying = before
 
+    @contextmanager
+    def afterwards(self) -> Iterator[None]:
+        """Drop scratch tables. The build stands if Snowflake refuses, and the next run tries again."""
+        try:
+            with self.tidying():
+                yield
+        except WarehouseError as error:
+            if error.transient:
+                raise
+            self.warnings.append(f"A scratch table could not be dropped: {error}")
+
     def run(self, steps: Iterable[Step]) -> None:
         for step in steps:
             try:
@@ -79,7 +90,9 @@ class Job:
         try:
             self.session.execute_together([f"BEGIN NAME {self.transaction_name}", *first])
             yield
-        except BaseException:
+        except BaseException as error:
+            if not isinstance(error, Exception):  # An interrupt leaves its query running.
+                self.session.cancel()
             with suppress(WarehouseError):  # The first error matters. Recovery aborts what stays open.
                 self._roll_back()
             raise

@@ -72,7 +72,7 @@ class LineageProof:
         if not tables and not self._expected[name].edges:
             return tables
         check = self._standings[name].lineage
-        if self._trust_log and check and check == self._check(name, check.edges) and not (check.missing or check.extra):
+        if self._trust_log and check and check == self._check(name, check.edges) and not check.differs:
             return set(check.edges) if tables == {edge for edge in check.edges if not edge.column} else None
         return None
 
@@ -81,8 +81,8 @@ class LineageProof:
         if not build:
             return None
         expected = digest(*sorted((str(edge.source), *edge[1:]) for edge in expectation.edges))
-        missing, extra = bool(expectation.missing(seen)), bool(expectation.extra(seen))
-        return LineageCheck(build.at, expected, tuple(sorted(seen)), missing, extra)
+        differs = bool(expectation.missing(seen) or expectation.extra(seen))
+        return LineageCheck(build.at, expected, tuple(sorted(seen)), differs)
 
     def record(self) -> None:
         """Note what was found, so that the next run neither reads it again nor overlooks a difference."""

@@ -55,5 +55,7 @@ def _in_history(target: Target, session: Session, name: Name, created: datetime,
     while not any(tag <= seen.tag.items() and seen.start - _TICK <= created <= seen.end + _TICK for seen in known):
         if (span := next(spans, None)) is None:
             return False
-        known += read_creations(session, name.database, created - timedelta(seconds=1), created + span)
+        end = created + span if created + span < target.login.now else None
+        known += read_creations(session, name.database, created - timedelta(seconds=1), end)
+        spans = spans if end else iter(())
     return True

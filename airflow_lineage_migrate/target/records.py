@@ -87,8 +87,7 @@ class LineageCheck:
     build: datetime  # when the build that was checked was made
     expected: str  # a digest of the edges expected
     edges: tuple[Edge, ...] = ()
-    missing: bool = False
-    extra: bool = False
+    differs: bool = False
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,7 @@ def making_room(job: Job) -> Iterator[None]:
         objects.rename(job.session, old.kind, job.planned.target, _aside(job))
     yield
     if old and set_aside:
-        with job.tidying():
+        with job.afterwards():
             objects.drop(job.session, old.kind, _aside(job))
 
 

@@ -7,8 +7,9 @@ from dataclasses import replace
 
 from airflow_lineage_migrate.errors import UsageError
 from airflow_lineage_migrate.names import Name, Parts
+from airflow_lineage_migrate.plan.model import Plan
 from airflow_lineage_migrate.target.context import Target
-from airflow_lineage_migrate.target.decision import decide
+from airflow_lineage_migrate.target.decision import Task, decide
 from airflow_lineage_migrate.target.finish import Ending
 from airflow_lineage_migrate.target.lease import Lease, LeaseError
 from airflow_lineage_migrate.target.outcome import Outcome, RunResult
@@ -26,7 +27,7 @@ from airflow_lineage_migrate.warehouse.target import containers, leases, run_log
 def preview_run(target: Target, selection: Selection | None = None) -> Work:
     """What a run would do. Changes nothing."""
     work = find_work(target, selection or Selection(), guard=True)
-    target.retrying(lambda session: _missing_places(target, session, _to_create(work.survey, work.pending)))
+    target.retrying(lambda session: _missing_places(target, session, _to_create(target.plan, work.pending)))
     return work
 
 
@@ -45,7 +46,7 @@ def build_object(target: Target, name: Name, force: bool = False) -> Outcome:
         survey = Survey(target)
         target.retrying(lambda session: survey.take(session, [name]))
         decision = decide(survey, survey[name], force)
-        _make_ready(survey, [] if isinstance(decision, Outcome) else [name])
+        _make_ready(survey, {} if isinstance(decision, Outcome) else {name: decision})
         if not isinstance(decision, Outcome):
             return _build(survey, [name], [name] if force else [])[1][name]
         if (build := survey[name].build) and decision.status == "unchanged" and build.run_id == target.options.run_id:
@@ -89,26 +90,23 @@ def _build(survey: Survey, names: list[Name], forced: Collection[Name]) -> tuple
         return survey, Scheduler(survey, lease, forced).build(names)
 
 
-def _to_create(survey: Survey, pending: Collection[Name]) -> dict[Name, str]:
-    return {survey[name].planned.target: survey[name].planned.kind for name in pending}
+def _to_create(plan: Plan, tasks: Mapping[Name, Task]) -> dict[Name, str]:
+    made = (plan.objects[name] for name, task in tasks.items() if task.verb not in ("reload", "check"))
+    return {planned.target: planned.kind for planned in made}
 
 
-def _make_ready(survey: Survey, pending: Collection[Name]) -> None:
+def _make_ready(survey: Survey, tasks: Mapping[Name, Task]) -> None:
     target = survey.target
-    has_log = any(standing.state.revision for standing in survey.standings.values())
-    if pending or not has_log:
-        target.retrying(lambda session: _create_places(target, session, _to_create(survey, pending), has_log))
+    objects = _to_create(target.plan, tasks)
+    if objects or not any(standing.state.revision for standing in survey.standings.values()):
+        target.retrying(lambda session: _create_places(target, session, objects))
     target.shares.keep()
 
 
-def _create_places(target: Target, session: Session, objects: Mapping[Name, str], has_log: bool) -> None:
-    statements = [containers.create_statement(place) for place in _missing_places(target, session, objects)]
-    if not has_log:
-        statements += [
-            leases.create_statement(lease_table(target.places)),
-            run_log.create_statement(target.journal.table),
-        ]
-    session.execute_all(statements)
+def _create_places(target: Target, session: Session, objects: Mapping[Name, str]) -> None:
+    places = map(containers.create_statement, _missing_places(target, session, objects))
+    tables = [leases.create_statement(lease_table(target.places)), run_log.create_statement(target.journal.table)]
+    session.execute_all([*places, *tables])
 
 
 def _missing_places(target: Target, session: Session, objects: Mapping[Name, str]) -> list[Parts]:

@@ -37,11 +37,18 @@ class Standing:
     source_changed: bool = False  # since the last build
     shared_columns: tuple[str, ...] = ()  # empty when they were not read
     stray_edges: bool = False  # it has edges that the source lacks
+    lacks_edges: bool = False
 
     @property
     def build(self) -> Build | None:
         """The last good build, if the object that stands is still the one it made."""
         return self.state.build if self.claim and self.claim == self.state.claim else None
+
+    @property
+    def lineage_differed(self) -> bool:
+        """The last check of this build found a difference, and no repair has been tried."""
+        check, build = self.lineage, self.build
+        return bool(check and build and check.build == build.at and check.differs and not build.repair)
 
     @property
     def edited(self) -> bool:
@@ -51,6 +58,14 @@ class Standing:
     def reshaped(self) -> bool:
         built = self.build.contents if self.build else None
         return bool(built and self.contents and self.contents.columns != built.columns)
+
+    @property
+    def changed_source_columns(self) -> list[str]:
+        """Columns that the source's table has gained or lost since the plan."""
+        if not self.shared_columns:
+            return []
+        gained = set(self.shared_columns) - {field.name for field in self.fields}
+        return sorted(gained | ({field.name for field in self.stored} - set(self.shared_columns)))
 
     @property
     def ignored(self) -> tuple[str, ...]:
@@ -85,4 +100,6 @@ class Standing:
     @property
     def source_key(self) -> str:
         """Names the source's contents in `seen`."""
-        return digest(self.shared_marker, self.source_probe.values) if self.shared_marker else ""
+        return (
+            digest(self.shared_marker, self.whole_probe.names, self.source_probe.values) if self.shared_marker else ""
+        )

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
-from airflow_lineage_migrate.errors import listing
 from airflow_lineage_migrate.names import spell
 from airflow_lineage_migrate.plan.model import Recipe, Step
 from airflow_lineage_migrate.plan.table import TableShape
@@ -25,7 +24,6 @@ from airflow_lineage_migrate.warehouse.target.rows import Probe
 
 
 def build_table(job: Job, shape: TableShape) -> None:
-    _check_shared_columns(job.standing)
     if job.task.verb == "reload":
         _annotate(job, shape)
         _fill(job, shape, is_new=False)
@@ -37,19 +35,6 @@ def build_table(job: Job, shape: TableShape) -> None:
             _accept(job, prove(job, verdict.compare(job.session, job.standing)))
         else:
             _fill(job, shape, is_new=True)
-
-
-def _check_shared_columns(standing: Standing) -> None:
-    if not standing.shared_columns:
-        return
-    gone = [field.name for field in standing.stored if field.name not in standing.shared_columns]
-    added = [name for name in standing.shared_columns if name not in {field.name for field in standing.fields}]
-    if gone or (added and standing.settings.on_policy != "omit_columns"):
-        raise BuildError(
-            f"The columns of {standing.planned.name} have changed at the source since the plan was made "
-            f"({listing(map(spell, gone + added))}). Its target is untouched. Plan again.",
-            data="unavailable",
-        )
 
 
 def _create(job: Job, planned_shape: TableShape) -> bool:
@@ -131,10 +116,10 @@ def _replayed(job: Job, recipe: Recipe, emptying: list[str]) -> Iterator[None]:
         with suppress(WarehouseError, BuildError), job.tidying():
             job.session.execute_all(step.sql for step in recipe.teardown)
         raise
-    with job.tidying():
+    with job.afterwards():
         job.session.execute_all(step.sql for step in recipe.teardown)
-    if (build := job.standing.build) and build is not before and build.untidy:
-        job.note(build=replace(build, untidy=False))
+        if (build := job.standing.build) and build is not before and build.untidy:
+            job.note(build=replace(build, untidy=False))
 
 
 def _accept(job: Job, proof: Proof, recipe: Recipe | None = None) -> None:

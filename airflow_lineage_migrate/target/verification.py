@@ -8,7 +8,14 @@ from airflow_lineage_migrate.errors import listing
 from airflow_lineage_migrate.names import Name, spell
 from airflow_lineage_migrate.target import verdict
 from airflow_lineage_migrate.target.context import Target
-from airflow_lineage_migrate.target.decision import as_built, decide, describe_edit, not_ours, not_shared, outcome_of
+from airflow_lineage_migrate.target.decision import (
+    as_built,
+    decide,
+    describe_edit,
+    fault_in_share,
+    not_ours,
+    outcome_of,
+)
 from airflow_lineage_migrate.target.finish import find_departed
 from airflow_lineage_migrate.target.isolation import each_or_error
 from airflow_lineage_migrate.target.lineage_proof import LineageProof
@@ -18,7 +25,7 @@ from airflow_lineage_migrate.target.survey import Survey
 from airflow_lineage_migrate.target.verdict import Comparison
 from airflow_lineage_migrate.warehouse.session import Session, WarehouseError
 from airflow_lineage_migrate.warehouse.target import rows
-from airflow_lineage_migrate.warehouse.target.inventory import Field, read_columns
+from airflow_lineage_migrate.warehouse.target.inventory import read_columns
 
 _RUN = "`lineage-migrate run` rebuilds it."
 
@@ -43,7 +50,9 @@ class _Check:
         self._columns = read_columns(
             session, [name for s in tables for name in (s.planned.target, s.source_probe.table)]
         )
-        alike = [standing.planned.name for standing in tables if not self._column_mismatch(standing)]
+        for standing in tables:
+            standing.shared_columns = self._names(standing.source_probe.table)
+        alike = [s.planned.name for s in tables if not (self._column_mismatch(s) or s.changed_source_columns)]
         self._comparisons = each_or_error(self._compare, alike)
 
     def outcomes(self) -> dict[Name, Outcome]:
@@ -80,8 +89,8 @@ class _Check:
         return None
 
     def _rows(self, standing: Standing) -> Outcome:
-        if not standing.shared_entry:
-            return _failed(standing, "unavailable", not_shared(standing))
+        if fault := fault_in_share(standing):
+            return _failed(standing, "differs" if standing.shared_entry else "unavailable", fault)
         if mismatch := self._column_mismatch(standing):
             return _failed(standing, "differs", mismatch)
         comparison = self._comparisons[standing.planned.name]
@@ -93,18 +102,14 @@ class _Check:
         return replace(outcome, rows=comparison.whole.count)
 
     def _column_mismatch(self, standing: Standing) -> str | None:
-        planned = [field.name for field in standing.fields]
-        ours, theirs = (
-            _names(self._columns.get(name, ())) for name in (standing.planned.target, standing.source_probe.table)
-        )
-        if ours != planned:
-            odd = listing(map(spell, sorted(set(ours) ^ set(planned)))) or "their order"
-            return f"The columns of {standing.planned.target} differ from the plan's ({odd}). {_RUN}"
-        added = set() if standing.settings.on_policy == "omit_columns" else set(theirs) - set(planned)
-        if changed := added | (set(_names(standing.stored)) - set(theirs)):
-            odd = listing(map(spell, sorted(changed)))
-            return f"The columns of {standing.planned.name} have changed at the source ({odd}). Plan again."
-        return None
+        planned, found = tuple(field.name for field in standing.fields), self._names(standing.planned.target)
+        if found == planned:
+            return None
+        odd = listing(map(spell, sorted(set(found) ^ set(planned)))) or "their order"
+        return f"The columns of {standing.planned.target} differ from the plan's ({odd}). {_RUN}"
+
+    def _names(self, table: Name) -> tuple[str, ...]:
+        return tuple(field.name for field in self._columns.get(table, ()))
 
     def _judge(self, standing: Standing, comparison: Comparison) -> Outcome:
         build, masked = standing.build, standing.planned.masked
@@ -139,10 +144,6 @@ class _Check:
             outcome_of(standing, "unchanged").warned(said) if accepted else _failed(standing, data, f"{said} {cure}")
         )
         return replace(outcome, data=data, difference=difference)
-
-
-def _names(fields: tuple[Field, ...]) -> list[str]:
-    return [field.name for field in fields]
 
 
 def _failed(standing: Standing, data: Data, error: str) -> Outcome:

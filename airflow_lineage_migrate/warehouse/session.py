@@ -47,7 +47,7 @@ class WarehouseError(MigrateError):
 
     @property
     def cancelled(self) -> bool:
-        return self.errno == _CANCELLED
+        return self.errno == _CANCELLED or "SQL execution canceled" in str(self)
 
     @property
     def transient(self) -> bool:

@@ -111,11 +111,12 @@ def read_change_tokens(session: Session, tables: Collection[Name]) -> dict[Name,
     return found
 
 
-def read_creations(session: Session, database: str, start: datetime, end: datetime) -> list[Creation]:
+def read_creations(session: Session, database: str, start: datetime, end: datetime | None) -> list[Creation]:
     """This product's successful CREATE statements that ended in the range, which must lie in the last 7 days."""
     bounds = ", ".join(
         f"END_TIME_RANGE_{side} => TO_TIMESTAMP_LTZ({literal(moment.isoformat())})"
         for side, moment in (("START", start), ("END", end))
+        if moment
     )
     rows = session.rows(
         "SELECT query_tag, start_time, end_time "

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from airflow_lineage_migrate.names import Name, literal
-from airflow_lineage_migrate.warehouse.session import Session
+from airflow_lineage_migrate.warehouse.session import Session, WarehouseError
 from airflow_lineage_migrate.warehouse.target.run_log import rows_if_present
 
 
@@ -26,9 +26,13 @@ def create_statement(table: Name) -> str:
 
 def claim(session: Session, table: Name, holder: Holder, seconds: int) -> None:
     values = ", ".join(map(literal, (holder.token, "claim", holder.run_id, " ".join(sorted(holder.keys)))))
-    session.execute(
-        f"INSERT INTO {table.sql} (holder, event, run_id, object_keys, seconds) VALUES ({values}, {seconds})"
-    )
+    insert = f"INSERT INTO {table.sql} (holder, event, run_id, object_keys, seconds) VALUES ({values}, {seconds})"
+    try:
+        session.execute(insert)
+    except WarehouseError as error:
+        if not error.not_allowed:
+            raise
+        session.execute_together([create_statement(table), insert])  # It holds nothing lasting, so it may be dropped.
 
 
 def renew(session: Session, table: Name, token: str) -> None:
@@ -46,7 +50,8 @@ def read_holders(session: Session, table: Name) -> list[Holder]:
         session,
         "SELECT holder, MAX(run_id) AS run_id, MAX(object_keys) AS object_keys, "
         "DATEADD(second, MAX(seconds), MAX(logged_at)) > CURRENT_TIMESTAMP() AS live "
-        f"FROM {table.sql} GROUP BY holder HAVING MAX(CASE WHEN event = 'release' THEN 1 ELSE 0 END) = 0",
+        f"FROM {table.sql} WHERE logged_at > DATEADD(day, -30, CURRENT_TIMESTAMP()) "
+        "GROUP BY holder HAVING MAX(CASE WHEN event = 'release' THEN 1 ELSE 0 END) = 0",
     )
     return [
         Holder(row["holder"], row["run_id"], frozenset((row["object_keys"] or "").split()), bool(row["live"]))

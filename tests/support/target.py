@@ -1,0 +1,67 @@
+"""Reach into the target half from a test: open it, change its plan, and see what it sent."""
+
+import re
+from contextlib import contextmanager
+from dataclasses import replace
+
+import pytest
+
+from airflow_lineage_migrate.cli.connections import connector_for
+from airflow_lineage_migrate.plan.places import Places
+from airflow_lineage_migrate.target import RunOptions, context, lease, open_target
+from airflow_lineage_migrate.warehouse import plan_store
+from tests.support.migration import full
+
+LOG = "DEV.LINEAGE_MIGRATE.SHOP__RUN_LOG"
+LEASES = "DEV.LINEAGE_MIGRATE.SHOP__LEASES"
+SHARE = "LINEAGE_MIGRATE_SHOP__PROD"
+
+
+@pytest.fixture(autouse=True)
+def short_pauses(monkeypatch):
+    monkeypatch.setattr(context, "RETRY_SECONDS", (0, 0))
+    monkeypatch.setattr(lease, "POLL_SECONDS", 0.05)
+
+
+def opened(shop, **options):
+    return open_target(connector_for("target"), shop.config, RunOptions(**options))
+
+
+def republish(shop, name, change):
+    """Publish the newest plan again with one object changed, as someone with access to the source could."""
+    table = Places(shop.config).source_table
+    with connector_for("source")() as session:
+        plan = plan_store.read_plan(session, table)
+        objects = dict(plan.objects) | {full(name): change(plan.objects[full(name)])}
+        session.execute_all(
+            plan_store.insert_statements(replace(plan, plan_id=plan.plan_id + "x", objects=objects), table)
+        )
+
+
+@contextmanager
+def sent(shop):
+    """The list fills, on leaving, with the statements that the target ran meanwhile."""
+    statements, before = [], shop.accounts.counts("target")["statements"]
+    yield statements
+    statements += shop.accounts.statements("target", after=before)
+
+
+def writes(statements):
+    return [text for text in statements if not re.match(r"SELECT|SHOW|USE", text)]
+
+
+def statuses(done):
+    return {name.name: item["status"] for name, item in done.objects.items()}
+
+
+def created(shop, table):
+    return shop.target(f"SELECT created FROM DEV.INFORMATION_SCHEMA.TABLES WHERE table_name = '{table}'")
+
+
+def databases(shop):
+    return {row[1] for row in shop.target("SHOW DATABASES")}
+
+
+def scratch_tables(shop):
+    names = shop.target("SELECT table_name FROM DEV.INFORMATION_SCHEMA.TABLES")
+    return [name for (name,) in names if "__WORK_" in name or "__ASIDE_" in name]

@@ -1,0 +1,88 @@
+import pytest
+
+from tests.support.target import LOG, created, sent, statuses, writes
+
+CHAIN = """
+    CREATE TABLE a (id NUMBER); INSERT INTO a SELECT id FROM raw.sales;
+    CREATE VIEW v AS SELECT id FROM a;
+    CREATE TABLE b (id NUMBER); INSERT INTO b SELECT id FROM v;
+"""
+
+
+@pytest.mark.parametrize("snapshot", [False, True])
+def test_a_refresh_writes_only_to_the_log_and_soon_reads_no_rows(shop, snapshot):
+    shop.configure(snapshot=snapshot)
+    shop.source(CHAIN)
+    shop.migrate()
+    for reads_rows in (True, False):
+        with sent(shop) as statements:
+            done = shop.migrate()
+        assert set(statuses(done).values()) == {"unchanged"}
+        assert (done["MART.B"]["data"], done["MART.B"]["lineage"]) == ("identical", "equal")
+        assert all(text.startswith(f"INSERT INTO {LOG} ") for text in writes(statements))
+        assert any("HASH_AGG" in text for text in statements) == reads_rows
+        assert not any("'COLUMN'" in text for text in statements)
+
+
+def test_a_live_share_is_followed_without_a_new_plan_and_only_as_far_as_rows_change(shop):
+    shop.source(CHAIN)
+    shop.migrate()
+    shop.source("UPDATE raw.sales SET state = 'lost'")
+    assert statuses(shop.run()) == {"SALES": "built", "A": "built", "V": "unchanged", "B": "unchanged"}
+    shop.source("UPDATE raw.sales SET state = 'lost'")
+    assert set(statuses(shop.run()).values()) == {"unchanged"}
+
+
+def test_an_edit_on_the_target_follows_on_target_edit(shop):
+    shop.source(CHAIN)
+    shop.migrate()
+    first = created(shop, "A")
+    shop.target("UPDATE DEV.MART.A SET id = 40 WHERE id = 4")
+    shop.configure(on_target_edit="fail")
+    assert statuses(shop.run(status=1)) == {"SALES": "unchanged", "A": "failed", "V": "skipped", "B": "skipped"}
+    shop.configure(on_target_edit="keep")
+    for done in (shop.run("--force", "--only", "PROD.MART.A"), shop.verify()):
+        assert (done["MART.A"]["status"], done["MART.A"]["data"]) == ("unchanged", "differs")
+    assert shop.target("SELECT MAX(id) FROM DEV.MART.A") == [(40,)]
+    shop.configure(on_target_edit="overwrite")
+    assert "edited on the target" in shop.run()["MART.A"]["warnings"][-1]
+    assert created(shop, "A") == first
+    shop.assert_same("MART.A")
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        "ALTER TABLE DEV.MART.A ADD COLUMN mine NUMBER",
+        "INSERT INTO DEV.MART.A SELECT buyer_id FROM DEV.RAW.SALES",
+        "DROP TABLE DEV.MART.A",
+    ],
+)
+def test_an_edit_that_a_reload_cannot_undo_gets_a_new_table(shop, edit):
+    shop.source(CHAIN)
+    shop.migrate()
+    shop.target(edit)
+    shop.verify(status=1)
+    shop.run()
+    for name in ("MART.A", "MART.V", "MART.B"):
+        shop.assert_same(name)
+
+
+def test_what_someone_re_created_is_no_longer_ours(shop):
+    shop.source(CHAIN + "CREATE VIEW w AS SELECT id FROM raw.buyers")
+    shop.migrate()
+    shop.target("""
+        CREATE OR REPLACE TABLE DEV.MART.B AS SELECT id FROM DEV.MART.V;
+        CREATE OR REPLACE VIEW DEV.MART.W AS SELECT id FROM DEV.RAW.BUYERS WHERE id > 8""")
+    for done in (shop.run("--force", status=1), shop.verify(status=1)):
+        assert all("re-created by someone else" in done[name]["error"] for name in ("MART.B", "MART.W"))
+    assert shop.target("SELECT id FROM DEV.MART.W") == [(9,)]
+
+
+def test_a_table_swapped_in_is_not_ours_either(shop):
+    shop.source(CHAIN)
+    shop.target("CREATE DATABASE DEV; CREATE TABLE DEV.PUBLIC.OLDER AS SELECT 5 AS id")
+    shop.migrate()
+    shop.target("ALTER TABLE DEV.MART.B SWAP WITH DEV.PUBLIC.OLDER")
+    assert statuses(shop.run(status=1))["B"] == "failed"
+    assert shop.target("SELECT id FROM DEV.MART.B") == [(5,)]

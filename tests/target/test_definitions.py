@@ -1,0 +1,41 @@
+from tests.support.target import created, statuses
+
+
+def test_a_changed_function_keeps_its_grants_and_rebuilds_its_callers(shop):
+    shop.source("""
+        CREATE FUNCTION raw.more(x NUMBER(8,2)) RETURNS NUMBER AS 'x + 1';
+        CREATE FUNCTION raw.more(x VARCHAR) RETURNS VARCHAR AS $$x || '!'$$;
+        CREATE TABLE t AS SELECT raw.more(id) AS n FROM raw.sales""")
+    shop.migrate()
+    assert set(statuses(shop.run()).values()) == {"unchanged"}
+    shop.target("CREATE ROLE r; GRANT USAGE ON FUNCTION DEV.RAW.MORE(NUMBER) TO ROLE r")
+    shop.source("""
+        CREATE OR REPLACE FUNCTION raw.more(x NUMBER(8,2)) RETURNS NUMBER AS 'x + 2';
+        CREATE OR REPLACE TABLE t AS SELECT raw.more(id) AS n FROM raw.sales""")
+    assert statuses(shop.migrate()) == {"MORE": "built", "SALES": "unchanged", "T": "built"}
+    assert "R" in [row[5] for row in shop.target("SHOW GRANTS ON FUNCTION DEV.RAW.MORE(NUMBER)")]
+    shop.verify()
+
+
+def test_a_dynamic_table_is_refreshed_before_it_is_read(shop):
+    shop.source("""
+        CREATE DYNAMIC TABLE d TARGET_LAG = '1 hour' WAREHOUSE = COMPUTE_WH AS SELECT id FROM raw.sales;
+        CREATE MATERIALIZED VIEW m AS SELECT id FROM raw.buyers;
+        CREATE SECURE VIEW s AS SELECT id FROM m;
+        CREATE TABLE t AS SELECT id FROM d""")
+    shop.migrate()
+    first = created(shop, "D")
+    shop.source("""
+        DELETE FROM raw.sales WHERE id = 1; ALTER DYNAMIC TABLE d REFRESH;
+        INSERT OVERWRITE INTO t SELECT id FROM d""")
+    done = shop.migrate()
+    assert (done["MART.T"]["data"], done["MART.D"]["data"]) == ("identical", None)
+    assert statuses(done)["S"] == "unchanged" and created(shop, "D") == first
+
+
+def test_verify_sees_a_view_from_an_older_plan(shop):
+    shop.source("CREATE VIEW v AS SELECT id FROM raw.sales")
+    shop.migrate()
+    shop.source("CREATE OR REPLACE VIEW v AS SELECT id FROM raw.sales WHERE id > 1")
+    shop.plan()
+    assert "older plan" in shop.verify(status=1)["MART.V"]["error"]
