@@ -99,7 +99,9 @@ class _Examination:
         needed = [grant for grant in needed if has_lineage or grant != VIEW_LINEAGE]
         to_create = absent_metadata(self.session, self.config) if self.checkup.side == "source" else ()
         self._check_grants(Audit(access.read_privileges(self.session, login.role), objects, to_create), needed)
-        if probe and has_lineage:
+        if probe and any(not grant.optional for grant in self.checkup.missing):
+            self.checkup.add("unavailable", "probe", "Skipped until the role has its grants.")
+        elif probe and has_lineage:
             self._probe(databases)
         elif probe:
             self.checkup.add("note", "probe", "Skipped: there is no lineage to try.")

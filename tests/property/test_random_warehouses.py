@@ -50,9 +50,8 @@ def test_the_oracle_catches_false_claims():
     warehouse = two_tables()
     with open_bench({}) as bench:
         bench.migrate(warehouse)
-        oracle = Oracle(
-            warehouse, truths(warehouse.rounds[0]), *map(bench.migration.accounts.connect, ("source", "target"))
-        )
+        connections = map(bench.migration.accounts.connect, ("source", "target"))
+        oracle = Oracle(warehouse, truths(warehouse.rounds[0]), *connections, options={})
         planned = {BASE: {"action": "copy"}, DERIVED: {"action": "replay"}}
         good = {"status": "built", "error": None, "data": "identical", "lineage": "equal"}
 
@@ -62,5 +61,6 @@ def test_the_oracle_catches_false_claims():
 
         assert judged(good) == (EQUAL, False)
         assert judged(good | {"data": "stale"}) == (WRONG, False)
+        assert judged(good | {"lineage": "unavailable"}) == (REPORTED, True)
         assert judged(None) == (WRONG, False)
         assert judged(good | {"status": "failed"}) == (REPORTED, True)

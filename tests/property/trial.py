@@ -45,7 +45,7 @@ class Bench:
                 planned, ran = self._objects("plan"), self._objects("run")
                 if tamper:
                     tamper(accounts)
-                oracle = Oracle(warehouse, known, source, target, not self.options.get("omit_bind_values"))
+                oracle = Oracle(warehouse, known, source, target, self.options)
                 verdicts += oracle.judge(planned, ran)
         return verdicts
 
