@@ -25,24 +25,26 @@ def trace_target(graph: Graph, target: Target, depth: int | None, direction: str
     first = target.first
     upstream, downstream = _upstream(target), _downstream(target, Walk(downstream=True))
     wider = _downstream(target, Walk(downstream=True, views_fall_whole=True))
+    _keep_value_columns(upstream, target, downstream=False)
+    _keep_value_columns(downstream, target, downstream=True)
     hard = _hard(downstream, first)
     suspect = _suspect_gaps(graph, first)
-    dependents = _items(downstream, hard, first.is_column) + _unread_items(suspect, {*downstream, first.whole})
-    sources = _items(upstream, set(), first.is_column)
+    dependents = _items(downstream, hard) + _unread_items(suspect, {*downstream, first.whole})
+    sources = _items(upstream, set())
     risk, reason = _risk(dependents)
-    interrupted = {node: replace(found, via=None) for node, found in wider.items() if node not in downstream}
+    interrupted = {
+        node: replace(found, via=None, columns={}) for node, found in wider.items() if node not in downstream
+    }
     return Trace(
         target=item_of(first),
         definition=_definition(target),
         upstream=_within(sources, depth) if direction != "downstream" else (),
         downstream=_within(dependents, depth) if direction != "upstream" else (),
-        interrupted=_within(_items(interrupted, set(), False), depth) if direction != "upstream" else (),
+        interrupted=_within(_items(interrupted, set()), depth) if direction != "upstream" else (),
         risk=risk,
         risk_reason=reason,
         pipeline=_pipeline(first, upstream, sources, _within(dependents, depth)) if direction == "both" else None,
-        changes=change_steps(
-            first, _items({n: downstream[n] for n in _flow_order(downstream)}, hard, True), dependents
-        ),
+        changes=change_steps(first, _items({n: downstream[n] for n in _flow_order(downstream)}, hard), dependents),
         unseen=_unseen(graph.gaps, suspect),
     )
 
@@ -80,6 +82,16 @@ def _downstream(target: Target, walk: Walk) -> _Found:
     return {node: entry for node, entry in found.items() if node not in own or node.kind in DATA}
 
 
+def _keep_value_columns(found: _Found, target: Target, downstream: bool) -> None:
+    """A view that breaks loses all of its columns, but those to name are the ones that hold the target's value."""
+    walk = Walk(downstream, values_only=True)
+    exact = walk.run(_starts(target), target.nodes) if target.first.is_column else {}
+    for node, entry in found.items():
+        entry.columns = exact[node].columns if node in exact else {}
+        if node.kind in DATA and not entry.columns:
+            entry.location = node.location
+
+
 def _hard(found: _Found, target: Node) -> set[Node]:
     """A thing is hard by its kind. A table is as hard as the hardest thing that fills it."""
     hard = {node for node in found if node.kind in HARD}
@@ -92,14 +104,14 @@ def _hard(found: _Found, target: Node) -> set[Node]:
     return hard
 
 
-def _items(found: _Found, hard: set[Node], by_column: bool) -> tuple[Item, ...]:
+def _items(found: _Found, hard: set[Node]) -> tuple[Item, ...]:
     places = {node: place for place, node in enumerate(found)}
     return tuple(
         Item(
             kind=node.kind,
             name=node.name,
-            location=entry.location if by_column or node.kind not in DATA else node.location,
-            columns=tuple(entry.columns) if by_column else (),
+            location=entry.location,
+            columns=tuple(entry.columns),
             hard=node in hard,
             depth=entry.depth,
             via=places.get(entry.via) if entry.via else None,

@@ -118,7 +118,7 @@ def _single(found: list[Node], text: str, parts: _Parts) -> tuple[Node, ...]:
     is_overloaded = first.kind in SQL_CODE and len({(node.kind, node.name.lower()) for node in found}) == 1
     if len(found) == 1 or is_one_file or is_overloaded or (is_one_source and first.kind is not Kind.FILE):
         return tuple(found)
-    if len(exact) == 1 and len(parts) > 1 + first.is_column:
+    if len(exact) == 1:
         return (exact[0],)
     # A task and the function that it runs often share a name; the function tells the whole story.
     functions = [node for node in found if node.kind is not Kind.AIRFLOW_TASK]

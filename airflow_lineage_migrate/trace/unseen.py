@@ -11,7 +11,7 @@ from airflow_lineage_migrate.trace.graph import HOLE, Gap
 MAX_SEARCHED_BYTES = 1024**3
 _CHUNK_BYTES = 4 * 1024**2
 _OVERLAP_BYTES = 1024
-_ALL_COLUMNS = rb"(?:select|distinct|returning|\.|,)\s*\*|\A\S+ \*\Z"
+_ALL_COLUMNS = rb"(?:select|distinct|returning|\.|,)\s*\*|\*\s*from\b|\A\S+ \*\Z"
 
 
 def mentioning(gaps: Iterable[Gap], name: str, table: str, is_common: bool) -> Iterator[Gap]:

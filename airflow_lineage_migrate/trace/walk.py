@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from airflow_lineage_migrate.sql.lineage.values import STAR
-from airflow_lineage_migrate.trace.graph import DATA, VIEWS, Link, Location, Node
+from airflow_lineage_migrate.trace.graph import DATA, RELATIONS, VIEWS, Kind, Link, Location, Node
 
 _State = tuple[Node, str]
 """A place, and at a star the name of the one column that is passing through it (empty for all)."""
@@ -20,7 +20,6 @@ class Reached:
     via: Node | None  # The nearer thing that it was first reached from; None for the target.
     location: Location
     columns: dict[str, None] = field(default_factory=dict)
-    is_whole: bool = False
     neighbours: dict[Node, None] = field(default_factory=dict)  # Every nearer thing that leads to it.
 
 
@@ -29,6 +28,7 @@ class Walk:
     downstream: bool
     by_table: bool = False  # Upstream: count filters and joins, and take each table as a whole.
     views_fall_whole: bool = False  # Downstream: a view with a broken column gives no rows at all.
+    values_only: bool = False  # Only where a column's value goes by name, and nothing that merely breaks.
     stay_out_of: frozenset[Node] = frozenset()  # Frames whose other callers have nothing to do with the target.
 
     def run(self, origins: list[_State], targets: Iterable[Node], next_to: Iterable[Node] = ()) -> dict[Node, Reached]:
@@ -51,8 +51,10 @@ class Walk:
             here = node.whole if is_listed else via
             queue.extendleft((other, depth, via) for other in self._within(state, homes) if other not in seen)
             for other in self._beyond(state, node in direct):
-                if other[0].whole is node.whole or other[0].whole.hidden:
-                    queue.appendleft((other, depth, via if other[0].whole is node.whole else here))
+                if other[0].whole is node.whole:
+                    queue.appendleft((other, depth, via))
+                elif other[0].whole.hidden or (node.kind is Kind.JOB and other[0].kind in DATA):
+                    queue.appendleft((other, depth, here))  # A job and the table beyond it are one step.
                 else:
                     queue.append((other, depth + 1, here))
         return reached
@@ -69,9 +71,8 @@ class Walk:
         entry = reached.setdefault(whole, Reached(whole, depth, via if via is not whole else None, node.location))
         if via is not whole:
             entry.neighbours[via or whole] = None  # Itself stands for the target.
-        if node is whole or (node.is_column and node.name == STAR and not carried):
-            entry.is_whole = True
-        elif node.is_column and (node.name != STAR or carried not in whole.columns):
+        is_unlisted = bool(carried) and carried not in whole.columns
+        if node.is_column and (node.name != STAR or is_unlisted):
             entry.columns[carried or node.name] = None
 
     def _within(self, state: _State, homes: set[Node]) -> Iterator[_State]:
@@ -82,11 +83,11 @@ class Walk:
         elif node.is_column and node.name == STAR:
             if carried in whole.columns:
                 yield whole.columns[carried], ""
-            elif not carried:
+            elif not carried and not (self.values_only and whole.kind in RELATIONS):
                 yield from ((column, "") for column in whole.columns.values())
         elif node.is_column and STAR in whole.columns and (self.downstream or not node.formula):
             yield whole.star, node.name.lower()
-        if whole not in homes and self._takes_whole(whole):
+        if whole not in homes and not self.values_only and self._takes_whole(whole):
             yield whole, ""
 
     def _takes_whole(self, node: Node) -> bool:
@@ -97,7 +98,8 @@ class Walk:
     def _beyond(self, state: _State, is_direct: bool) -> Iterator[_State]:
         node, carried = state
         if self.downstream:
-            links = (Link.FEEDS, Link.FILTERS, Link.BREAKS, *([Link.NAMES] if is_direct else []))
+            breaking = (Link.FILTERS, Link.BREAKS, *([Link.NAMES] if is_direct else []))
+            links = (Link.FEEDS, *(() if self.values_only else breaking))
             steps = [(edge.end, edge) for edge in node.outgoing if edge.link in links]
         else:
             links = (Link.FEEDS, Link.FILTERS) if self.by_table else (Link.FEEDS,)
@@ -106,7 +108,7 @@ class Walk:
             steps += [(edge.start, edge) for edge in node.incoming if edge.link is Link.CALLS]
         for other, edge in steps:
             if other.exists and carried not in edge.unless:
-                yield other, carried if other.name == STAR else ""
+                yield other, carried if other.name == STAR and (other.kind in RELATIONS or not other.is_column) else ""
 
 
 def members(node: Node) -> dict[Node, None]:

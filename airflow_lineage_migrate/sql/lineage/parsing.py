@@ -18,9 +18,16 @@ _parsing = ContextVar("parsing", default=False)
 logging.getLogger("sqlglot").addFilter(lambda _: not _parsing.get())
 
 
+class PastLimitError(SqlError):
+    """Too long or too deeply nested, in any dialect."""
+
+
+TOO_DEEP = "The statement is nested too deeply. Move its inner queries into CTEs."
+
+
 def parse(text: str, dialect: str | None) -> exp.Expr:
     if len(text) > MAX_STATEMENT_CHARACTERS:
-        raise SqlError(f"The statement is longer than {MAX_STATEMENT_CHARACTERS:,} characters. Split it.")
+        raise PastLimitError(f"The statement is longer than {MAX_STATEMENT_CHARACTERS:,} characters. Split it.")
     reader = dialect_named(dialect)
     token = _parsing.set(True)
     try:
@@ -29,7 +36,7 @@ def parse(text: str, dialect: str | None) -> exp.Expr:
         near = error.errors[0].get("highlight") if error.errors else None
         raise SqlError(_not_understood(dialect, near)) from error
     except RecursionError:
-        raise SqlError("The statement is nested too deeply. Move its inner queries into CTEs.") from None
+        raise PastLimitError(TOO_DEEP) from None
     except Exception as error:  # On malformed input sqlglot also raises IndexError, TypeError and the like.
         raise SqlError(_not_understood(dialect, None)) from error
     finally:

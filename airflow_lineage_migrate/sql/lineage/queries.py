@@ -88,6 +88,8 @@ class QueryResolver:
                 inputs.append(self._column(node, scope))
             elif isinstance(node, exp.Query):
                 inputs.append(self._subquery(node, scope))
+            elif isinstance(node, exp.Parameter) and self.naming.dialect == "snowflake":
+                inputs += _by_number(node, Relation(scope.row))
             elif isinstance(node, exp.Star):
                 if not isinstance(node.parent, exp.Count):
                     inputs += (item.value for item in self._star(node, scope.row, scope))
@@ -160,6 +162,8 @@ class QueryResolver:
         if not isinstance(node.this, exp.Identifier):  # t.* or t.$1
             qualifier = [node.table] if node.table else []
             relation = scope.relation(qualifier)
+            if relation and isinstance(node.this, exp.Parameter):
+                return Value(_by_number(node.this, relation))
             return relation.whole_row() if relation else None
         for cut in range(len(parts) - 1, 0, -1):  # What follows the column is a field of a struct.
             if relation := scope.relation(parts[:cut]):
@@ -192,6 +196,14 @@ class QueryResolver:
         ]
         self.uses.starred += (item.value for item in kept)
         return [*kept, *changed.values()]
+
+
+def _by_number(node: exp.Parameter, relation: Relation) -> list[Value]:
+    """`$2` is the second column; `$name` is a variable."""
+    if not node.name.isdecimal():
+        return []
+    number = int(node.name[:9])
+    return [relation.whole_row()] if relation.stars else [item.value for item in relation.fields[number - 1 : number]]
 
 
 def _offer_alias(item: Field, scope: Scope) -> None:

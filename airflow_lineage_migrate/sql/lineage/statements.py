@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
-from airflow_lineage_migrate.errors import SqlError
 from airflow_lineage_migrate.sql.lineage.naming import Naming
+from airflow_lineage_migrate.sql.lineage.parsing import TOO_DEEP, PastLimitError
 from airflow_lineage_migrate.sql.lineage.queries import ColumnsOf, QueryResolver, Uses
 from airflow_lineage_migrate.sql.lineage.scope import Scope
 from airflow_lineage_migrate.sql.lineage.values import STAR, Field, Relation, Value
@@ -35,7 +35,7 @@ def analyse(tree: exp.Expr, naming: Naming, columns_of: ColumnsOf) -> Analysis:
     try:
         result = resolver.statement(tree, Scope())
     except RecursionError:
-        raise SqlError("The statement is nested too deeply. Move its inner queries into CTEs.") from None
+        raise PastLimitError(TOO_DEEP) from None
     return Analysis(resolver.writes, result, resolver.uses)
 
 

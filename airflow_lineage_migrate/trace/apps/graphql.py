@@ -35,7 +35,7 @@ def _add_type(definition: _Type, file: Location, models: Models) -> None:
 
     name = definition.name.value
     node = models.graph.shared(Kind.GRAPHQL_TYPE, name, place(definition.name))
-    for source in models.named_like(name, or_table=True):
+    for source in models.named_like(name):
         connect(source, node, Link.FILTERS)
         for field in definition.fields or ():
             expose(source, field.name.value, node.column(field.name.value, place(field.name)))

@@ -7,7 +7,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import lkml
+from lkml.lexer import Lexer
+from lkml.parser import Parser
+from lkml.simple import DictVisitor
 
 from airflow_lineage_migrate.trace.database.binding import tables_named
 from airflow_lineage_migrate.trace.database.catalog import Context, Definition, Table
@@ -21,6 +23,18 @@ _OWN_COLUMN = re.compile(r"\$\{TABLE\}\s*\.\s*[\"`\[]?(\w+)")
 _LIQUID = re.compile(
     r"\{%\s*condition\b.*?endcondition\s*%\}|\{%\s*(?:parameter|date_start|date_end)\b.*?%\}", re.DOTALL
 )
+
+
+class _FiniteLexer(Lexer):
+    """lkml's own loops for ever at a lone semicolon."""
+
+    looks = 0
+
+    def peek(self) -> str:
+        self.looks += 1
+        if self.looks > 10 * len(self.text):
+            raise SyntaxError
+        return super().peek()
 
 
 @dataclass
@@ -68,7 +82,7 @@ class _LookmlReader:
 
     def parse(self, text: str, location: Location) -> None:
         try:
-            document = lkml.load(text)
+            document = DictVisitor().visit(Parser(_FiniteLexer(text).scan()).parse())
         except Exception:  # lkml raises SyntaxError, KeyError, IndexError and more.
             self.graph.gaps.append(Gap(location.at(0), "It is not valid LookML.", text))
             return

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from airflow_lineage_migrate.sql.lineage.values import STAR
 from airflow_lineage_migrate.trace.database.binding import tables_named
@@ -28,6 +29,7 @@ class OrmModel:
 class Models:
     def __init__(self, database: Database) -> None:
         self.database, self.graph = database, database.graph
+        self.points_to: dict[Node, Node] = {}  # From a field that is a key to the model at its other end.
         self._by_name: dict[str, list[Node]] = {}
 
     def add(self, name: str, table: Name, location: Location) -> OrmModel:
@@ -53,16 +55,20 @@ class Models:
     def tables(self, name: Name, location: Location) -> list[Table]:
         return tables_named(self.database.catalog, name, Context(location, self.database.dialect))
 
-    def named_like(self, name: str, or_table: bool) -> list[Node]:
+    def named_like(self, name: str) -> list[Node]:
         """The models that `OrderOut` or `OrderType` is named after, or failing that the table `orders`."""
-        for stem in dict.fromkeys((plain(name), plain(_ROLE_SUFFIX.sub("", name)))):
-            if stem in self._by_name:
-                return self._by_name[stem]
-            spellings = (stem, f"{stem}s", f"{stem}es", f"{stem[:-1]}ies") if or_table else ()
-            tables = (table for table in self.database.catalog.tables if table.kind in RELATIONS)
-            if found := [t for t in tables if not t.gone and not t.hidden and plain(t.path[-1]) in spellings]:
-                return [*found]
-        return []
+        stems = (plain(name), plain(_ROLE_SUFFIX.sub("", name)))
+        plurals = [form for stem in stems for form in (stem, f"{stem}s", f"{stem}es", f"{stem[:-1]}ies")]
+        candidates = (*map(self._by_name.get, stems), *map(self._tables_by_name.get, plurals))
+        return next(filter(None, candidates), [])
+
+    @cached_property
+    def _tables_by_name(self) -> dict[str, list[Node]]:
+        found: dict[str, list[Node]] = {}
+        for table in self.database.catalog.tables:
+            if table.kind in RELATIONS and not table.gone and not table.hidden:
+                found.setdefault(plain(table.path[-1]), []).append(table)
+        return found
 
 
 def expose(source: Node, field: str, exposed: Node) -> None:

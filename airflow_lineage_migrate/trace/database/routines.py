@@ -29,7 +29,8 @@ class Routines:
         own_schema = (routine.path[:-1],) if context.dialect != "postgres" and len(name) > 1 else ()
         routine.context = replace(context, moment=NOW, prefixes=(*own_schema, *context.prefixes))
         if header.kind in _CALLABLE:
-            _read_callable(routine, words)
+            if not _read_callable(routine, words) and context.dialect == "postgres":
+                routine.context = context  # BEGIN ATOMIC is parsed at once, and follows renames as a view does.
         elif header.kind in _ON_A_TABLE:
             self._read_attached(routine, words, context)
         else:
@@ -127,7 +128,8 @@ class Routines:
             routine.watched = list(filter(None, columns + [routine.table.columns.get(a.lower()) for a in arguments]))
 
 
-def _read_callable(routine: Routine, words: Words) -> None:
+def _read_callable(routine: Routine, words: Words) -> bool:
+    """Returns whether the body is kept as a string."""
     routine.parameters, routine.signature = _parameters(words.group())
     language = words.after("LANGUAGE")
     routine.language = (language.string() if language.peek() == "'" else language.peek() or "sql").lower()
@@ -135,11 +137,13 @@ def _read_callable(routine: Routine, words: Words) -> None:
     while body and not (body.take("AS") and body.peek(-2) != "EXECUTE") and body.peek() not in ("BEGIN", "RETURN"):
         body.next()
     routine.body_line = body.line
-    routine.body = body.string() if body.peek() == "'" else body.text
+    is_string = body.peek() == "'"
+    routine.body = body.string() if is_string else body.text
     first = re.match(r"(?:\s|--.*|/\*[\s\S]*?\*/)*(\w+|.?)", routine.body)
     is_statement = first and first[1].upper() in {*QUERIES, *WRITES, "BEGIN", "DECLARE", "RETURN", "CALL", "CREATE"}
     if routine.kind is Kind.SQL_FUNCTION and routine.language == "sql" and routine.body and not is_statement:
         routine.body = f"RETURN {routine.body}"
+    return is_string
 
 
 def _read_scheduled(routine: Routine, words: Words) -> None:

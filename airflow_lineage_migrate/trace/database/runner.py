@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from airflow_lineage_migrate.errors import SqlError
+from airflow_lineage_migrate.sql.lineage.parsing import TOO_DEEP
 from airflow_lineage_migrate.sql.split import iter_statements
 from airflow_lineage_migrate.trace.database.binding import tables_named
 from airflow_lineage_migrate.trace.database.bodies import BodyReader, Step, foreign_steps
@@ -47,7 +48,7 @@ class Runner:
         except SqlError as error:
             self._unread(sql, error, frame, context)
         except RecursionError:
-            self._unread(sql, SqlError("The statement is nested too deeply. Split it."), frame, context)
+            self._unread(sql, SqlError(TOO_DEEP), frame, context)
         return Effects()
 
     def routine(self, routine: Routine, frame: Node, row: Table | None) -> None:

@@ -33,7 +33,10 @@ from airflow_lineage_migrate.trace.graph import (
 from airflow_lineage_migrate.trace.paths import DataFiles
 
 _FIRST_WORD = re.compile(r"\w+|.")
-_SEED_ROWS = re.compile(r"INSERT\s+INTO\s+([^(']+?(?:\([^()]*\))?)\s*VALUES\b(?!.*\bSELECT\b)", re.I | re.S)
+_SEED_ROWS = re.compile(
+    r"(?:INSERT\s+INTO|COPY)\s++([^(']{1,300}?(?:\([^()]*+\))?)\s*+(?:VALUES\b(?!.*\bSELECT\b)|FROM\s+STDIN\b)",
+    re.IGNORECASE | re.DOTALL,
+)
 _DDL = ("CREATE", "ALTER", "DROP")
 
 

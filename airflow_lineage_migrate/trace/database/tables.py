@@ -16,7 +16,7 @@ from airflow_lineage_migrate.trace.database.words import Name, Words
 from airflow_lineage_migrate.trace.graph import HOLE, VIEWS, Kind, Node, connect
 
 _VIEW_ENDING = re.compile(
-    r"\s+WITH\s+(?:(?:NO\s+)?DATA|(?:CASCADED\s+|LOCAL\s+)?CHECK\s+OPTION|NO\s+SCHEMA\s+BINDING)\s*$", re.IGNORECASE
+    r"\sWITH\s++(?:(?:NO\s+)?DATA|(?:CASCADED\s+|LOCAL\s+)?CHECK\s+OPTION|NO\s+SCHEMA\s+BINDING)\s*$", re.IGNORECASE
 )
 _NOT_A_COLUMN = re.compile(
     r"(ROW ACCESS|ALL ROW|SEARCH OPTIMIZATION|CLUSTERING KEY|DATA METRIC|STORAGE LIFECYCLE|PARTITION)\b", re.IGNORECASE
@@ -33,6 +33,10 @@ class Tables:
         """The new table; None where the statement refills a table from itself, which makes it a job."""
         name = _known_part(words.required_name())
         items = words.group()
+        tail = words.rest()
+        tail.until("AS", "CREATE", "INSERT", "SELECT", "ALTER", ")")
+        if tail.peek() not in ("", "AS") or not (items or words):
+            raise SqlError("The statement is not understood. Check it for a missing semicolon or parenthesis.")
         query = self._query(header, words, name, items)
         full = qualified(name, context.prefixes)
         old = None if header.temporary else self.catalog.exactly(full)
@@ -130,10 +134,6 @@ class Tables:
             self._views[table] = table.definition
 
     def _declare(self, table: Table, header: Header, items: Words, words: Words, context: Context) -> None:
-        tail = words.rest()
-        tail.until("CREATE", "INSERT", "SELECT", "ALTER", ")")
-        if tail or not (items or words):
-            raise SqlError("The statement is not understood. Check it for a missing semicolon or parenthesis.")
         if "REPLACE" in header.modifiers and table.complete:
             kept = set(folded(name[-1] for item in items.rest().split() if (name := item.name())))
             for column in [column for key, column in table.columns.items() if key not in kept]:

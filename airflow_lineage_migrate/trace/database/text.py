@@ -8,10 +8,11 @@ from collections.abc import Iterable
 from sqlglot import exp
 
 from airflow_lineage_migrate.errors import SqlError
-from airflow_lineage_migrate.sql.lineage.parsing import parse
+from airflow_lineage_migrate.sql.lineage.parsing import PastLimitError, parse
 from airflow_lineage_migrate.trace.graph import HOLE
 
 _OTHER_DIALECTS = ("postgres", "snowflake", "spark", "bigquery", "mysql", "tsql")
+_LONGEST_RETRIED = 100_000
 _POSTGRES_SIGNS = re.compile(
     r"\b(plpgsql|(big)?serial|jsonb|pg_catalog|search_path|create\s+(extension|trigger|(unique\s+)?index)"
     r"|on\s+conflict|owner\s+to|from\s+stdin)\b|^\\[a-z]",
@@ -42,7 +43,7 @@ _LOOKS_LIKE_SQL = re.compile(
     r"(?:\s|\(|--[^\n]*\n|/\*.*?\*/)*+(?:select\s.*?\bfrom\s|with\s+(?:recursive\s+)?\S+\s*(?:\([^)]*\)\s*)?as\b"
     r"|insert\s+(?:into|overwrite|all|first)\s|update\s+\S+\s+(?:\S+\s+){0,2}set\s|delete\s+from\s|merge\s+into\s"
     r"|create\s+(?:\w+\s+){0,4}(?:table|view)\s|call\s+[\w.]+\s*\(|truncate\s+table\s|copy\s+into\s"
-    r"|copy\s+\S+.*?\s(?:from|to)\s+(?:stdin|stdout|')|refresh\s+materialized\s|select\s+[\w.]+\()",
+    r"|copy\s++\S++.*?\s(?:from|to)\s+(?:stdin|stdout|')|refresh\s+materialized\s|select\s+[\w.]+\()",
     re.IGNORECASE | re.DOTALL,
 )
 
@@ -87,7 +88,7 @@ def parse_leniently(sql: str, dialect: str | None) -> exp.Expr:
             tree = parse(text, name)
         except SqlError as error:
             failures.append(error)
-            if not str(error).startswith("The statement is not understood"):
+            if isinstance(error, PastLimitError) or len(sql) > _LONGEST_RETRIED:
                 break
         else:
             if not isinstance(tree, exp.Command | exp.Block):

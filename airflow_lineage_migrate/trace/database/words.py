@@ -64,7 +64,8 @@ class Words:
         parts: list[str] = []
         while self and (token := self.tokens[self.position]).kind in ("word", "name"):
             written = self.source[token.start : token.end]
-            parts.append(written[1:-1].replace('""', '"') if token.kind == "name" else written)
+            bare = written[1:-1].replace('""', '"') if token.kind == "name" else written
+            parts += bare.split(".") if written[0] == "`" else [bare]  # BigQuery quotes a whole path.
             self.position += 1
             if self.take(".", "."):
                 parts.append("public")

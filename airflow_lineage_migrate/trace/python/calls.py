@@ -74,12 +74,14 @@ class Calls:
         caller = call.within
         arguments = self._bind(function, args, call.keywords)
         known = self._runs.get((function, arguments))
-        is_over_budget = caller.depth >= MAX_CALL_DEPTH or self._lines[function.node] > LINES_FOR_A_FUNCTION
+        is_over_budget = caller.depth >= MAX_CALL_DEPTH or self._lines[function.node] > _budget(arguments)
         if not known and (is_over_budget or function.node in self._active):
             return self._invoke_in_general(function, arguments, call)
         frame, returns = known or self._run(function, arguments, caller.depth + 1)
         connect(caller.frame.step(call.location), frame, Link.CALLS)
-        return _through(either(returns), caller.frame, call.location)
+        result = _through(either(returns), caller.frame, call.location)
+        caller.reads += in_order(result.origins)
+        return result
 
     def start(self, function: Function, frame: Node | None = None, data: Val = UNKNOWN) -> Val:
         """Run a function from outside, as a framework does, with `data` in every parameter."""
@@ -131,15 +133,13 @@ class Calls:
     def _bind(self, function: Function, args: Sequence[Val], keywords: dict[str, Val]) -> _Arguments:
         signature = function.tree.args
         positional = [*signature.posonlyargs, *signature.args]
-        defaults = [*[None] * (len(positional) - len(signature.defaults)), *signature.defaults, *signature.kw_defaults]
         bound = {parameter.arg: value for parameter, value in zip(positional, args, strict=False)}
         if not args and positional and function.owner and self._takes_receiver(function):
             is_class = function.binding == "classmethod"
             bound[positional[0].arg] = Val(ref=function.owner) if is_class else self.typical_instance(function.owner)
-        outer = Activation(function.node.port(), function.module, function.scope, MAX_CALL_DEPTH // 2)
-        for parameter, default in zip([*positional, *signature.kwonlyargs], defaults, strict=True):
+        for parameter in (*positional, *signature.kwonlyargs):
             name = parameter.arg
-            value = bound.get(name) or keywords.get(name) or self.interpreter.expressions.value(default, outer)
+            value = bound.get(name) or keywords.get(name) or self._default(function, name)
             bound[name] = self._typed(value.fed_by(keywords.get("**", UNKNOWN).origins), parameter, function)
         if signature.vararg:
             bound[signature.vararg.arg] = collection(args[len(positional) :])
@@ -147,6 +147,15 @@ class Calls:
             rest = {name: value for name, value in keywords.items() if name not in bound}
             bound[signature.kwarg.arg] = collection(list(rest.values()), list(rest))
         return tuple(bound.items())
+
+    def _default(self, function: Function, name: str) -> Val:
+        if function.defaults is None:
+            function.defaults, signature = {}, function.tree.args
+            outer = Activation(function.node.port(), function.module, function.scope, MAX_CALL_DEPTH // 2)
+            positional = zip(reversed(signature.posonlyargs + signature.args), signature.defaults[::-1], strict=False)
+            for parameter, default in (*positional, *zip(signature.kwonlyargs, signature.kw_defaults, strict=True)):
+                function.defaults[parameter.arg] = self.interpreter.expressions.value(default, outer)
+        return function.defaults.get(name, UNKNOWN)
 
     def _typed(self, value: Val, parameter: ast.arg, function: Function) -> Val:
         """Of an unknown argument, its annotation tells the class, and its name whether it is `spark`."""
@@ -217,6 +226,12 @@ class Calls:
                 holder = collection([*holder.items, *(added.each() if call.name == "extend" else [added])])
             if holder is not call.receiver or origins:
                 self.interpreter.assign(function.value, holder.fed_by(origins | call.receiver.origins), call.within)
+
+
+def _budget(arguments: _Arguments) -> int:
+    """Reading a function again pays off where it is handed a name or data."""
+    is_telling = any(item.origins or len(item.text) > 2 for _, value in arguments for item in value.each())
+    return LINES_FOR_A_FUNCTION if is_telling else LINES_FOR_A_FUNCTION // 50
 
 
 def _through(value: Val, frame: Node, location: Location) -> Val:

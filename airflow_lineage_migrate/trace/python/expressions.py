@@ -184,6 +184,8 @@ class Expressions:
 
     def _subscript(self, node: ast.Subscript, within: Activation) -> Val:
         holder, key = self.value(node.value, within), self.value(node.slice, within)
+        if isinstance(key.ref, Class) and holder.path:  # list[Order]
+            return collection([key])
         if holder.items is not None:
             return holder if isinstance(node.slice, ast.Slice) else strings.picked(holder, key)
         return replace(holder, texts=(), made_by=None).fed_by(key.origins)

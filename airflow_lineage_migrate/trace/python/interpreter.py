@@ -165,8 +165,8 @@ class Interpreter:
                 self.block([*node.body, *node.orelse], within)
             case ast.With() | ast.AsyncWith():
                 self._with(node, within)
-            case ast.Expr():
-                value(node.value, within)
+            case ast.Expr() | ast.Assert() | ast.Raise():
+                value(node, within)
 
     def _assignment(self, node: ast.Assign | ast.AnnAssign, within: Activation) -> None:
         self._keep_string(node, within)

@@ -116,6 +116,7 @@ class Function:
     scope: Scope
     owner: Class | None = None
     binding: str = ""  # staticmethod, classmethod or property
+    defaults: dict[str, Val] | None = None  # Worked out at the first call.
 
 
 @dataclass(frozen=True)

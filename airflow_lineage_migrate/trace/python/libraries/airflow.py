@@ -57,7 +57,7 @@ class Airflow(Library):
 
     def decorate(self, function: Function, decorator: Call) -> Val | None:
         path = decorator.callee.path
-        if not any("airflow" in part for part in path):
+        if len(path) > 1 and not any("airflow" in part for part in path):
             return None
         if decorator.name == "dag":
             dag = self._dag(

@@ -13,6 +13,9 @@ from airflow_lineage_migrate.trace.python.library import Library
 from airflow_lineage_migrate.trace.python.narrowing import columns_kept
 from airflow_lineage_migrate.trace.python.values import UNKNOWN, Activation, Call, Class, Instance, Val
 
+_DJANGO_MODEL = re.compile(
+    r"^(django\.db\.)?models\.(Model|\w+Field|ForeignKey)$|^django\..*\.(Abstract\w*User|Model)$"
+)
 _DJANGO_KEYS = ("ForeignKey", "OneToOneField")
 _QUERY_STARTS = ("query", "select", "get", "get_object_or_404", "get_list_or_404", "select_from")
 _WRITERS = ("create", "update", "get_or_create", "update_or_create", "acreate", "aupdate")
@@ -40,8 +43,8 @@ class Orm(Library):
 
     def define(self, made: Class, decorators: list[Call]) -> None:
         makers = [value.made_by for _, value, _, _ in made.members() if value.made_by]
-        is_django = any(re.search(r"(^|\.)models\.Model$|^django\..*\.Abstract", base) for base in made.outside_bases())
-        if is_django:
+        traits = [*made.outside_bases(), *(".".join(maker.callee.path) for maker in makers)]
+        if any(map(_DJANGO_MODEL.search, traits)) and made.bases:
             self._define_django(made)
         elif isinstance(core := made.attributes.get("__table__", UNKNOWN).ref, OrmModel):
             model = self._by_class[made] = self.models.add(made.name, core.tables[0].path, made.location)
@@ -98,7 +101,10 @@ class Orm(Library):
         for field, key in self._django_keys:
             other = key.argument(0, "to")
             parent = self.model_of(other) or by_name.get(other.text.rpartition(".")[2].lower())
-            for table in parent.tables if parent else ():
+            if parent is None:
+                continue
+            self.models.points_to[field] = parent.node
+            for table in parent.tables:
                 own_key = table.primary_key[0].name if table.primary_key else "id"
                 self.models.add_key(field, table.path, key.argument(None, "to_field").text or own_key)
 

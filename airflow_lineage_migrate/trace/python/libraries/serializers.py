@@ -68,7 +68,7 @@ class Serializers(Library):
         """Only now is every model known that a class may be named after."""
         for made, declared in self._models.items():
             node = self._nodes[made]
-            for model in [declared] if declared else self.orm.models.named_like(made.name, or_table=False):
+            for model in [declared] if declared else self.orm.models.named_like(made.name):
                 connect(model, node, Link.FILTERS)
                 self._link_declared(made, model, node)
                 self._link_listed(made, model, node, is_automatic=bool(declared))
@@ -80,7 +80,8 @@ class Serializers(Library):
             first, _, rest = (source or name).partition(".")
             field = node.column(name, location)
             expose(model, first, field)
-            for related in self.orm.models.named_like(first, or_table=False) if rest else ():
+            pointed_to = self.orm.models.points_to.get(model.columns.get(first.lower(), model))
+            for related in ([pointed_to] if pointed_to else self.orm.models.named_like(first)) if rest else ():
                 expose(related, rest.rpartition(".")[2], field)
             nested = (
                 [other for other in self._models if re.search(rf"\b{other.name}\b", annotation)] if annotation else []

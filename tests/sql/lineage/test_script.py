@@ -1,0 +1,92 @@
+import pytest
+
+from airflow_lineage_migrate import sql_lineage
+
+SCHEMA = {"s": ["a", "b"], "u": ["a", "c"], "t": ["x", "y"]}
+
+
+def edges(sql, dialect="snowflake", **options):
+    return " ".join(f"{source}>{target}" for source, target in sql_lineage(sql, dialect, **options).columns).lower()
+
+
+@pytest.mark.parametrize(
+    ("query", "expected"),
+    [
+        ("SELECT b, a FROM s WHERE a > 0", "s.a>t.y s.b>t.x"),
+        ("SELECT * FROM s", "s.a>t.x s.b>t.y"),
+        ("SELECT b, c FROM s JOIN u ON s.a = u.a", "s.b>t.x u.c>t.y"),
+        ("SELECT * EXCLUDE b FROM s JOIN u USING (a)", "s.a>t.x u.a>t.x u.c>t.y"),
+        ("SELECT * REPLACE (a + b AS a) FROM s", "s.a>t.x s.b>t.x s.b>t.y"),
+        ("SELECT z, 1 FROM (SELECT * RENAME b AS z FROM s)", "s.b>t.x"),
+        ("SELECT a + 1 AS n, n * 2 FROM s", "s.a>t.x s.a>t.y"),
+        ("SELECT a AS b, b FROM s", "s.a>t.x s.b>t.y"),
+        ("SELECT a, b FROM s UNION ALL BY NAME SELECT c AS b, 1 AS a FROM u", "s.a>t.x s.b>t.y u.c>t.y"),
+        ("SELECT f.value, count(*) FROM s, LATERAL FLATTEN(input => b) f", "s.b>t.x"),
+        ("SELECT (SELECT max(c) FROM u WHERE u.a = s.a), 1 FROM s", "u.c>t.x"),
+        ("SELECT m, v FROM s UNPIVOT (v FOR m IN (b))", "s.b>t.x s.b>t.y"),
+        ("SELECT * FROM s PIVOT (sum(a) FOR b IN ('k'))", "s.a>t.x s.b>t.x"),
+        ("SELECT $2, $1 FROM s", "s.a>t.y s.b>t.x"),
+        ("SELECT s.a, b FROM IDENTIFIER('s')", "s.a>t.x s.b>t.y"),
+        ("SELECT a, 1 FROM TABLE('u')", "u.a>t.x"),
+        ("WITH s (p, q) AS (SELECT c, a FROM u) SELECT p, q FROM s", "u.a>t.y u.c>t.x"),
+        ("WITH r (p, q) AS (SELECT a, 0 FROM s UNION ALL SELECT p, p FROM r) SELECT * FROM r", "s.a>t.x s.a>t.y"),
+    ],
+)
+def test_queries(query, expected):
+    assert edges(f"INSERT INTO t {query}", schema=SCHEMA) == expected
+
+
+@pytest.mark.parametrize(
+    ("dialect", "sql", "expected"),
+    [
+        (
+            "snowflake",
+            "INSERT FIRST WHEN a THEN INTO t (y) VALUES (b) ELSE INTO u SELECT * FROM s",
+            "s.a>u.a s.b>t.y s.b>u.c",
+        ),
+        ("snowflake", "MERGE INTO s USING u ON 1 = 1 WHEN NOT MATCHED THEN INSERT VALUES (a, c)", "u.a>s.a u.c>s.b"),
+        ("snowflake", "CREATE TABLE n CLONE s", "s.a>n.a s.b>n.b"),
+        ("snowflake", "CREATE TABLE n (p int); INSERT INTO n SELECT a FROM s", "s.a>n.p"),
+        ("postgres", "INSERT INTO t SELECT sum(a) OVER w FROM s WINDOW w AS (ORDER BY b)", "s.a>t.x s.b>t.x"),
+        ("postgres", "UPDATE t SET (x, y) = (SELECT b, a FROM s)", "s.a>t.y s.b>t.x"),
+        (
+            "postgres",
+            "INSERT INTO t (x) SELECT a FROM s ON CONFLICT (x) DO UPDATE SET y = excluded.x",
+            "s.a>t.x s.a>t.y",
+        ),
+        ("postgres", "WITH d AS (DELETE FROM s RETURNING b) INSERT INTO t SELECT b FROM d", "s.b>t.x"),
+        ("postgres", "SELECT e INTO n FROM s, unnest(b) e", "s.b>n.e"),
+    ],
+)
+def test_statements(dialect, sql, expected):
+    assert edges(sql, dialect, schema=SCHEMA) == expected
+
+
+def test_without_a_schema():
+    assert edges("INSERT INTO t WITH c AS (SELECT * FROM s) SELECT *, a AS z FROM c") == "s.*>t.* s.a>t.z"
+
+
+def test_names_take_the_defaults_and_the_dialects_case():
+    found = sql_lineage(
+        'INSERT INTO "t" SELECT * FROM a, r.b, e..c; USE SCHEMA z; SELECT 1 FROM a', "snowflake", "d", "m"
+    )
+    assert (found.reads, found.writes) == (("D.M.A", "D.R.B", "D.Z.A", "E.PUBLIC.C"), ("D.M.t",))
+
+
+def test_a_call_is_reported_as_unread(caplog):
+    assert sql_lineage("CALL p()").unread == ("CALL p()",)
+    assert caplog.records == []
+
+
+def test_a_long_union_needs_no_recursion():
+    assert len(sql_lineage(" UNION ALL ".join(f"SELECT a FROM t{n}" for n in range(1500))).reads) == 1500
+
+
+@pytest.mark.parametrize(
+    ("sql", "message"),
+    [("SELECT 1;\nSELECT FROM WHERE", "Line 2"), ("SELECT " + "(" * 2000 + "1" + ")" * 2000, "nested too deeply")],
+    ids=["broken", "deep"],
+)
+def test_bad_sql_is_a_value_error(sql, message):
+    with pytest.raises(ValueError, match=message):
+        sql_lineage(sql)

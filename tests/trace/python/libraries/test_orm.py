@@ -1,0 +1,102 @@
+from tests.support.tracing import down, read, soft, up
+
+ALCHEMY = """
+    class Stamped:
+        created = Column(Date)
+    class Order(Stamped, Base):
+        __tablename__ = "orders"
+        __table_args__ = ({"schema": "shop"},)
+        id: Mapped[int] = mapped_column(primary_key=True)
+        amount = Column("total", Numeric)
+        note: Mapped[str]
+        buyer_id = Column(ForeignKey("people.id"))
+        buyer: Mapped["Person"] = relationship()
+    """
+DJANGO = """
+    from django.db import models
+    class Stamped(models.Model):
+        created = models.DateField()
+        class Meta:
+            abstract = True
+    class Person(Stamped):
+        email = models.EmailField(db_column="mail")
+        phone = models.CharField()
+    class Order(models.Model):
+        buyer = models.ForeignKey("Person", models.CASCADE)
+        class Meta:
+            db_table = "orders"
+    """
+
+
+def test_sqlalchemy():
+    code = """
+        from models import Order
+        def amounts(): return session.query(Order.amount).all()
+        def everything(): return session.scalars(select(Order))
+        def place(): session.add(Order(amount=pd.read_csv("a.csv")))
+        def annotate(): session.execute(update(Order).values(note="x"))
+        class OrderOut(BaseModel):
+            amount: int
+        @app.get("/orders", response_model=list[OrderOut])
+        def index(): ...
+        """
+    repository = read({"models.py": ALCHEMY, "a.py": code})
+    readers = {"Order.amount", "amounts", "everything", "place", "OrderOut.amount", "GET /orders"}
+    assert soft(repository, "shop.orders.total") == readers
+    assert up(repository, "orders.total") == {"place", "a.csv"}
+    assert down(repository, "orders.note") == {"Order.note", "everything", "annotate"}
+    assert "Order.created" in down(repository, "orders.created")
+    assert down(repository, "people.id") == {"Order"}
+    assert repository.trace("orders.total").risk == "Medium"
+
+
+def test_django_with_serializers_views_and_graphene():
+    code = """
+        from shop.models import Order, Person
+        class Contact(serializers.ModelSerializer):
+            class Meta:
+                model = Person
+                fields = ["id", "email"]
+        class Full(serializers.ModelSerializer):
+            class Meta:
+                model = Person
+                exclude = ("email",)
+        class Receipt(serializers.ModelSerializer):
+            sent_to = serializers.CharField(source="buyer.email")
+            class Meta:
+                model = Order
+                fields = ["sent_to"]
+        class PersonNode(DjangoObjectType):
+            class Meta:
+                model = Person
+                fields = ("phone",)
+        class Contacts(viewsets.ModelViewSet):
+            serializer_class = Contact
+        router.register("contacts", Contacts)
+        def phones(): return Person.objects.filter(created__gt=1).values_list("phone")
+        def sign_up(): Person.objects.create(email="x")
+        """
+    repository = read({"shop/models.py": DJANGO, "api.py": code})
+    exposed = {"Person.email", "Contact.email", "Receipt.sent_to", "Contacts", "GET /contacts/", "sign_up"}
+    assert down(repository, "shop_person.mail") == exposed
+    assert down(repository, "shop_person.phone") == {"Person.phone", "Full.phone", "PersonNode.phone", "phones"}
+    assert up(repository, "shop_person.mail") == {"sign_up"}
+    assert "Order.buyer" in down(repository, "orders.buyer_id")
+
+
+def test_core_tables_sqlmodel_and_strawberry():
+    code = """
+        import strawberry
+        logs = Table("logs", metadata, Column("level", Text), Column("body", Text))
+        def levels(): return conn.execute(select(logs.c.level))
+        class Hero(SQLModel, table=True):
+            real_name: str
+            age: int | None = None
+        @strawberry.type
+        class HeroType:
+            real_name: str
+        """
+    repository = read({"a.py": code})
+    assert down(repository, "logs.level") == {"logs.level", "levels"}
+    assert down(repository, "hero.real_name") == {"Hero.real_name", "HeroType.real_name"}
+    assert down(repository, "hero.age") == {"Hero.age"}

@@ -1,0 +1,51 @@
+from tests.support.tracing import down, read, up
+
+
+def test_fastapi_routers_and_their_clients():
+    repository = read(
+        {
+            "api/orders.py": """
+            router = APIRouter(prefix="/orders")
+            @router.get("/{order_id}")
+            def show(order_id): return db.execute("SELECT total FROM orders WHERE id = %s", [order_id]).fetchone()
+            @router.post("")
+            def create(body): db.execute("INSERT INTO orders (note) VALUES (%s)", [body.note])
+            """,
+            "api/main.py": "from . import orders\napp = FastAPI()\napp.include_router(orders.router, prefix='/v1')",
+            "client.py": """
+            def pull(n): Path("t.json").write_text(requests.get(f"{BASE}/v1/orders/{n}?full=1").text)
+            def push(): httpx.post("http://shop/v1/orders", json=pd.read_csv("new.csv"))
+            """,
+        }
+    )
+    assert down(repository, "orders.total") == {"show", "GET /v1/orders/{order_id}", "pull", "t.json"}
+    assert up(repository, "orders.note") == {"create", "POST /v1/orders", "push", "new.csv"}
+    assert down(repository, "POST /v1/orders") >= {"orders", "push"}
+
+
+def test_flask_and_django_routes():
+    repository = read(
+        {
+            "flask_app.py": """
+            shop = Blueprint("shop", __name__, url_prefix="/shop")
+            @shop.route("/cart", methods=["GET", "POST"])
+            def cart(): db.execute("SELECT a FROM carts")
+            """,
+            "site/urls.py": "urlpatterns = [path('api/', include('bills.urls'))]",
+            "bills/urls.py": "from . import views\nurlpatterns = [path('bills/', views.Bills.as_view())]",
+            "bills/views.py": "class Bills(View):\n    def get(self, request): db.execute('SELECT a FROM bills')",
+        }
+    )
+    assert down(repository, "carts") == {"cart", "GET /shop/cart", "POST /shop/cart"}
+    assert down(repository, "bills") == {"Bills.get", "GET /api/bills/"}
+
+
+def test_outside_services_are_named_without_their_secrets():
+    code = """
+        rates = requests.get("https://me:hunter2@fx.example/rates?key=hunter2").json()
+        pd.DataFrame(rates).to_sql("rates", c)
+        requests.post("https://hooks.example/services/T000/hunter2hunter2hunter2hunter2", json=rates)
+        """
+    repository = read({"a.py": code})
+    assert up(repository, "rates") == {"a.py", "GET fx.example/rates"}
+    assert "POST hooks.example/services/T000/*" in down(repository, "GET fx.example/rates")

@@ -1,0 +1,112 @@
+import json
+
+import pytest
+
+from tests.support.tracing import down, hard, read, soft, unseen, up
+
+PROJECT = {
+    "dbt_project.yml": "name: shop\nvars: {rate: fx}\n",
+    "models/sources.yml": """
+        sources:
+          - name: app
+            database: "{{ env_var('RAW_DB', 'lake') }}"
+            schema: raw
+            tables: [{name: orders, identifier: orders_v2}, {name: people}]
+        exposures:
+          - {name: board, depends_on: ["ref('orders')"]}
+        """,
+    "models/orders.sql": "select id, {{ dollars('cents') }} as amount, note from {{ source('app', 'orders') }}",
+    "macros/money.sql": "{% macro dollars(c) %}{{ half(c) }} * {{ var('rate') }}{% endmacro %}",
+    "macros/more.sql": "{% macro half(c) %}{{ return(c ~ ' / 2') }}{% endmacro %}",
+}
+
+
+def test_macros_variables_and_identifiers():
+    repository = read(PROJECT)
+    assert up(repository, "orders.amount") == {"lake.raw.orders_v2.cents, lake.raw.orders_v2.fx"}
+    assert hard(repository, "app.orders.cents") == {"orders.amount"}
+    assert soft(repository, "raw.orders_v2.cents") == {"board"}
+    assert unseen(repository, "orders") == []
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        "select orders.amount as x from {{ ref('shop', 'orders') }}",
+        "select {{ dbt_utils.generate_surrogate_key(['id', 'amount']) }} as x from {{ ref('orders') }}",
+        """{{ config(materialized='incremental', alias='other') }} select amount as x from {{ ref('orders') }}
+           {% if is_incremental() %} where id > (select max(x) from {{ this }}) {% endif %}""",
+        "with a as (select {{ dbt_utils.star(ref('orders'), except=['id']) }} from {{ ref('orders') }})"
+        " select amount as x from a;",
+        "with a as ({{ dbt_utils.union_relations([ref('orders')]) }}) select amount::{{ dbt.type_int() }} as x from a",
+    ],
+)
+def test_models_read_one_column_and_not_its_neighbour(model):
+    repository = read(PROJECT | {"models/top.sql": model})
+    assert "top.x" in hard(repository, "orders.amount")
+    assert hard(repository, "orders.note") == set()
+
+
+def test_snapshots_seeds_python_models_and_outside_readers():
+    repository = read(
+        PROJECT
+        | {
+            "snapshots/s.sql": "{% snapshot history %} select note from {{ ref('orders') }} {% endsnapshot %}",
+            "seeds/rates.csv": "code,rate\nEUR,1\n",
+            "models/priced.sql": "select rate from {{ ref('rates') }}",
+            "models/scored.py": "def model(dbt, session):\n    return dbt.ref('priced')",
+            "report.sql": "SELECT rate FROM analytics.priced",
+            "target/compiled/shop/models/old.sql": "select note from orders",
+        }
+    )
+    assert hard(repository, "orders.note") == {"history.note"}
+    assert down(repository, "rates.rate") == {"priced.rate", "scored", "report.sql"}
+    assert "seeds/rates.csv" in up(repository, "priced")
+
+
+def test_a_model_that_cannot_be_rendered_still_depends_on_its_refs():
+    repository = read(PROJECT | {"models/bad.sql": "select {% if %} from {{ ref('orders') }}"})
+    assert "bad" in hard(repository, "orders.note")
+    assert "could not be rendered" in unseen(repository, "orders")[0]
+
+
+def manifest():
+    def model(name, sql, needs, **more):
+        return {
+            "resource_type": "model",
+            "name": name,
+            "database": "dw",
+            "schema": "mart",
+            "original_file_path": f"models/{name}.sql",
+            "compiled_code": sql,
+            "depends_on": {"nodes": needs},
+            **more,
+        }
+
+    inner = 'select id, cents as amount from "dw"."raw"."pay"'
+    outer = f"with __dbt__cte__stg as ({inner}) select amount from __dbt__cte__stg"
+    return json.dumps(
+        {
+            "metadata": {"dbt_version": "1.9.0", "adapter_type": "postgres"},
+            "nodes": {
+                "model.s.stg": model("stg", inner, ["source.s.app.pay"], config={"materialized": "ephemeral"}),
+                "model.s.cash": model("cash", outer, ["model.s.stg"], alias="fct_cash", raw_code="the old text"),
+                "model.s.ids": model("ids", None, ["model.s.stg"], raw_code="select id from {{ ref('stg') }}"),
+            },
+            "sources": {"source.s.app.pay": {"source_name": "app", "name": "pay", "database": "dw", "schema": "raw"}},
+            "exposures": {"exposure.s.e": {"name": "board", "depends_on": {"nodes": ["model.s.cash"]}}},
+        }
+    )
+
+
+def test_a_manifest_alone():
+    repository = read({"target/manifest.json": manifest(), "web/manifest.json": '{"name": "app"}'})
+    assert down(repository, "raw.pay.cents") == {"stg.amount", "cash.amount", "board"}
+    assert down(repository, "raw.pay.id") == {"stg.id", "ids.id"}
+    assert up(repository, "dw.mart.fct_cash.amount") == {"stg.amount", "dw.raw.pay.cents"}
+
+
+def test_a_file_that_changed_since_the_manifest_wins():
+    files = {"dbt_project.yml": "name: s", ".gitignore": "target/", "target/manifest.json": manifest()}
+    repository = read(files | {"models/cash.sql": "select id from {{ ref('stg') }}"})
+    assert down(repository, "raw.pay.cents") == {"stg.amount"}
