@@ -73,6 +73,7 @@ class _Follower:
     own: dict[Name, list[Column]]  # the object and its work tables
     _feeds: dict[Name, dict[str, Feed]] = field(default_factory=dict)
     _views: dict[Name, Statement] = field(default_factory=dict)
+    _lasting: set[Name] = field(default_factory=set)  # work tables that are not temporary: lineage ends at them
 
     def feeds(self, name: Name) -> dict[str, Feed]:
         if name in self._views:  # A view shows what its tables hold by now.
@@ -81,6 +82,8 @@ class _Follower:
 
     def define(self, sql: str, head: Head) -> None:
         name = Name(*head.names[0])
+        if head.verb == "create" and not head.temporary:
+            self._lasting.add(name)
         if head.verb == "columns":
             for old, new in head.changes:
                 place = next((i for i, c in enumerate(self.own[name]) if c.name == old), len(self.own[name]))
@@ -119,7 +122,8 @@ class _Follower:
         for table, column in flow.sources:
             name = _name(table)
             if name in self.own:
-                feed.add(self.feeds(name).get(column, Feed()))
+                inner = self.feeds(name).get(column, Feed())
+                feed.add(Feed(volatile=inner.volatile) if name in self._lasting else inner)
             else:
                 feed.add(Feed({(name, column)}, set(self.flows.volatile.get(name, {}).get(column, ()))))
         return feed

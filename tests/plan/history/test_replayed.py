@@ -110,7 +110,8 @@ def test_rows_and_lineage_come_out_the_same(shop, title):
     history, upstream = HISTORIES[title]
     shop.source(history)
     assert shop.plan()["MART.T"]["action"] == "replay"
-    assert shop.run()["MART.T"]["data"] == "identical"
+    outcome = shop.run()["MART.T"]
+    assert (outcome["data"], outcome["lineage"]) == ("identical", "equal")
     shop.assert_same("MART.T", upstream)
 
 
