@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
@@ -24,6 +25,7 @@ _ACTIONS = {
     **dict.fromkeys(("view", "materialized view", "dynamic table", "function", "sequence"), ("ddl",)),
 }
 _BODY_VERBS = frozenset({"insert", "insert_many", "merge", "update", "delete", "truncate"})
+_PLAIN_TYPE = re.compile(r"[A-Z_]+(?:\([0-9]+(?:, ?[0-9]+)?\))?")
 _CREATE_MODIFIERS = frozenset({"SECURE", "RECURSIVE", "TRANSIENT"})
 # These reach data, or act on the account, through a string that no parser can follow.
 _OPAQUE_CALLS = frozenset(
@@ -162,6 +164,15 @@ class _Guard:
         self._check_references(statement, writes_itself=True)
 
     def _check_shape(self, shape: TableShape) -> None:
+        self._check_policies([policy.policy for policy in shape.policies])
+        if any(policy.kind not in ("masking", "row access") or not policy.columns for policy in shape.policies):
+            raise _Refused("attaches a policy of an unknown kind")
+        # Names and comments are quoted on this side, so a shape with nothing but plain types holds no SQL to parse.
+        plain = all(_PLAIN_TYPE.fullmatch(c.type) and not c.default and not c.expression for c in shape.columns)
+        if not plain or shape.constraints or shape.cluster_by:
+            self._check_shape_sql(shape)
+
+    def _check_shape_sql(self, shape: TableShape) -> None:
         fragments = [text for c in shape.columns for text in (c.type, c.default, c.expression) if text]
         for fragment in (*fragments, *shape.constraints, *filter(None, [shape.cluster_by])):
             _check_fragment(fragment)
@@ -174,9 +185,6 @@ class _Guard:
         if [column.name for column in definition.columns] != [column.name for column in shape.columns]:
             raise _Refused("holds more columns in the table's shape than it names")
         self._check_references(statement, writes_itself=True)
-        self._check_policies([policy.policy for policy in shape.policies])
-        if any(policy.kind not in ("masking", "row access") or not policy.columns for policy in shape.policies):
-            raise _Refused("attaches a policy of an unknown kind")
 
     def _check_policies(self, policies: Collection[Name | None]) -> None:
         allowed = self.places.config.settings_for(self.planned.name).target_policies.values()
