@@ -26,7 +26,11 @@ _READ_PRIVILEGES = {
     "DYNAMIC TABLE": "SELECT",
     "FUNCTION": "USAGE",
     "SEQUENCE": "USAGE",
+    "STREAM": "SELECT",
 }
+# A role cannot tell whether there are any of these until it has a privilege on them.
+UNLISTED_KINDS = ("FUNCTION", "SEQUENCE", "STREAM")
+_OTHER_BUILT_KINDS = ("MATERIALIZED VIEW", "DYNAMIC TABLE", "FUNCTION", "SEQUENCE")
 _READ_REASONS = {False: "Read the objects", True: "Read and share the objects"}
 _SHARED_KINDS = ("TABLE", "DYNAMIC TABLE")
 
@@ -67,6 +71,7 @@ def source_grants(config: Config, warehouse: str | None, loading_warehouses: Ite
         VIEW_LINEAGE,
         Grant("USAGE", "DATABASE ROLE", GOVERNANCE_VIEWER, "Read a year of query history, and the policies"),
         Grant("USAGE", "DATABASE ROLE", OBJECT_VIEWER, "Let `doctor` find tables hidden from the role", optional=True),
+        Grant("IMPORT SHARE", "ACCOUNT", (), "Let `cleanup` list shares that have left the map", optional=True),
         *(
             Grant("MONITOR", "WAREHOUSE", (name,), "See other users' statements of the last 45 minutes", optional=True)
             for name in loading_warehouses
@@ -84,7 +89,6 @@ def publishing_grants(config: Config) -> list[Grant]:
     return [
         Grant("CREATE SHARE", "ACCOUNT", (), "Make the shares"),
         Grant("MANAGE SHARE TARGET", "ACCOUNT", (), "Offer the shares to the target account"),
-        Grant("IMPORT SHARE", "ACCOUNT", (), "List the role's own shares: without it SHOW SHARES is empty"),
         Grant("USAGE", "DATABASE", metadata, "Keep and share the plans and snapshots", grant_option=True),
         Grant("CREATE SCHEMA", "DATABASE", metadata, "Keep and share the plans and snapshots"),
     ]
@@ -97,7 +101,7 @@ def target_grants(config: Config, warehouse: str | None, existing: Iterable[Part
     for place in existing:
         grants += _creating(place, ["SCHEMA"] if len(place) == 1 else ["TABLE", "VIEW"])
         if len(place) == 2:
-            grants += [replace(grant, optional=True) for grant in _creating(place, _READ_PRIVILEGES)]
+            grants += [replace(grant, optional=True) for grant in _creating(place, _OTHER_BUILT_KINDS)]
     for scope in external_scopes(config):
         grants += _reading(scope, to_share=False)
     return _distinct(grants)
@@ -158,7 +162,9 @@ def _reading(scope: Parts, to_share: bool) -> Iterator[Grant]:
     inside = {1: {"SCHEMA": "USAGE", **_READ_PRIVILEGES}, 2: _READ_PRIVILEGES}.get(len(scope), {})
     for kind, privilege in inside.items():
         passed_on = to_share and kind in ("SCHEMA", *_SHARED_KINDS)
-        yield Grant(privilege, kind, scope, _READ_REASONS[to_share], "ALL", passed_on)
+        unlisted = kind in UNLISTED_KINDS
+        why = "Follow functions, sequences and streams, if there are any" if unlisted else _READ_REASONS[to_share]
+        yield Grant(privilege, kind, scope, why, "ALL", passed_on, optional=unlisted)
         yield Grant(privilege, kind, scope, "Keep that as jobs make and re-create objects", "FUTURE", passed_on, True)
 
 

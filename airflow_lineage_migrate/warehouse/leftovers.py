@@ -9,7 +9,7 @@ from datetime import datetime
 from airflow_lineage_migrate.names import Name, identifier, literal
 from airflow_lineage_migrate.plan.places import SCHEMA, SHARED_TABLES, Places
 from airflow_lineage_migrate.warehouse.access import rows_if_allowed
-from airflow_lineage_migrate.warehouse.session import Session
+from airflow_lineage_migrate.warehouse.session import Session, WarehouseError
 
 
 @dataclass(frozen=True)
@@ -30,9 +30,22 @@ def own_tables(session: Session, database: str, prefix: str) -> list[OwnTable]:
 
 
 def own_shares(session: Session, places: Places) -> list[str]:
-    # In LIKE an underscore matches any character, so the names are tested again.
+    """SHOW SHARES is empty without IMPORT SHARE, so those that the map implies are also asked for by name."""
     rows = session.rows(f"SHOW SHARES LIKE {literal(places.share_prefix + '%')}")
-    return [row["name"] for row in rows if row["kind"] == "OUTBOUND" and row["name"].startswith(places.share_prefix)]
+    # In LIKE an underscore matches any character, so the names are tested again.
+    listed = {row["name"] for row in rows if row["kind"] == "OUTBOUND" and row["name"].startswith(places.share_prefix)}
+    implied = set(map(places.share, (*places.config.names.source_databases, places.source_database)))
+    return sorted(listed | {share for share in implied - listed if _exists(session, share)})
+
+
+def _exists(session: Session, share: str) -> bool:
+    try:
+        session.execute(f"SHOW GRANTS TO SHARE {identifier(share)}")
+    except WarehouseError as error:
+        if not error.not_allowed:
+            raise
+        return False
+    return True
 
 
 def own_imports(session: Session, places: Places) -> list[str]:

@@ -12,6 +12,7 @@ from airflow_lineage_migrate.plan.places import SCHEMA
 from airflow_lineage_migrate.warehouse.access import Holding, Privileges, gather_privileges, visible_databases
 from airflow_lineage_migrate.warehouse.grants import (
     CREATE_DATABASE,
+    UNLISTED_KINDS,
     VIEW_LINEAGE,
     Grant,
     publishing_grants,
@@ -77,6 +78,8 @@ class Audit:
     to_create: Collection[str] = ()  # databases that are not there yet: a role that may create one will own it
 
     def lacks(self, grant: Grant) -> bool:
+        if grant.reach and grant.kind in UNLISTED_KINDS:
+            return not self._reaches_any(grant)
         if grant.reach == "ALL":
             return self._sees_nothing(grant) or not all(self._holds(grant, name) for name in self._inside(grant))
         if grant.reach == "FUTURE":
@@ -95,6 +98,13 @@ class Audit:
         if may_pass_on is None:
             return False
         return may_pass_on or not grant.grant_option or Holding("MANAGE GRANTS", "ACCOUNT", ()) in held
+
+    def _reaches_any(self, grant: Grant) -> bool:
+        """Whether the role owns the database, or holds something on that kind there, now or in future."""
+        held = self.privileges.held
+        return Holding("OWNERSHIP", "DATABASE", grant.name[:1]) in held or any(
+            one.kind == grant.kind and one.name[: len(grant.name)] == grant.name[: len(one.name)] for one in held
+        )
 
     def _inside(self, grant: Grant) -> list[Parts]:
         depth = len(grant.name)

@@ -63,6 +63,14 @@ def test_a_table_hidden_from_the_role_is_named_unless_excluded(shop):
     shop.command("doctor")
 
 
+def test_a_role_that_could_not_see_a_stream_is_warned(shop):
+    use_new_roles(shop)
+    shop.source(f"REVOKE SELECT ON FUTURE STREAMS IN DATABASE PROD FROM ROLE {ROLE}")
+    assert grant_statements(shop.command("doctor").out) == [
+        f"GRANT SELECT ON {reach} STREAMS IN DATABASE PROD TO ROLE {ROLE};" for reach in ("ALL", "FUTURE")
+    ]
+
+
 def test_a_target_schema_that_exists_needs_grants_of_its_own(shop):
     use_new_roles(shop)
     shop.target(f"CREATE DATABASE DEV; CREATE SCHEMA MART; GRANT USAGE ON DATABASE DEV TO ROLE {ROLE}")

@@ -33,6 +33,7 @@ def test_roles_with_only_the_listed_grants_do_everything(shop, keys):
     shop.command("report", "--output", shop.folder)
     shop.target(f"GRANT ROLE {ROLE} TO ROLE ACCOUNTADMIN")
     shop.assert_same("MART.T", upstream=["RAW.BUYERS"])
+    shop.source(f"REVOKE IMPORT SHARE ON ACCOUNT FROM ROLE {ROLE}")  # It is optional.
     shop.command("cleanup", "--all", "--yes")
     assert shop.source("SHOW SHARES") == []
 
@@ -105,6 +106,13 @@ def test_a_policy_that_the_role_has_no_right_on_still_blocks(shop, attach):
     shop.configure(select=["PROD.RAW.BUYERS"])
     use_new_roles(shop)
     assert shop.plan(status=1)["RAW.BUYERS"]["action"] == "blocked"
+
+
+def test_the_role_sees_the_stream_that_feeds_a_table(shop):
+    shop.source("CREATE STREAM raw.s ON TABLE raw.sales; INSERT INTO raw.sales (id) VALUES (9)")
+    shop.source("CREATE TABLE t (id NUMBER); INSERT INTO t SELECT id FROM raw.s")
+    use_new_roles(shop)
+    assert "replay_as_inserts" in shop.plan(status=1)["MART.T"]["reason"]
 
 
 def test_the_manual_lists_what_doctor_prints(tmp_path, capsys):
