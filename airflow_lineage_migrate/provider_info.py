@@ -12,5 +12,4 @@ def get_provider_info() -> dict[str, object]:
         "description": "Move part of one Snowflake account into another, and keep its lineage.",
         "versions": [__version__],
         "operators": [{"integration-name": "Snowflake", "python-modules": ["airflow_lineage_migrate.operators"]}],
-        "plugins": [{"name": "lineage_migrate", "plugin-class": "airflow_lineage_migrate.plugin.LineageMigratePlugin"}],
     }

@@ -100,7 +100,9 @@ class LocalAirflow:
 
     def report(self, dag_id: str, run_id: str) -> str:
         response = self._client.get("/lineage-migrate/report", params={"dag_id": dag_id, "run_id": run_id})
-        return response.raise_for_status().text
+        if not response.is_success or "sandbox" not in response.headers.get("Content-Security-Policy", ""):
+            raise MigrateError(f"Airflow has no report for {run_id}. Is lineage_migrate among `airflow plugins`?")
+        return response.text
 
     def _start(self, command: str, *arguments: str) -> None:
         self._processes.start(f"airflow-{command}", ["-m", "airflow", command, *arguments], self.environment)

@@ -16,12 +16,13 @@ from airflow_lineage_migrate.factory.layout import shape_of
 from airflow_lineage_migrate.factory.migration import Migration, stage_dag_id
 from airflow_lineage_migrate.factory.store import store_shape, stored_text, variable_key
 from airflow_lineage_migrate.operators import DiscoverLineageOperator, ImportPlanOperator
+from airflow_lineage_migrate.operators.base import RESCHEDULE_SECONDS
 
 if TYPE_CHECKING:
     from airflow_lineage_migrate.target import Target
 
 _IMPORT = "import_plan"
-_BUILD_POKE = timedelta(seconds=20)
+_BUILD_POKE = timedelta(seconds=RESCHEDULE_SECONDS)
 
 
 def wire_plan(migration: Migration, build_dag_id: str, *, discover: bool, per_schema: bool) -> None:
@@ -81,7 +82,7 @@ class GraphSensor(BaseSensorOperator):
     """Waits for the DAG processor. A run started sooner would get the tasks of the plan before."""
 
     def __init__(self, **kwargs: Any) -> None:
-        super().__init__(mode="reschedule", poke_interval=5, timeout=timedelta(hours=1), **kwargs)
+        super().__init__(mode="poke", poke_interval=3, timeout=timedelta(minutes=30), **kwargs)
 
     def poke(self, context: Context) -> bool:
         graph = context["ti"].xcom_pull(task_ids=_IMPORT, key="graph")

@@ -8,6 +8,7 @@ from airflow.providers.common.compat.sdk import AirflowFailException
 from airflow.providers.standard.operators.trigger_dagrun import TriggerDagRunOperator
 from airflow.sdk import BaseSensorOperator, Context
 
+from airflow_lineage_migrate.operators.base import RESCHEDULE_SECONDS
 from airflow_lineage_migrate.operators.pin import Placement, read_pin
 
 
@@ -37,7 +38,7 @@ class StageSensor(BaseSensorOperator):
         super().__init__(
             task_display_name="Wait",
             mode="reschedule",
-            poke_interval=10,
+            poke_interval=RESCHEDULE_SECONDS,
             trigger_rule="none_failed",
             **kwargs,
         )

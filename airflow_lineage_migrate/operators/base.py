@@ -22,6 +22,9 @@ if TYPE_CHECKING:
 
 Done = TypeVar("Done")
 
+# A rescheduled task's supervisor can linger for 5 seconds. If the task is queued again by then, Airflow fails it.
+RESCHEDULE_SECONDS = 15
+
 
 class MigrationOperator(BaseOperator):
     """`config` is the path of a migration file, which is read when the task runs; `warehouse` overrides the file's."""

@@ -13,7 +13,7 @@ from airflow.sdk import BaseSensorOperator, Context, PokeReturnValue
 from airflow_lineage_migrate.errors import listing
 from airflow_lineage_migrate.names import Name
 from airflow_lineage_migrate.operators import report
-from airflow_lineage_migrate.operators.base import MigrationOperator, expected_failures
+from airflow_lineage_migrate.operators.base import RESCHEDULE_SECONDS, MigrationOperator, expected_failures
 from airflow_lineage_migrate.operators.build import BuildOperator
 from airflow_lineage_migrate.operators.pin import (
     FAILED,
@@ -41,7 +41,8 @@ class VerifyLineageOperator(MigrationOperator, BaseSensorOperator):
     operator_extra_links = (report.ReportLink(),)
 
     def __init__(self, **kwargs: Any) -> None:
-        super().__init__(**{"trigger_rule": "all_done", "mode": "reschedule", "poke_interval": 10, **kwargs})
+        defaults = {"trigger_rule": "all_done", "mode": "reschedule", "poke_interval": RESCHEDULE_SECONDS}
+        super().__init__(**defaults | kwargs)
 
     def poke(self, context: Context) -> PokeReturnValue | bool:
         from airflow_lineage_migrate.report.html import render_report
@@ -78,7 +79,8 @@ class VerifyLineageOperator(MigrationOperator, BaseSensorOperator):
             self.log.warning("No longer in the plan, and left on the target: %s.", listing(result.departed, most=50))
         wrong = [outcome for outcome in result.outcomes.values() if not outcome.ok]
         for outcome in wrong:
-            self.log.error("%s: %s", outcome.name, outcome.error or outcome.status)
+            error = outcome.error or outcome.status
+            self.log.error("%s", error if error.startswith(str(outcome.name)) else f"{outcome.name}: {error}")
         if wrong:
             names = listing(outcome.name for outcome in wrong)
             raise AirflowFailException(f"Not built, or not proved: {names}. The run's tab Lineage report says why.")
