@@ -29,7 +29,7 @@ _DOUBTS_OF_ROWS = {
 }
 _DOUBTS_OF_LINEAGE = {
     "differs": "The lineage differs from the source's.",
-    "unavailable": "There is no lineage to compare.",
+    "unavailable": "The source lacks lineage to compare, or it could not be read.",
     None: "The lineage has not been checked yet.",
 }
 
@@ -147,7 +147,7 @@ def _edges(planned: PlannedObject, outcome: Outcome | None, origins: Mapping[Nam
     states = {
         **dict.fromkeys(seen, "unrecorded"),
         **{edge: "kept" if edge in seen else "apart" for edge in planned.lineage.apart},
-        **dict.fromkeys(planned.lineage.edges, expected_state),
+        **{edge: "kept" if edge in seen else expected_state for edge in planned.lineage.edges},
         **dict.fromkeys(missing, "missing"),
         **dict.fromkeys(extra, "extra"),
     }

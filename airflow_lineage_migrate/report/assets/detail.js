@@ -11,7 +11,10 @@ const KEYWORDS =
   "all|alter|and|as|by|case|create|delete|distinct|drop|else|end|first|from|function|group|having|in|insert|into|is|" +
   "join|left|matched|merge|not|null|on|or|order|over|overwrite|partition|qualify|replace|select|sequence|set|table|" +
   "temporary|then|union|update|using|values|view|when|where|with";
-const SQL_TOKEN = new RegExp(`(--.*|/\\*[^]*?\\*/)|('(?:[^'\\\\]|\\\\.)*')|("[^"]*")|(?<![\\w$.])(${KEYWORDS})(?![\\w$])`, "gi");
+const SQL_TOKEN = new RegExp(
+  `(--.*|/\\*[^]*?\\*/)|('(?:[^'\\\\]|\\\\.)*')|("[^"]*")|(?<![\\w$.])(${KEYWORDS})(?![\\w$])`,
+  "gi",
+);
 
 function objectPage(item) {
   return [
@@ -28,7 +31,8 @@ function objectPage(item) {
     neighbourList("Read by", linksOutOf, item, "to"),
     columnTable(item),
     item.sql.length > 0 && [html("h3", {}, "SQL on the target"), item.sql.map(statement)],
-    item.queries?.length > 0 && html("details", {}, html("summary", {}, "Query ids"), html("pre", {}, item.queries.join("\n"))),
+    item.queries?.length > 0 &&
+      html("details", {}, html("summary", {}, "Query ids"), html("pre", {}, item.queries.join("\n"))),
   ];
 }
 
@@ -50,14 +54,23 @@ function measures(item) {
     ["Why it was built", item.status === "built" && item.reason],
   ];
   const shown = entries.filter(([, value]) => value);
-  return html("dl", { class: "measures" }, shown.map(([term, value]) => html("div", {}, html("dt", {}, term), html("dd", {}, value))));
+  return html(
+    "dl",
+    { class: "measures" },
+    shown.map(([term, value]) => html("div", {}, html("dt", {}, term), html("dd", {}, value))),
+  );
 }
 
 function neighbourList(heading, links, item, end) {
   const found = links.get(item.name) ?? [];
   if (found.length <= MOST_NEIGHBOURS + 1) return null;
   const entries = found.map((one) => html("li", {}, link(one[end]), ` (${EDGE_STATES[one.state].says})`));
-  return html("details", {}, html("summary", {}, `${heading} ${counted(found.length, "object")}`), html("ul", {}, entries));
+  return html(
+    "details",
+    {},
+    html("summary", {}, `${heading} ${counted(found.length, "object")}`),
+    html("ul", {}, entries),
+  );
 }
 
 function columnTable(item) {

@@ -38,7 +38,25 @@ function groupBy(items, keyOf) {
 }
 
 function table(headings, rows) {
-  const head = html("thead", {}, html("tr", {}, headings.map((text) => html("th", { scope: "col" }, text))));
-  const body = html("tbody", {}, rows.map((cells) => html("tr", {}, cells.map((cell) => html("td", {}, cell)))));
+  const head = html(
+    "thead",
+    {},
+    html(
+      "tr",
+      {},
+      headings.map((text) => html("th", { scope: "col" }, text)),
+    ),
+  );
+  const body = html(
+    "tbody",
+    {},
+    rows.map((cells) =>
+      html(
+        "tr",
+        {},
+        cells.map((cell) => html("td", {}, cell)),
+      ),
+    ),
+  );
   return html("table", {}, head, body);
 }

@@ -1,9 +1,14 @@
 // The list with its filters, the overview, and the way between pages.
 
 const MOST_TROUBLES = 4;
-const [search, schemaChoice, verdictBar, shown, list, main] = ["search", "schema", "verdicts", "shown", "objects", "main"].map(
-  (id) => document.getElementById(id),
-);
+const [search, schemaChoice, verdictBar, shown, list, main] = [
+  "search",
+  "schema",
+  "verdicts",
+  "shown",
+  "objects",
+  "main",
+].map((id) => document.getElementById(id));
 const chosenVerdicts = new Set();
 const entries = new Map(worstFirst.map((item) => [item, listEntry(item)]));
 const searchable = new Map(report.objects.map((item) => [item, searchText(item)]));
@@ -15,7 +20,9 @@ function searchText(item) {
 }
 
 function listEntry(item) {
-  const notable = [item.data, item.lineage && `lineage ${item.lineage}`].filter((word) => word && !/identical|equal/.test(word));
+  const notable = [item.data, item.lineage && `lineage ${item.lineage}`].filter(
+    (word) => word && !/identical|equal/.test(word),
+  );
   const second = [item.schema, item.kind !== "table" && item.kind, ...notable].filter(Boolean).join(" · ");
   const text = html("span", {}, html("b", {}, item.label), html("small", {}, second));
   return html("li", {}, html("a", { href: address(item.name), title: item.name }, mark(item.verdict), text));
@@ -33,7 +40,11 @@ function applyFilters() {
   const unnamed = (item) => !words.every((word) => item.name.toLowerCase().includes(word));
   matching.sort((a, b) => unnamed(a) - unnamed(b));
   list.replaceChildren();
-  fill(list, {}, matching.map((item) => entries.get(item)));
+  fill(
+    list,
+    {},
+    matching.map((item) => entries.get(item)),
+  );
   list.scrollTop = 0;
   const all = counted(report.objects.length, "object");
   shown.textContent = isFiltered() ? `${number(matching.length)} of ${all}` : `${all}, worst first`;
@@ -88,7 +99,11 @@ function troubles() {
     return html("div", { class: `callout brief ${tone(item.verdict)}` }, head, html("p", {}, item.message));
   });
   const rest = roots.length - cards.length;
-  return [html("h3", {}, "Fix these first"), cards, rest > 0 && html("p", { class: "muted" }, `${number(rest)} more are in the list.`)];
+  return [
+    html("h3", {}, "Fix these first"),
+    cards,
+    rest > 0 && html("p", { class: "muted" }, `${number(rest)} more are in the list.`),
+  ];
 }
 
 function skippedBelow(item) {

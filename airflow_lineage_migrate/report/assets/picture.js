@@ -10,7 +10,7 @@ const EDGE_STATES = {
   kept: { source: "plain", target: "kept", says: "on both" },
   unrecorded: { target: "kept", says: "on the target; the source has no record" },
   apart: { source: "apart", says: "superseded, or outside the migration" },
-  needed: { source: "needed", target: "needed", says: "needed, but gives no values" },
+  needed: { source: "needed", target: "needed", says: "needed, with no edge known" },
 };
 const LEGEND = ["kept", "missing", "extra", "altered", "unchecked", "apart", "needed"];
 const MOST_NEIGHBOURS = 7;
@@ -21,7 +21,11 @@ const worstState = (states) => states.reduce((a, b) => (badness(a) <= badness(b)
 // One link for each pair of objects. A difference in one column marks the link between the tables.
 const allLinks = report.objects.flatMap((item) => {
   const bySource = groupBy(item.edges, (edge) => edge[0]);
-  const links = [...bySource].map(([from, edges]) => ({ from, to: item.name, state: combined(edges.map((edge) => edge[3])) }));
+  const links = [...bySource].map(([from, edges]) => ({
+    from,
+    to: item.name,
+    state: combined(edges.map((edge) => edge[3])),
+  }));
   const needed = item.needs.filter((name) => !bySource.has(name));
   return [...links, ...needed.map((from) => ({ from, to: item.name, state: "needed" }))];
 });
@@ -62,8 +66,13 @@ function wholeGraph(items) {
 // An object with its direct neighbours, those in trouble first. The rest fold into one box on each side.
 function neighbourhood(item) {
   const graph = { nodes: [{ ...objectNode(item.name), focus: true }], links: [] };
-  for (const [links, end, order] of [[linksInto, "from", -2], [linksOutOf, "to", Infinity]]) {
-    const rank = (one) => Math.min(badness(one.state), badness("unchecked")) * 10 + (objects.has(one[end]) ? severity(objects.get(one[end])) : 9);
+  for (const [links, end, order] of [
+    [linksInto, "from", -2],
+    [linksOutOf, "to", Infinity],
+  ]) {
+    const rank = (one) =>
+      Math.min(badness(one.state), badness("unchecked")) * 10 +
+      (objects.has(one[end]) ? severity(objects.get(one[end])) : 9);
     const sorted = [...(links.get(item.name) ?? [])].sort((a, b) => rank(a) - rank(b));
     const folded = sorted.length > MOST_NEIGHBOURS + 1 ? sorted.splice(MOST_NEIGHBOURS) : [];
     graph.links.push(...sorted);
@@ -114,7 +123,12 @@ function pictures(graph) {
   const states = LEGEND.filter((state) => graph.links.some((one) => one.state === state));
   const captions = { source: "At the source", target: "On the target" };
   const figures = Object.entries(captions).map(([side, caption]) =>
-    html("figure", { class: side }, html("figcaption", {}, caption), html("div", {}, draw(nodes, layout, side, caption))),
+    html(
+      "figure",
+      { class: side },
+      html("figcaption", {}, caption),
+      html("div", {}, draw(nodes, layout, side, caption)),
+    ),
   );
   const narrow = layout.width < 3 * (BOX.width + BOX.columnGap);
   return [html("div", { class: narrow ? "pictures narrow" : "pictures" }, figures), legend(states)];
@@ -138,7 +152,13 @@ function drawLink(one, way, line) {
   const end = way.reversed ? way.path[0] : way.path.at(-1);
   const head = way.reversed ? `M${end.x + BOX.width},${end.y}l7,-4v8z` : `M${end.x},${end.y}l-7,-4v8z`;
   const title = svg("title", {}, `${one.from} → ${one.to}: ${EDGE_STATES[one.state].says}`);
-  return svg("g", { class: `link ${line}` }, title, svg("path", { d: curve(way) }), svg("path", { class: "head", d: head }));
+  return svg(
+    "g",
+    { class: `link ${line}` },
+    title,
+    svg("path", { d: curve(way) }),
+    svg("path", { class: "head", d: head }),
+  );
 }
 
 function drawNode(node, slot, side) {
@@ -155,23 +175,27 @@ function drawNode(node, slot, side) {
     },
     svg("title", {}, node.title),
     svg("rect", { width: BOX.width, height: BOX.height, rx: 6 }),
-    svg("text", { x: 9, y: 18, class: "first" }, shortened(first, 23)),
-    svg("text", { x: 9, y: 33, class: "second" }, shortened(second, 25)),
+    svg("text", { x: 9, y: 18, class: "first" }, shortened(first, 23, 13)),
+    svg("text", { x: 9, y: 33, class: "second" }, shortened(second, 25, 0)),
     verdict && svg("text", { x: BOX.width - 16, y: 35, class: "sign" }, MARKS[verdict]),
   );
 }
 
-// Long names tend to differ at their ends, so the middle goes.
-function shortened(text, most) {
+// Tables' names tend to differ at their ends, so for them a `tail` of letters is kept.
+function shortened(text, most, tail) {
   const letters = [...text];
-  const kept = Math.ceil(most * 0.6);
-  return letters.length > most ? `${letters.slice(0, most - kept - 1).join("")}…${letters.slice(-kept).join("")}` : text;
+  if (letters.length <= most) return text;
+  return [...letters.slice(0, most - tail - 1), "…", ...letters.slice(letters.length - tail)].join("");
 }
 
 function legend(states) {
   const entries = states.map((state) => {
     const line = EDGE_STATES[state].target ?? EDGE_STATES[state].source;
-    const sample = svg("svg", { width: 28, height: 10 }, svg("g", { class: `link ${line}` }, svg("path", { d: "M0,5H28" })));
+    const sample = svg(
+      "svg",
+      { width: 28, height: 10 },
+      svg("g", { class: `link ${line}` }, svg("path", { d: "M0,5H28" })),
+    );
     return html("li", {}, sample, EDGE_STATES[state].says);
   });
   return html("ul", { class: "legend" }, entries);
