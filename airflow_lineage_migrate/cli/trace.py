@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import io
 import json
 import sys
 from collections.abc import Mapping, Sequence
@@ -25,7 +26,8 @@ REPORT_FOLDER = Path("docs/database-report")
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("target", metavar="TARGET", help="a table, table.column, file, function, route, topic or DAG")
-    add("paths", metavar="PATH", nargs="*", help="files and folders to read (default: this folder)")
+    # With nargs="*", argparse would refuse a path that follows an option.
+    add("paths", metavar="PATH", nargs="+", help="files and folders to read (default: this folder)").required = False
     add("--dialect", metavar="D", help="snowflake, postgres or another of sqlglot's (default: guessed)")
     add("--live", metavar="CONNECTION", help="also read a Snowflake connection or a postgresql:// URL, read-only")
     add("--depth", type=int, metavar="N", help="list only what is at most N steps away; the risk counts all")
@@ -47,6 +49,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if (args.search or args.symbol) and (args.write or args.fail_on or args.format == "mermaid"):
         raise UsageError("--write, --fail-on and --format mermaid are for a trace. Leave out --search and --symbol.")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A name may hold letters that the terminal's encoding lacks.
+        sys.stdout.reconfigure(errors="backslashreplace")
     repository, live = _read(args)
     if args.search:
         found = repository.search(args.target)
@@ -62,7 +66,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _read(args: argparse.Namespace) -> tuple[Repository, str | None]:
     """The repository, and a name for the live source that is safe to show."""
-    if any(word.lower().startswith("postgres") and "://" in word for word in (args.target, *args.paths)):
+    if any(word.lower().startswith("postgres") and "://" in word for word in (args.target, *(args.paths or ()))):
         raise UsageError("A PostgreSQL URL goes after --live.")
     paths = [Path(path) for path in args.paths or ["."]]
     if args.live and is_address(args.live):

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from airflow_lineage_migrate.errors import listing
 from airflow_lineage_migrate.trace.answer import Item
 from airflow_lineage_migrate.trace.database.catalog import Table
-from airflow_lineage_migrate.trace.graph import VIEWS, Kind, Node
+from airflow_lineage_migrate.trace.graph import DATA, HARD, VIEWS, Kind, Node
 
 _MOST_NAMED = 8
 
@@ -17,10 +17,10 @@ def change_steps(target: Node, ordered: Sequence[Item], dependents: Sequence[Ite
     name = target.full_name
     views = [item for item in ordered if item.kind in VIEWS and item.kind != Kind.DBT_MODEL]
     keys = [item for item in ordered if item.kind == Kind.FOREIGN_KEY]
-    tables = [item for item in ordered if item.kind == Kind.TABLE]
-    placed = {*views, *keys, *tables}
+    filled = [item for item in ordered if item.kind in DATA and item.kind not in HARD]
+    placed = {*views, *keys, *filled}
     code = [item for item in ordered if item.hard and item not in placed]
-    soft = [item for item in ordered if not item.hard and item.kind != Kind.TABLE]
+    soft = [item for item in ordered if not item.hard and item not in placed]
     unread = _step("Read by eye what could not be read", (item for item in dependents if item.kind == Kind.UNREAD))
     ask = "Ask the owners of any consumer outside this repository."
     lost = f", which also removes its {listing(extras)}" if (extras := _extras(target)) else ""
@@ -30,7 +30,7 @@ def change_steps(target: Node, ordered: Sequence[Item], dependents: Sequence[Ite
             ask,
             _step("Stop using it, and deploy", reversed(soft)),
             _step("Rewrite or remove", reversed(code)),
-            _step("Find another source for", tables),
+            _step("Find another source for", filled),
             _step("Rewrite or drop, in this order", reversed(views)),
             _step("Drop", keys),
             f"Drop {name}{lost}.",
@@ -39,7 +39,7 @@ def change_steps(target: Node, ordered: Sequence[Item], dependents: Sequence[Ite
             unread,
             ask,
             f"Add the new name beside {name}, and keep both working." if dependents else f"Rename {name}.",
-            _step("Move to the new name", (item for item in (*keys, *views, *code, *soft) if item.depth == 1)),
+            _step("Move to the new name", (item for item in (*keys, *views, *filled, *code, *soft) if item.depth == 1)),
             _step("Check, in case the name is handed on", (item for item in ordered if item.depth > 1)),
             f"Remove the old name, {name}." if dependents else "",
         ),
@@ -50,7 +50,7 @@ def change_steps(target: Node, ordered: Sequence[Item], dependents: Sequence[Ite
             ask,
             _step("Drop for the time being, in this order", (*keys, *reversed(views))),
             f"Check that every value converts, then change the type of {name}.",
-            _step("Give the same type to", tables),
+            _step("Check the types that are handed on to", filled),
             _step("Create again, in this order", (*views, *keys)),
             _step("Check casts, comparisons and declared types in", (*code, *soft)),
         )
@@ -58,7 +58,7 @@ def change_steps(target: Node, ordered: Sequence[Item], dependents: Sequence[Ite
 
 
 def _step(action: str, items: Iterable[Item]) -> str:
-    names = dict.fromkeys(f"{item.kind} {item.name}" for item in items)
+    names = dict.fromkeys(f"{item.kind} {item.label if item.kind == Kind.TABLE else item.name}" for item in items)
     return f"{action}: {listing(names, _MOST_NAMED)}." if names else ""
 
 

@@ -81,6 +81,8 @@ class DbtLinker:
 
     def _table(self, model: Model) -> Table:
         name = tuple(filter(None, (model.database if model.schema else None, model.schema, model.alias)))
+        if not model.schema and model.relation_name and model.id not in model.relation_name:
+            name = Words.of(model.relation_name, None).name() or name
         location = self.locate(model.path).at(model.line)
         if model.kind in _KINDS:
             table = self.catalog.add_table(_KINDS[model.kind], name, location, model.kind in ("model", "snapshot"))

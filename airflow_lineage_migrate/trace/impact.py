@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from dataclasses import replace
-
-import networkx as nx
 
 from airflow_lineage_migrate.errors import listing
 from airflow_lineage_migrate.sql.lineage.values import STAR
-from airflow_lineage_migrate.trace.answer import Item, Pipeline, Risk, Trace, Unseen
+from airflow_lineage_migrate.trace.answer import Item, Risk, Trace, Unseen
 from airflow_lineage_migrate.trace.changes import change_steps
 from airflow_lineage_migrate.trace.database.catalog import Table
-from airflow_lineage_migrate.trace.graph import DATA, HARD, RELATIONS, VIEWS, Gap, Graph, Kind, Link, Node
+from airflow_lineage_migrate.trace.graph import DATA, HARD, VIEWS, Gap, Graph, Kind, Link, Node
+from airflow_lineage_migrate.trace.pipeline import as_pipeline
 from airflow_lineage_migrate.trace.targets import Target
 from airflow_lineage_migrate.trace.unseen import mentioning
-from airflow_lineage_migrate.trace.walk import Reached, Walk, members
+from airflow_lineage_migrate.trace.walk import Reached, Walk, members, post_order
 
 _Found = dict[Node, Reached]
 
@@ -23,7 +21,8 @@ _Found = dict[Node, Reached]
 def trace_target(graph: Graph, target: Target, depth: int | None, direction: str) -> Trace:
     """The risk and the steps always count every dependent, whatever `depth` and `direction` leave out."""
     first = target.first
-    upstream, downstream = _upstream(target), _downstream(target, Walk(downstream=True))
+    upstream, places = _upstream(target)
+    downstream = _downstream(target, Walk(downstream=True))
     wider = _downstream(target, Walk(downstream=True, views_fall_whole=True))
     _keep_value_columns(upstream, target, downstream=False)
     _keep_value_columns(downstream, target, downstream=True)
@@ -43,7 +42,7 @@ def trace_target(graph: Graph, target: Target, depth: int | None, direction: str
         interrupted=_within(_items(interrupted, set()), depth) if direction != "upstream" else (),
         risk=risk,
         risk_reason=reason,
-        pipeline=_pipeline(first, upstream, sources, _within(dependents, depth)) if direction == "both" else None,
+        pipeline=as_pipeline(upstream, sources, places, _within(dependents, depth)) if direction == "both" else None,
         changes=change_steps(first, _items({n: downstream[n] for n in _flow_order(downstream)}, hard), dependents),
         unseen=_unseen(graph.gaps, suspect),
     )
@@ -65,20 +64,27 @@ def _inner_ports(target: Target) -> list[Node]:
     return [port for node in target.nodes if node.kind not in DATA and not node.is_column for port in members(node)]
 
 
-def _upstream(target: Target) -> _Found:
+def _upstream(target: Target) -> tuple[_Found, list[Node]]:
+    """The things, and their columns and ports in the order of the flow."""
     inner = _inner_ports(target)
     shared = frozenset(port for port in inner if port.whole not in target.nodes)
     walk = Walk(downstream=False, by_table=not target.first.is_column, stay_out_of=shared)
     # Code also needs the tables that it only filters on, or only names.
     needs = [edge.start for port in inner for edge in port.incoming if edge.link is Link.BREAKS and edge.start.exists]
-    return walk.run(_starts(target), target.nodes, [*inner, *needs])
+    # Of a source file, the functions are the steps.
+    homes = [node for node in target.nodes if node.kind in DATA or node.whole.name == target.first.whole.name]
+    beside = [*inner, *needs]
+    return walk.run(_starts(target), homes, beside), walk.farthest_first([*_starts(target), *((n, "") for n in beside)])
 
 
 def _downstream(target: Target, walk: Walk) -> _Found:
     inner = _inner_ports(target)
-    written = [edge.end for port in inner for edge in port.outgoing if edge.end.kind in DATA and edge.end.exists]
+    writes = [edge for port in inner for edge in port.outgoing if edge.end.kind in DATA and edge.end.exists]
     own = {port.whole for port in inner}
-    found = walk.run(_starts(target), target.nodes, written)
+    found = walk.run(_starts(target), target.nodes, [edge.end for edge in writes])
+    for edge in writes:
+        if edge.end.whole in found:
+            found[edge.end.whole].neighbours[edge.start.whole] = None
     return {node: entry for node, entry in found.items() if node not in own or node.kind in DATA}
 
 
@@ -99,7 +105,9 @@ def _hard(found: _Found, target: Node) -> set[Node]:
     tables = [entry for node, entry in found.items() if node.kind is Kind.TABLE]
     for entry in (*tables, *tables):  # The second round reaches a table that was met before its hard writer.
         is_own_column = entry.node is target.whole
-        if is_own_column or any(target_is_hard if near is entry.node else near in hard for near in entry.neighbours):
+        fillers = [near for near in entry.neighbours if near is not entry.node]
+        is_filled_directly = target_is_hard and entry.node in entry.neighbours
+        if is_own_column or is_filled_directly or any(near in hard or near.kind in HARD for near in fillers):
             hard.add(entry.node)
     return hard
 
@@ -185,25 +193,5 @@ def _definition(target: Target) -> str:
 
 
 def _flow_order(found: _Found) -> list[Node]:
-    """Nearest first, but never before something that leads to it. A cycle keeps the order in which it was met."""
-    places = {node: place for place, node in enumerate(found)}
-    links: nx.DiGraph[int] = nx.DiGraph()
-    links.add_nodes_from(places.values())
-    links.add_edges_from((places[near], places[n]) for n in found for near in found[n].neighbours if near in places)
-    groups, nodes = nx.condensation(links), list(found)
-    order = nx.lexicographical_topological_sort(groups, key=lambda group: min(groups.nodes[group]["members"]))
-    return [nodes[place] for group in order for place in sorted(groups.nodes[group]["members"])]
-
-
-def _pipeline(target: Node, upstream: _Found, items: tuple[Item, ...], consumers: Iterable[Item]) -> Pipeline | None:
-    by_node = dict(zip(upstream, items, strict=True))
-    order = _flow_order(upstream)[::-1]
-    fed: set[Node] = set()  # What has data somewhere above it.
-    for node in order:
-        if node.kind in DATA or node in fed:
-            fed.update(near for near in upstream[node].neighbours if near is not node)
-    sources = [node for node in upstream if node.kind in DATA and node not in fed]
-    steps = [node for node in order if node not in sources]
-    if not steps and (target.kind in RELATIONS or not sources):
-        return None
-    return Pipeline(tuple(by_node[node] for node in sources), tuple(by_node[n] for n in steps), tuple(consumers))
+    """Nearest first, but never before something that leads to it."""
+    return post_order(found, lambda node: (near for near in found[node].neighbours if near in found))

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from airflow_lineage_migrate.errors import SqlError, UsageError
@@ -28,6 +30,18 @@ _DIALECT_ALIASES = {"postgresql": "postgres", "pg": "postgres", "ansi": "", "mss
 _ROLLBACK_FILE = re.compile(r"(^|[._-])(down|rollback|undo)\.sql$|^U[\d._]+__", re.IGNORECASE)
 
 
+@contextmanager
+def _few_collections() -> Iterator[None]:
+    """The graph only grows, and Python's collector would search all of it for garbage again and again."""
+    before = gc.get_threshold()
+    gc.set_threshold(100_000, 10, 1_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
+
+
+@_few_collections()
 def read_paths(paths: Sequence[Path], dialect: str | None, live: PostgresCatalog | None = None) -> Database:
     """What a `live` database holds is applied after the files."""
     reader = _Reader(paths)

@@ -86,12 +86,13 @@ def _columns(owners: list[Node], parts: _Parts, wider: bool = False) -> list[Nod
 
 def _is_spelled(node: Node, name: str) -> bool:
     if node.kind is Kind.FILE:
-        path = normal_path(name).lower()
-        tail = path if "://" in path or path.startswith(("/", "*")) else f"*/{path}"
-        suffix = path.rpartition(".")[2]
-        # `data/*.csv` is not what a bare `orders.csv` means, but `orders_*.csv` is for `orders_1.csv`.
-        is_vague = node.name.lower().endswith(("/*", f"/*.{suffix}")) and "/" not in path
-        return not is_vague and same_file(tail, node.name.lower())
+        wanted = normal_path(name).lower()
+        if "://" in wanted or wanted.startswith("/"):
+            return same_file(wanted, node.name.lower())
+        ending = node.name.lower().split("/")[-wanted.count("/") - 1 :]
+        # `orders_1.csv` finds `orders_*.csv`, but `data/*.csv` would match too much.
+        is_vague = len(ending) == 1 and ending[0].partition(".")[0] == "*" and "*" not in wanted
+        return not is_vague and same_file(wanted, "/".join(ending))
     if node.kind in (Kind.ROUTE, Kind.ENDPOINT):
         return name.lower() in (node.name.lower(), node.name.lower().partition(" ")[2])
     return name.lower() == node.name.lower() and node.kind in _NOT_DOTTED

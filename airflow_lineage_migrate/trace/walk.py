@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from airflow_lineage_migrate.sql.lineage.values import STAR
 from airflow_lineage_migrate.trace.graph import DATA, RELATIONS, VIEWS, Kind, Link, Location, Node
 
+_T = TypeVar("_T")
 _State = tuple[Node, str]
 """A place, and at a star the name of the one column that is passing through it (empty for all)."""
 
@@ -58,6 +60,11 @@ class Walk:
                 else:
                     queue.append((other, depth + 1, here))
         return reached
+
+    def farthest_first(self, origins: list[_State]) -> list[Node]:
+        homes = {node.whole for node, _ in origins[:1]}
+        states = post_order(origins, lambda state: (*self._beyond(state, False), *self._within(state, homes)))
+        return [node for node, _ in states]
 
     def _is_listed(self, node: Node, homes: set[Node], direct: set[Node]) -> bool:
         """Of the target's own table, only other columns are news, such as a generated one."""
@@ -121,3 +128,21 @@ def members(node: Node) -> dict[Node, None]:
             found[frame] = None
             pending += [edge.end for edge in reversed(frame.outgoing) if edge.link is Link.CALLS]
     return found
+
+
+def post_order(starts: Iterable[_T], following: Callable[[_T], Iterable[_T]]) -> list[_T]:
+    """Each item after all that follow it, a cycle aside, and without recursion."""
+    done: list[_T] = []
+    seen: set[_T] = set()
+    path: list[_T] = []
+    branches = [iter(starts)]
+    while branches:
+        item = next((candidate for candidate in branches[-1] if candidate not in seen), None)
+        if item is None:
+            branches.pop()
+            done += [path.pop()] if path else []
+        else:
+            seen.add(item)
+            path.append(item)
+            branches.append(iter(following(item)))
+    return done

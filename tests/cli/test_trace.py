@@ -17,7 +17,8 @@ def _repository(tmp_path, monkeypatch):
     quoted = ODD.replace('"', '""')
     write(
         {
-            "a.sql": f'CREATE TABLE t (a int, b int, c int, d int);\nCREATE VIEW v AS SELECT a FROM t;\nCREATE VIEW "{quoted}" AS SELECT d FROM t',
+            "a.sql": "CREATE TABLE t (a int, b int, c int, d int);\nCREATE VIEW v AS SELECT a FROM t;\n"
+            f'CREATE VIEW "{quoted}" AS SELECT d FROM t',
             "job.py": "def export(): pd.read_sql('SELECT b FROM t', c).to_csv('b.csv')",
         }
     )
@@ -40,7 +41,7 @@ def test_a_pipeline(capsys):
 
 
 def test_the_json_has_its_promised_fields(capsys):
-    answer = json.loads(output(capsys, "t.a", "--format", "json"))
+    answer = json.loads(output(capsys, "t.a", "--format", "json", "a.sql"))
     promised = {"skill", "target", "upstream", "downstream", "blast_radius_risk", "workflow", "created_at", "inputs"}
     assert promised | {"summary", "next"} <= set(answer)
     assert [(item["type"], item["entity"]) for item in answer["downstream"]] == [("hard", "view v.a (a.sql:2)")]

@@ -110,3 +110,10 @@ def test_a_file_that_changed_since_the_manifest_wins():
     files = {"dbt_project.yml": "name: s", ".gitignore": "target/", "target/manifest.json": manifest()}
     repository = read(files | {"models/cash.sql": "select id from {{ ref('stg') }}"})
     assert down(repository, "raw.pay.cents") == {"stg.amount"}
+
+
+def test_documented_columns_settle_which_source_a_bare_name_means():
+    sources = "sources: [{name: app, tables: [{name: a, columns: [{name: x}]}, {name: b}]}]"
+    model = "select x from {{ source('app', 'a') }} cross join {{ source('app', 'b') }}"
+    repository = read({"dbt_project.yml": "name: s", "models/s.yml": sources, "models/m.sql": model})
+    assert up(repository, "m.x") == {"app.a.x"}

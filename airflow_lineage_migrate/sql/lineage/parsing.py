@@ -12,6 +12,7 @@ from airflow_lineage_migrate.errors import SqlError
 from airflow_lineage_migrate.sql.lineage.naming import dialect_named
 
 MAX_STATEMENT_CHARACTERS = 2_000_000
+_SPARE_NODES = 20_000
 
 # sqlglot logs each statement that it keeps as a Command. Callers see the Command and report it themselves.
 _parsing = ContextVar("parsing", default=False)
@@ -31,8 +32,11 @@ def parse(text: str, dialect: str | None) -> exp.Expr:
     reader = dialect_named(dialect)
     token = _parsing.set(True)
     try:
-        trees = reader.parse(text)
+        # sqlglot backtracks exponentially over some nestings. Discarded nodes count too, so this ends it.
+        trees = reader.parse(text, max_nodes=_SPARE_NODES + 2 * len(text))
     except ParseError as error:
+        if str(error).startswith("Maximum "):
+            raise PastLimitError(TOO_DEEP) from None
         near = error.errors[0].get("highlight") if error.errors else None
         raise SqlError(_not_understood(dialect, near)) from error
     except RecursionError:

@@ -44,5 +44,5 @@ class Scope:
             return self.aliases[name]
         guesses = [value for _, relation in self.sources if (value := relation.guessed(name))]
         if guesses:
-            return Value(guesses)
+            return Value(guesses, is_choice=len(guesses) > 1)
         return self.outer.column(name) if self.outer else None

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
+from airflow_lineage_migrate.errors import SqlError
 from airflow_lineage_migrate.sql.lineage.naming import Naming
 from airflow_lineage_migrate.sql.lineage.parsing import TOO_DEEP, PastLimitError
 from airflow_lineage_migrate.sql.lineage.queries import ColumnsOf, QueryResolver, Uses
@@ -36,6 +37,8 @@ def analyse(tree: exp.Expr, naming: Naming, columns_of: ColumnsOf) -> Analysis:
         result = resolver.statement(tree, Scope())
     except RecursionError:
         raise PastLimitError(TOO_DEEP) from None
+    except (AttributeError, KeyError, TypeError) as error:  # sqlglot accepts some malformed SQL, with parts missing.
+        raise SqlError("The statement is incomplete. Check it, and the dialect.") from error
     return Analysis(resolver.writes, result, resolver.uses)
 
 

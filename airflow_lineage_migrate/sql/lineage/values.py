@@ -19,6 +19,7 @@ class Value:
     nodes: Sequence[exp.Expr] = ()
     source: tuple[exp.Table, str] | None = None
     unresolved: exp.Column | None = None  # A variable, a trigger's NEW.x, or a mistake.
+    is_choice: bool = False  # Only one of the inputs is meant, but the tables' columns are not known.
 
     def steps(self) -> Iterator[Value]:
         seen, pending = {self}, [self]

@@ -53,6 +53,9 @@ class Binding:
         self._tables: dict[Name, list[Table]] = {}
         self._spellings = {folded(written_name(node, context.dialect)) for node in tree.find_all(exp.Table)}
         self.analysis = analyse(tree, _naming(context.dialect), self._column_names)
+        for value in self.analysis.uses.named:
+            if value.is_choice:  # Where one table is known to have the column, valid SQL means that one.
+                value.inputs = [option for option in value.inputs if self._is_known(option)] or value.inputs
 
     def tables(self, node: exp.Table) -> list[Table]:
         name = written_name(node, self.context.dialect)
@@ -94,6 +97,9 @@ class Binding:
         if is_guess and (table is self.subject or table.path in self._spellings):
             return [self.catalog.add_table(Kind.TABLE, name, self.context.location)]
         return found
+
+    def _is_known(self, value: Value) -> bool:
+        return any(name in table.columns for node, name in value.sources() for table in self.tables(node))
 
     def _column_names(self, node: exp.Table) -> list[str] | None:
         tables = self.tables(node)

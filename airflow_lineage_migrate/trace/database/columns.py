@@ -44,6 +44,7 @@ class Columns:
             elif not _is_constraint(item):
                 name, line = item.rest().required_name()[-1], item.line
                 table.column(name, context.location.at(line))
+                table.undeclared.discard(name.lower())
         for item in filter(None, listed):
             self._describe(table, item, context)
 

@@ -16,7 +16,7 @@ from airflow_lineage_migrate.trace.formats.mermaid import mermaid
 def trace_markdown(trace: Trace, document: Mapping[str, Any]) -> str:
     blocks = [
         f"# Lineage of {_code(trace.target.label)}",
-        f"{_text(trace.target.kind)}, at {_code(trace.target.location)}. {_text(trace.definition)}".strip(),
+        f"Target: {_line(trace.target)}. {_text(trace.definition)}".strip(),
         f"```mermaid\n{mermaid(trace)}\n```",
     ]
     if trace.pipeline:

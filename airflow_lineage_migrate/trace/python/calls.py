@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from airflow_lineage_migrate.trace.graph import Link, Location, Node, connect
+from airflow_lineage_migrate.trace.graph import Link, Node, connect
 from airflow_lineage_migrate.trace.python import strings
 from airflow_lineage_migrate.trace.python.values import (
     UNKNOWN,
@@ -24,6 +24,7 @@ from airflow_lineage_migrate.trace.python.values import (
     either,
     in_order,
     origins_of,
+    through,
 )
 
 if TYPE_CHECKING:
@@ -79,7 +80,7 @@ class Calls:
             return self._invoke_in_general(function, arguments, call)
         frame, returns = known or self._run(function, arguments, caller.depth + 1)
         connect(caller.frame.step(call.location), frame, Link.CALLS)
-        result = _through(either(returns), caller.frame, call.location)
+        result = through(either(returns), caller.frame, call.location)
         caller.reads += in_order(result.origins)
         return result
 
@@ -102,7 +103,7 @@ class Calls:
 
     def _run(self, function: Function, arguments: _Arguments, depth: int) -> tuple[Node, list[Val]]:
         tree, frame = function.tree, function.node.port()
-        names = {name: _through(value, frame, frame.location) for name, value in arguments}
+        names = {name: through(value, frame, frame.location) for name, value in arguments}
         within = Activation(frame, function.module, Scope(names, function.scope), depth, function)
         self._runs[function, arguments] = frame, within.returns
         self._lines[function.node] += (tree.end_lineno or tree.lineno) - tree.lineno + 1
@@ -232,16 +233,3 @@ def _budget(arguments: _Arguments) -> int:
     """Reading a function again pays off where it is handed a name or data."""
     is_telling = any(item.origins or len(item.text) > 2 for _, value in arguments for item in value.each())
     return LINES_FOR_A_FUNCTION if is_telling else LINES_FOR_A_FUNCTION // 50
-
-
-def _through(value: Val, frame: Node, location: Location) -> Val:
-    """The value after it has passed through this frame. Each item of a tuple gets a port of its own."""
-    if not value.origins:
-        return value
-    items = tuple(_through(item, frame, location) for item in value.items or ())
-    origins = origins_of(items)
-    if own := value.origins - origins_of(value.items or ()):
-        origins |= {port := frame.port(location)}
-        for origin in in_order(own):
-            connect(origin, port)
-    return replace(value, items=None if value.items is None else items, origins=origins)

@@ -25,6 +25,7 @@ from airflow_lineage_migrate.trace.python.values import (
     Val,
     collection,
     either,
+    through,
 )
 
 if TYPE_CHECKING:
@@ -138,7 +139,7 @@ class Interpreter:
                 self.assign(node.target, result, within)
             case ast.Return():
                 self._keep_string(node, within)
-                within.returns.append(value(node.value, within))
+                within.returns.append(_handled_here(value(node.value, within), node, within))
             case ast.FunctionDef() | ast.AsyncFunctionDef():
                 self._define_function(node, within)
             case ast.ClassDef():
@@ -170,7 +171,7 @@ class Interpreter:
 
     def _assignment(self, node: ast.Assign | ast.AnnAssign, within: Activation) -> None:
         self._keep_string(node, within)
-        result = self.expressions.value(node.value, within)
+        result = _handled_here(self.expressions.value(node.value, within), node, within)
         for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
             if node.value:
                 self.assign(target, result, within)
@@ -243,6 +244,12 @@ class Interpreter:
         decorators = [self.expressions.call(item, within) for item in tree.decorator_list]
         for library in self.libraries:
             library.define(made, decorators)
+
+
+def _handled_here(value: Val, node: ast.stmt, within: Activation) -> Val:
+    """Data from a global, or from an earlier cell, also passes through the code that works on it."""
+    is_foreign = any(origin.whole is not within.frame.whole for origin in value.origins)
+    return through(value, within.frame, within.place(node)) if is_foreign else value
 
 
 def _names_in_use(modules: Sequence[Module]) -> set[str]:

@@ -96,6 +96,19 @@ def concatenated(parts: Sequence[Val]) -> Val:
     return Val(texts=tuple(texts), origins=origins_of(parts))
 
 
+def through(value: Val, frame: Node, location: Location) -> Val:
+    """The value after it has passed through this frame. Each item of a tuple gets a port of its own."""
+    if not value.origins:
+        return value
+    items = tuple(through(item, frame, location) for item in value.items or ())
+    origins = origins_of(items)
+    if own := value.origins - origins_of(value.items or ()):
+        origins |= {port := frame.port(location)}
+        for origin in in_order(own):
+            connect(origin, port)
+    return replace(value, items=None if value.items is None else items, origins=origins)
+
+
 @dataclass(eq=False)
 class Scope:
     names: dict[str, Val]

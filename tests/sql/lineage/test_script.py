@@ -84,8 +84,13 @@ def test_a_long_union_needs_no_recursion():
 
 @pytest.mark.parametrize(
     ("sql", "message"),
-    [("SELECT 1;\nSELECT FROM WHERE", "Line 2"), ("SELECT " + "(" * 2000 + "1" + ")" * 2000, "nested too deeply")],
-    ids=["broken", "deep"],
+    [
+        ("SELECT 1;\nSELECT FROM WHERE", "Line 2"),
+        ("SELECT " + "(" * 2000 + "1" + ")" * 2000, "nested too deeply"),
+        ("SELECT " + "ARRAY[" * 25 + "1" + "]" * 25, "nested too deeply"),
+        ("SELECT 1 FROM a" + " JOIN b" * 30, "nested too deeply"),
+    ],
+    ids=["broken", "deep", "backtracking arrays", "backtracking joins"],
 )
 def test_bad_sql_is_a_value_error(sql, message):
     with pytest.raises(ValueError, match=message):

@@ -130,7 +130,8 @@ def test_generated_columns_keys_and_indexes():
             CREATE INDEX by_price ON items (price); CREATE VIEW sums AS SELECT sum(amount) AS s FROM items;
             CREATE TABLE notes (item int, other int);
             ALTER TABLE ONLY notes ADD CONSTRAINT notes_item FOREIGN KEY (item) REFERENCES items (id);
-            ALTER TABLE notes ADD FOREIGN KEY (other) REFERENCES items; ALTER TABLE notes DROP CONSTRAINT notes_other_fkey;"""
+            ALTER TABLE notes ADD FOREIGN KEY (other) REFERENCES items;
+            ALTER TABLE notes DROP CONSTRAINT notes_other_fkey;"""
         },
         "postgres",
     )

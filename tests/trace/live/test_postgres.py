@@ -39,7 +39,8 @@ ALTER TABLE people RENAME born TO birthday;
 ALTER VIEW second RENAME TO renamed;
 """
 OBJECTS = """
-SELECT relname::text FROM pg_class WHERE relkind IN ('v', 'm') UNION SELECT tgname FROM pg_trigger WHERE NOT tgisinternal
+SELECT relname::text FROM pg_class WHERE relkind IN ('v', 'm')
+UNION SELECT tgname FROM pg_trigger WHERE NOT tgisinternal
 UNION SELECT conname FROM pg_constraint WHERE contype = 'f' UNION SELECT polname FROM pg_policy
 UNION SELECT proname FROM pg_proc WHERE pronamespace = 'public'::regnamespace
 UNION SELECT attname FROM pg_attribute WHERE attgenerated <> '' AND NOT attisdropped"""

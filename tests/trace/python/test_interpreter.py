@@ -143,3 +143,20 @@ def test_notebooks_name_the_cell():
         "notebook n.ipynb (n.ipynb, cell 5, line 1)"
     ]
     assert "cell 3" in unseen(repository, "orders")[0]
+
+
+def test_a_function_that_works_on_a_global_is_a_step():
+    code = "RAW = pd.read_csv('in.csv')\ndef clean(): return RAW.dropna()\ndef save(): clean().to_csv('out.csv')"
+    assert up(read({"a.py": code}), "out.csv") == {"in.csv", "a.py", "clean", "save"}
+
+
+def test_a_source_file_as_a_pipeline():
+    code = """
+        def extract(): return pd.read_csv('in.csv')
+        def clean(rows): return rows.dropna()
+        def load(rows): rows.to_csv('out.csv')
+        load(clean(extract()))
+        """
+    pipeline = read({"etl/a.py": code}).trace("etl/a.py").pipeline
+    parts = (pipeline.sources, pipeline.steps, pipeline.consumers)
+    assert [[item.name for item in part] for part in parts] == [["in.csv"], ["extract", "clean", "load"], ["out.csv"]]

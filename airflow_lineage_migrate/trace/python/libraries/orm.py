@@ -158,6 +158,8 @@ class Orm(Library):
                 self.models.add_key(field, tuple(table), column)
 
     def _read(self, model: OrmModel, call: Call) -> Val:
+        if call.within.defining:  # `queryset = Order.objects.all()` reads nothing yet.
+            return Val(ref=_Rows(model))
         kept = columns_kept(call.node, call.within.module)
         fields = (
             [model.node.star] if kept is None else [field for name in sorted(kept) if (field := _field(model, name))]

@@ -69,6 +69,7 @@ def test_spellings_of_one_path_meet():
         }
     )
     assert {name for name in down(repository, "t") if "/" not in name} == {"w", "one", "every"}
+    assert "t" in up(repository, "out/day_1999.csv")
 
 
 def test_code_that_runs_a_sql_file_or_a_procedure():
