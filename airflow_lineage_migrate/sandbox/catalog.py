@@ -10,32 +10,16 @@ from typing import Any, TypeVar
 
 from .clock import now
 from .datatypes import DataType
+from .kinds import ACCOUNT_KINDS, ROUTINE_KINDS, namespace
 from .lexer import spell
 from .storage import Heap, Snapshot
 from .words import Name
 
 ADMIN = "ACCOUNTADMIN"
 INFORMATION_SCHEMA = "INFORMATION_SCHEMA"
-TABLE_KINDS = ("TABLE", "VIEW", "MATERIALIZED VIEW", "DYNAMIC TABLE", "EXTERNAL TABLE", "STREAM")
-ACCOUNT_KINDS = ("DATABASE", "SHARE", "ROLE", "USER", "WAREHOUSE")
-ROUTINE_KINDS = ("FUNCTION", "PROCEDURE")
-POLICY_KINDS = ("MASKING POLICY", "ROW ACCESS POLICY")
-KINDS = (
-    *TABLE_KINDS,
-    *("DATABASE ROLE", "SCHEMA", "SEQUENCE", "STAGE", "PIPE", "TASK", "TAG", "FILE FORMAT"),
-    *ACCOUNT_KINDS,
-    *ROUTINE_KINDS,
-    *POLICY_KINDS,
-)
-PLURALS = {kind[:-1] + "IES" if kind.endswith("Y") else kind + "S": kind for kind in KINDS}
 BYTES_PER_CELL = 16
 new_id = count(1001).__next__
 AnyEntity = TypeVar("AnyEntity", bound="Entity")
-
-
-def namespace(kind: str) -> str:
-    """Objects in one namespace cannot share a name."""
-    return "TABLE" if kind in TABLE_KINDS else kind
 
 
 @dataclass(eq=False, repr=False)
@@ -242,6 +226,12 @@ class Constraint:
     @property
     def label(self) -> str:
         return self.name or f"SYS_CONSTRAINT_{id(self):x}"
+
+    @property
+    def parent_label(self) -> str | None:
+        """That of the key which a foreign key refers to."""
+        keys = [key for key in self.parent.constraints if key.parent is None] if self.parent else []
+        return next((key.label for key in keys if set(key.columns) == set(self.parent_columns)), None)
 
 
 @dataclass(eq=False, repr=False)

@@ -10,20 +10,11 @@ from typing import Any, TypeVar
 
 import duckdb
 
-from .catalog import (
-    ACCOUNT_KINDS,
-    ADMIN,
-    INFORMATION_SCHEMA,
-    ROUTINE_KINDS,
-    Entity,
-    Routine,
-    Table,
-    namespace,
-    signature,
-)
+from .catalog import ADMIN, INFORMATION_SCHEMA, Entity, Routine, Table, signature
 from .clock import SECOND, now
 from .datatypes import read_type
 from .errors import Refusal, bad_identifier, forbidden, from_engine, invalid, missing, unsupported
+from .kinds import ACCOUNT_KINDS, ROUTINE_KINDS, namespace
 from .lexer import spell
 from .options import Options
 from .organization import Account, Organization

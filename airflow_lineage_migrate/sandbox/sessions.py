@@ -100,7 +100,6 @@ class Session:
     user: str
     role: str
     id: int = field(default_factory=lambda: 7_000_000_000 + new_id())
-    started: int = field(default_factory=now)
     warehouse: str | None = None
     database: str | None = None
     schema: str | None = None

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 
-from ..catalog import Entity, Table, namespace
+from ..catalog import Entity, Table
 from ..clock import SECOND, now
 from ..context import Context
+from ..kinds import namespace
 from ..results import Record
 from . import history, references
 from .information_schema import CATALOG

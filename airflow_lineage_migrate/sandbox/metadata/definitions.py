@@ -2,21 +2,10 @@
 
 from __future__ import annotations
 
-from ..catalog import (
-    KINDS,
-    POLICY_KINDS,
-    ROUTINE_KINDS,
-    Column,
-    Constraint,
-    Entity,
-    Guard,
-    Routine,
-    Sequence,
-    Table,
-    Tag,
-)
+from ..catalog import Column, Constraint, Entity, Guard, Routine, Sequence, Table, Tag
 from ..context import Context
 from ..errors import Refusal, invalid, missing, unknown
+from ..kinds import KINDS, POLICY_KINDS, ROUTINE_KINDS
 from ..lexer import quote, spell
 from ..words import Words
 from .information_schema import definition_shown

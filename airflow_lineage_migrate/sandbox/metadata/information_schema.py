@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from ..catalog import ADMIN, Column, Entity, Routine, Sequence, Table
+from ..catalog import ADMIN, Column, Constraint, Entity, Routine, Sequence, Table
 from ..context import Context
 from ..lexer import spell
 from ..results import Heading, Record
@@ -158,6 +158,18 @@ def _constraints(table: Table, context: Context) -> Iterator[Record]:
         )
 
 
+def _referenced(constraint: Constraint) -> Record:
+    if constraint.parent is None:
+        return {}
+    rules = {"MATCH_OPTION": "FULL", "UPDATE_RULE": "NO ACTION", "DELETE_RULE": "NO ACTION"}
+    place = dict(zip(("UNIQUE_CONSTRAINT_CATALOG", "UNIQUE_CONSTRAINT_SCHEMA"), constraint.parent.path, strict=False))
+    return rules | place | {"UNIQUE_CONSTRAINT_NAME": constraint.parent_label}
+
+
+def _foreign_keys(table: Table, context: Context) -> Iterator[Record]:
+    return (record for record in _constraints(table, context) if record["CONSTRAINT_TYPE"] == "FOREIGN KEY")
+
+
 def _privileges(table: Table, context: Context) -> Iterator[Record]:
     for privilege, grantee in [] if table.share else [("OWNERSHIP", table.owner), *table.grants]:
         yield common(table, "TABLE") | {
@@ -266,6 +278,12 @@ CATALOG: dict[str, tuple[str, str, Describe]] = {
         f"INITIALLY_DEFERRED ENFORCED COMMENT {_TIMES} RELY",
         "TABLE",
         _constraints,
+    ),
+    "REFERENTIAL_CONSTRAINTS": (
+        "CONSTRAINT_CATALOG CONSTRAINT_SCHEMA CONSTRAINT_NAME UNIQUE_CONSTRAINT_CATALOG UNIQUE_CONSTRAINT_SCHEMA "
+        f"UNIQUE_CONSTRAINT_NAME MATCH_OPTION UPDATE_RULE DELETE_RULE COMMENT {_TIMES}",
+        "TABLE",
+        _foreign_keys,
     ),
     "TABLE_PRIVILEGES": (
         f"GRANTOR GRANTEE GRANTED_TO {_TABLE} PRIVILEGE_TYPE IS_GRANTABLE WITH_HIERARCHY CREATED:ltz",

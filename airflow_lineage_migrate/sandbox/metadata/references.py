@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
-from ..catalog import POLICY_KINDS, Column, Entity, Guard, Routine, Table, Tag
+from ..catalog import Column, Entity, Guard, Routine, Table, Tag
 from ..context import Context
 from ..errors import bad_identifier, invalid, missing
+from ..kinds import POLICY_KINDS
 from ..lexer import spell
 from ..results import Record
 from ..words import parse_name

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from ..catalog import ADMIN, PLURALS, Entity, Routine, Sequence, Share, Stream, Table
+from ..catalog import ADMIN, Entity, Routine, Sequence, Share, Stream, Table
 from ..context import Context
 from ..errors import unknown
+from ..kinds import PLURALS
 from ..organization import ORGANIZATION
 from ..results import Record, cell
 from ..sessions import PARAMETERS

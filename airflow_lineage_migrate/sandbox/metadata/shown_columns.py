@@ -60,7 +60,6 @@ def _key(table: Table, constraint: Constraint, position: int) -> Record:
     }
     if (parent := constraint.parent) is None:
         return record | _place(table) | {"column_name": name, "constraint_name": constraint.label}
-    key = next((c.label for c in parent.constraints if set(c.columns) == set(constraint.parent_columns)), None)
     return (
         record
         | _place(table, "fk_")
@@ -69,7 +68,7 @@ def _key(table: Table, constraint: Constraint, position: int) -> Record:
             "fk_column_name": name,
             "pk_column_name": constraint.parent_columns[position].name,
             "fk_name": constraint.label,
-            "pk_name": key,
+            "pk_name": constraint.parent_label,
             "update_rule": "NO ACTION",
             "delete_rule": "NO ACTION",
             "deferrability": "NOT DEFERRABLE",

@@ -172,9 +172,7 @@ class ColumnReader:
             constraint.parent_columns = [column_named(parent, name) for name in parent_names] or keys.get(
                 "PRIMARY KEY", []
             )
-            if not any(
-                set(o.columns) == set(constraint.parent_columns) for o in parent.constraints if o.parent is None
-            ):
+            if constraint.parent_label is None:
                 raise invalid(
                     f"Table '{parent.name}' has no primary or unique key on the referenced columns.", 2038, "42830"
                 )

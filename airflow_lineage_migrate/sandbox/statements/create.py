@@ -6,9 +6,10 @@ from collections.abc import Callable
 from typing import Any
 
 from .. import datatypes as types
-from ..catalog import POLICY_KINDS, Column, Entity, Routine, Sequence, Share, Stage, Stream, Table, Tag
+from ..catalog import Column, Entity, Routine, Sequence, Share, Stage, Stream, Table, Tag
 from ..datatypes import DataType, read_type
 from ..errors import Refusal, invalid, unknown
+from ..kinds import POLICY_KINDS
 from ..query.casts import convert
 from ..query.tables import travel
 from ..query.values import Value, typed

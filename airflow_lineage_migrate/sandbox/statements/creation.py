@@ -5,10 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-from ..catalog import INFORMATION_SCHEMA, Entity, Table, namespace
+from ..catalog import INFORMATION_SCHEMA, Entity, Table
 from ..clock import now
 from ..context import Context
 from ..errors import exists, forbidden, invalid, unknown
+from ..kinds import namespace
 from ..results import Result, status
 from .statement import Statement
 

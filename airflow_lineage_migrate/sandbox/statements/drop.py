@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from ..catalog import POLICY_KINDS, Entity, Share
+from ..catalog import Entity, Share
 from ..context import Context
 from ..errors import Refusal, exists, invalid, missing
+from ..kinds import POLICY_KINDS
 from ..lexer import spell
 from ..metadata.references import policies
 from ..results import Result, status

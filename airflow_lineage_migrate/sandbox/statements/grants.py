@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from ..catalog import KINDS, PLURALS, TABLE_KINDS, Entity, Share
+from ..catalog import Entity, Share
 from ..clock import now
 from ..context import Context
 from ..errors import forbidden, invalid
+from ..kinds import KINDS, PLURALS, TABLE_KINDS
 from ..results import Result, status
 from . import shares
 from .statement import Handler, Statement

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from ..catalog import KINDS, Entity
+from ..catalog import Entity
 from ..clock import now
 from ..context import Context
 from ..errors import invalid, unknown
+from ..kinds import KINDS
 from ..metadata.history import reference
 from ..query.compiler import Compiler
 from ..results import Result

@@ -33,4 +33,6 @@ def test_show(sql):
     assert sql.column("SHOW TERSE OBJECTS IN d.public LIMIT 2 FROM 'B'", "name") == ["PEOPLE", "V"]
     assert sql.column("SHOW TABLES LIKE 'p%'", "rows") == [3]
     assert sql('SHOW IMPORTED KEYS IN SCHEMA; SELECT "pk_table_name" FROM TABLE(RESULT_SCAN(LAST_QUERY_ID()))') == ["A"]
+    keys = "information_schema.referential_constraints r JOIN information_schema.table_constraints c"
+    assert sql(f"SELECT table_name FROM {keys} ON c.constraint_name = r.unique_constraint_name") == ["A"]
     sql.refuses("SHOW TABLES LIMIT 10001", "exceeded")

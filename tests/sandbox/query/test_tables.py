@@ -19,6 +19,8 @@ def test_functions(sql):
     assert sql("SELECT f(1.5), f(y => 3, x => 1), f('!'), t.id FROM TABLE(above(2)) t") == ["3.00|3.00|Cy!|3"]
     sql("CREATE FUNCTION twice(x INT) RETURNS INT AS 'SELECT x * 2'")
     assert sql("SELECT twice(ROW_NUMBER() OVER (ORDER BY id)) FROM people ORDER BY id") == ["2", "4", "6"]
+    sql("CREATE FUNCTION js() RETURNS FLOAT LANGUAGE JAVASCRIPT AS 'return 1'; CREATE VIEW v AS SELECT js() AS n")
+    sql.refuses("SELECT * FROM v", "does not support running JAVASCRIPT")
     sql.refuses("CREATE FUNCTION g() RETURNS INT AS 'nothing'", "invalid identifier")
 
 

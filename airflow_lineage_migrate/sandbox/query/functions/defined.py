@@ -9,12 +9,12 @@ from sqlglot import exp
 
 from ...catalog import Routine
 from ...datatypes import DataType
-from ...errors import invalid, unknown
+from ...errors import Refusal, invalid, unknown
 from ...sessions import Read
 from ...words import Name
 from ..casts import convert
 from ..scope import Scope
-from ..values import Value
+from ..values import Value, failure, typed
 from .calls import Call
 
 if TYPE_CHECKING:
@@ -52,11 +52,15 @@ def resolve(
         kinds = ", ".join(str(value.type) for value in given.values())
         raise invalid(f"Invalid argument types for function '{name[-1]}': ({kinds})", 1044, "42P13")
     routine = max(fitting, key=lambda r: sum(dict(r.parameters)[n].kind == v.type.kind for n, v in fitting[r].items()))
-    if routine.language != "SQL":
-        raise unknown(f"running {routine.language} code")
+    if routine.language != "SQL" and (kind == "PROCEDURE" or isinstance(routine.returns, list)):
+        raise _foreign(routine)
     context.query.reads.append(Read(routine, set(), direct=context.depth == 0))
     values = {label: compiler.expression(text) for label, text in routine.defaults.items()} | fitting[routine]
     return routine, [(label, _passed(values[label], datatype)) for label, datatype in routine.parameters]
+
+
+def _foreign(routine: Routine) -> Refusal:
+    return unknown(f"running {routine.language} code")
 
 
 def _passed(value: Value, declared: DataType) -> Value:
@@ -77,6 +81,9 @@ def inline(name: Name, call: Call) -> Value | None:
     found = resolve("FUNCTION", name, arguments_of(call.nodes, call.scope), call.scope.compiler)
     if found is None or isinstance(returns := found[0].returns, list):
         return None
+    if found[0].language != "SQL":  # A view may name it. Only a row that comes to it fails.
+        refusal = _foreign(found[0])
+        return typed(failure(refusal.code, refusal.state, refusal.message), returns)
     inner = call.scope.compiler.within(call.context.inside(found[0]))
     node = _without_select(inner.parse(found[0].text))
     if node.find(exp.Select) and any(argument.find(exp.Window, exp.Star) for argument in call.nodes):

@@ -94,6 +94,11 @@ FUNCTIONS: dict[str, Function] = {
     ),
     "RANDOM": simple("int? -> int", *["CAST(hash(random()) AS HUGEINT) - 9223372036854775808"] * 2),
     "UNIFORM": _uniform,
+    "RANDSTR": simple("int int -> text", "left(repeat(md5({1}::VARCHAR), {0} // 32 + 1), {0})"),
+    "NORMAL": simple(
+        "float float int -> float",
+        "{0} + {1} * sqrt(-2 * ln((hash({2}) + 1) / 2 ** 64)) * cos(hash({2}, 1) % 62832 / 1e4)",
+    ),
     "SEQ1 SEQ2 SEQ4 SEQ8": _sequence_number,
     "HASH": lambda call: typed(f"{row_hash(call)} - 9223372036854775808", HASH),
 }
