@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from airflow_lineage_migrate.errors import listing
 from airflow_lineage_migrate.names import Name
+from airflow_lineage_migrate.target.context import time_limit
 from airflow_lineage_migrate.target.decision import as_built, decide, outcome_of
 from airflow_lineage_migrate.target.definitions import build_definition
 from airflow_lineage_migrate.target.failure import BuildError
@@ -134,9 +135,8 @@ class Builder:
         if not self._session:
             self._session, self._warehouse = self._target.new_session(), self._target.warehouse
         session = job.session = self._session
-        timeout = job.settings.statement_timeout
         session.tag = session.tag | {"object": str(job.planned.name)}
-        session.settings = {"STATEMENT_TIMEOUT_IN_SECONDS": str(timeout)} if timeout else {}
+        session.settings = time_limit(job.settings.statement_timeout)
         session.watcher = job
         if (wanted := job.settings.warehouse or self._target.warehouse) != self._warehouse:
             use_warehouse(session, wanted)
@@ -145,7 +145,7 @@ class Builder:
     def _detach(self) -> None:
         if session := self._session:
             session.tag.pop("object", None)
-            session.settings, session.watcher = {}, None
+            session.settings, session.watcher = time_limit(self._target.config.statement_timeout), None
 
     def _disconnect(self) -> None:
         if self._session:

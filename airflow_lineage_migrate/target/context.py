@@ -48,6 +48,10 @@ class RunOptions:
     progress: Progress = _log_event
 
 
+def time_limit(seconds: int | None) -> dict[str, str]:
+    return {"STATEMENT_TIMEOUT_IN_SECONDS": str(seconds)} if seconds else {}
+
+
 class Clock:
     """Snowflake's time without a round trip: it lies between `earliest()` and `latest()`."""
 
@@ -74,7 +78,7 @@ class Target:
         self._sessions: set[Session] = set()
         self.session = self._tagged(connect())
         try:
-            self.login = check_login(self.session, config.target, "target")
+            self.login = self.retrying(lambda session: check_login(session, config.target, "target"))
             self.plan = self.retrying(lambda session: self.shares.open_plan(session, options.plan_id, options.only))
         except BaseException as error:
             self.__exit__(type(error), error)
@@ -151,6 +155,7 @@ class Target:
 
     def _tagged(self, session: Session) -> Session:
         session.tag = {**self.options.tag, "migration": self.config.name, "run_id": self.options.run_id}
+        session.settings = time_limit(self.config.statement_timeout)
         self._sessions.add(session)
         return session
 

@@ -40,6 +40,13 @@ class Expectation:
         unjudged |= {edge.source for edge in apart} - {edge.source for edge in expected}
         return tuple(sorted(edge for edge in set(seen) - expected - apart if edge.source not in unjudged))
 
+    def is_incomplete(self, seen: Iterable[Edge]) -> bool:
+        """Whether the source's record lacks edges that its SQL makes. Where both accounts agree, it does not."""
+        unrecorded = set(map(self._moved, self.planned.lineage.unrecorded))
+        return bool(unrecorded) and (
+            not self.edges or any(edge.source in unrecorded for edge in set(seen) - self.edges)
+        )
+
     def own_edges(self, subject: Parts, neighbours: Iterable[Neighbour]) -> set[Edge]:
         """Without edges from the object itself, and from the migration's scratch tables."""
         column = subject[3] if len(subject) == 4 else ""

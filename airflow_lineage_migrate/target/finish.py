@@ -44,7 +44,7 @@ class Ending:
         """Once `lineage` is settled."""
         target = self._target
         outcomes = {name: self.lineage.judged(outcome) for name, outcome in self._outcomes.items()}
-        warnings = (*add_foreign_keys(self._survey), *self._left_without_edges())
+        warnings = (*add_foreign_keys(self._survey), *self._left_behind())
         end = RunEnd(target.retrying(lambda session: find_departed(target, session)), warnings)
         self.lineage.record()
         for outcome in outcomes.values():
@@ -54,12 +54,17 @@ class Ending:
         plan_id = target.plan.plan_id
         return RunResult(target.options.run_id, plan_id, self._started_at, outcomes, True, end.departed, warnings)
 
-    def _left_without_edges(self) -> Iterator[str]:
+    def _left_behind(self) -> Iterator[str]:
+        """Harm to objects that the selection left out."""
         plan = self._target.plan
-        for name in (name for name, outcome in self._outcomes.items() if outcome.replaced):
-            readers = [below for below in plan.graph.successors(name) if name in plan.objects[below].inputs]
-            if left := [below for below in readers if below not in self._outcomes]:
-                yield f"{name} was replaced, so {listing(left)} has no edge from it until a run selects that too."
+        for name in (name for name, outcome in self._outcomes.items() if outcome.status == "built"):
+            readers = (below for below in plan.graph.successors(name) if name in plan.objects[below].inputs)
+            if not (left := listing(below for below in readers if below not in self._outcomes)):
+                continue
+            if self._outcomes[name].replaced:
+                yield f"{name} was replaced, so {left} has no edge from it until a run selects that too."
+            elif self._survey[name].ignored_keys:
+                yield f"{name} generated its keys anew, so {left} may not join to it until a run selects that too."
 
 
 def find_departed(target: Target, session: Session) -> tuple[Name, ...]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
-from airflow_lineage_migrate.errors import SqlError
+from airflow_lineage_migrate.errors import SqlError, UsageError
 from airflow_lineage_migrate.names import Name, Parts, parse_parts, spell
 from airflow_lineage_migrate.plan.model import SESSION_PARAMETERS, PlannedObject, Recipe, Step
 from airflow_lineage_migrate.plan.places import SCHEMA, Places
@@ -52,7 +52,7 @@ def check_statements(places: Places, objects: Mapping[Name, PlannedObject], plan
         _Guard(places, planned, _readable(places, objects, planned)).check()
     except _Refused as refused:
         raise _refusal(planned, refused) from None
-    except SqlError as error:
+    except (SqlError, UsageError) as error:
         raise _refusal(planned, _Refused(f"holds SQL that is not understood ({str(error).rstrip('.')})")) from None
 
 

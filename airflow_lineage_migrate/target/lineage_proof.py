@@ -111,7 +111,7 @@ class LineageProof:
             return _failed(replace(outcome, lineage="unavailable"), error)
         if missing or extra:
             return _failed(replace(outcome, lineage="differs"), self._explain(outcome))
-        if lineage.unrecorded:
+        if expectation.is_incomplete(seen):
             warning = f"The source shows no edge from {listing(lineage.unrecorded)}, so its lineage is not compared."
             return replace(outcome, lineage="unavailable").warned(warning)
         return replace(outcome, lineage="equal")

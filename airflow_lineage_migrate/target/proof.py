@@ -10,7 +10,6 @@ from airflow_lineage_migrate.target import verdict
 from airflow_lineage_migrate.target.failure import BuildError
 from airflow_lineage_migrate.target.job import Job
 from airflow_lineage_migrate.target.outcome import Data, Difference
-from airflow_lineage_migrate.target.standing import Standing
 from airflow_lineage_migrate.target.verdict import Comparison
 from airflow_lineage_migrate.warehouse.target import rows
 
@@ -98,21 +97,12 @@ def _reconcile(job: Job, data: Data, difference: Difference) -> Proof:
 
 def _why_not_reconcile(job: Job) -> str | None:
     """Corrected rows bring the source's values in ignored columns too, which is wrong where those are keys."""
-    standing, lineage = job.standing, job.planned.lineage
-    if not standing.compared:
+    if not job.standing.compared:
         return verdict.ALL_IGNORED
-    makers = [table.planned.name for table in verdict.input_tables(job.survey, standing) if _generated(table)]
-    known = lineage.state == "known" and not lineage.unrecorded
-    fed = {edge.column for edge in lineage.edges}
-    if makers and (carried := [column for column in _generated(standing) if column in fed or not known]):
-        return (
-            f"It cannot be reconciled: {listing(map(spell, carried))} may hold keys that {listing(makers)} generates "
-            "anew, and the source's values would join to other rows. Set {action: copy} on that table."
-        )
-    return None
-
-
-def _generated(standing: Standing) -> list[str]:
-    """The ignored columns that could be keys: all but dates and times."""
-    ignored = (field for field in standing.stored if field.name in standing.ignored)
-    return [field.name for field in ignored if not rows.base_type(field).startswith(("DATE", "TIME"))]
+    columns, makers = verdict.borrowed_keys(job.survey, job.standing)
+    if not columns:
+        return None
+    return (
+        f"It cannot be reconciled: {listing(map(spell, columns))} may hold keys that {listing(makers)} generates "
+        "anew, and the source's values would join to other rows. Set {action: copy} on that table."
+    )

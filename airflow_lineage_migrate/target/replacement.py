@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from airflow_lineage_migrate.errors import listing
+from airflow_lineage_migrate.errors import SqlError, listing
 from airflow_lineage_migrate.names import Name
 from airflow_lineage_migrate.plan.model import PlannedObject
 from airflow_lineage_migrate.sql.ddl import read_definition
@@ -82,7 +82,12 @@ def _refuse_to_strip_policies(job: Job, kind: str) -> None:
     name, claim = job.planned.target, job.standing.claim
     if kind not in _RELATIONS:
         raise BuildError(f"{name} is of the kind {kind}, which is never replaced. It is untouched. Drop or rename it.")
-    definition = read_definition(objects.read_definition(job.session, kind, name))
+    try:
+        definition = read_definition(objects.read_definition(job.session, kind, name))
+    except SqlError as error:
+        raise BuildError(
+            f"{name} has to be replaced, but its policies cannot be read: {error} It is untouched. Drop or rename it."
+        ) from error
     found = [str(policy) for policy, _ in definition.policies]
     if len(found) <= (claim.policies if claim else 0):
         found = []

@@ -2,32 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import replace
 
 from airflow_lineage_migrate.errors import UsageError
-from airflow_lineage_migrate.names import Name, Parts
-from airflow_lineage_migrate.plan.model import Plan
+from airflow_lineage_migrate.names import Name
 from airflow_lineage_migrate.target.context import Target
-from airflow_lineage_migrate.target.decision import Task, decide
+from airflow_lineage_migrate.target.decision import decide
 from airflow_lineage_migrate.target.finish import Ending
 from airflow_lineage_migrate.target.lease import Lease, LeaseError
 from airflow_lineage_migrate.target.outcome import Outcome, RunResult
+from airflow_lineage_migrate.target.readiness import check_readiness, make_ready
 from airflow_lineage_migrate.target.records import RunStart
 from airflow_lineage_migrate.target.scheduling import Scheduler
-from airflow_lineage_migrate.target.scratch import lease_table
 from airflow_lineage_migrate.target.survey import Survey
 from airflow_lineage_migrate.target.work import Selection, Work, find_work
-from airflow_lineage_migrate.warehouse.grants import building_grants
-from airflow_lineage_migrate.warehouse.privileges import require_grants
-from airflow_lineage_migrate.warehouse.session import Session, WarehouseError
-from airflow_lineage_migrate.warehouse.target import containers, leases, run_log
+from airflow_lineage_migrate.warehouse.session import WarehouseError
 
 
 def preview_run(target: Target, selection: Selection | None = None) -> Work:
     """What a run would do. Changes nothing."""
     work = find_work(target, selection or Selection(), guard=True)
-    target.retrying(lambda session: _missing_places(target, session, _to_create(target.plan, work.pending)))
+    check_readiness(work.survey, work.pending)
     return work
 
 
@@ -46,7 +42,7 @@ def build_object(target: Target, name: Name, force: bool = False) -> Outcome:
         survey = Survey(target)
         target.retrying(lambda session: survey.take(session, [name]))
         decision = decide(survey, survey[name], force)
-        _make_ready(survey, {} if isinstance(decision, Outcome) else {name: decision})
+        make_ready(survey, {} if isinstance(decision, Outcome) else {name: decision})
         if not isinstance(decision, Outcome):
             return _build(survey, [name], [name] if force else [])[1][name]
         if (build := survey[name].build) and decision.status == "unchanged" and build.run_id == target.options.run_id:
@@ -71,7 +67,7 @@ def run_migration(target: Target, selection: Selection | None = None) -> RunResu
 
 def _start(target: Target, selection: Selection) -> Work:
     work = find_work(target, selection)
-    _make_ready(work.survey, work.pending)
+    make_ready(work.survey, work.pending)
     target.journal.note(None, RunStart(work.selected if len(work.selected) < len(target.plan.objects) else ()))
     for outcome in work.settled.values():
         target.journal.note(outcome.target, outcome)
@@ -88,37 +84,3 @@ def _build(survey: Survey, names: list[Name], forced: Collection[Name]) -> tuple
             surveyed, survey = list(survey.standings), Survey(target)
             target.retrying(lambda session: survey.take(session, names, also=surveyed))
         return survey, Scheduler(survey, lease, forced).build(names)
-
-
-def _to_create(plan: Plan, tasks: Mapping[Name, Task]) -> dict[Name, str]:
-    made = (plan.objects[name] for name, task in tasks.items() if task.verb not in ("reload", "check"))
-    return {planned.target: planned.kind for planned in made}
-
-
-def _make_ready(survey: Survey, tasks: Mapping[Name, Task]) -> None:
-    target = survey.target
-    objects = _to_create(target.plan, tasks)
-    if objects or not any(standing.state.revision for standing in survey.standings.values()):
-        target.retrying(lambda session: _create_places(target, session, objects))
-    target.shares.keep()
-
-
-def _create_places(target: Target, session: Session, objects: Mapping[Name, str]) -> None:
-    places = map(containers.create_statement, _missing_places(target, session, objects))
-    tables = [leases.create_statement(lease_table(target.places)), run_log.create_statement(target.journal.table)]
-    session.execute_all([*places, *tables])
-
-
-def _missing_places(target: Target, session: Session, objects: Mapping[Name, str]) -> list[Parts]:
-    """The databases and schemas to create. Raises UsageError unless the role may make them and `objects`."""
-    wanted = dict.fromkeys(name[:length] for length in (1, 2) for name in (target.journal.table, *objects))
-    existing: set[Parts] = set()
-    for (database,) in (place for place in wanted if len(place) == 1 and place[0] in target.shares.databases):
-        if origin := target.shares.databases[database]:
-            raise UsageError(
-                f"The target database {database} comes from {origin} and cannot be written. Nothing was changed. "
-                "Map to another database."
-            )
-        existing |= {(database,), *containers.read_schemas(session, database)}
-    require_grants(session, building_grants(target.config, objects, existing), "target")
-    return [place for place in wanted if place not in existing]

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Collection, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from graphlib import TopologicalSorter
+from queue import Empty, SimpleQueue
 from time import monotonic
 
 from airflow_lineage_migrate.names import Name
@@ -18,7 +19,7 @@ from airflow_lineage_migrate.target.survey import Survey
 from airflow_lineage_migrate.target.work import skipped
 from airflow_lineage_migrate.warehouse.session import WarehouseError
 
-_FLUSH_SECONDS = 2.0
+_FLUSH_SECONDS = 5.0
 
 
 class Scheduler:
@@ -56,29 +57,31 @@ class Scheduler:
             self._finish(self._skip(name) or builder.build(name, name in self._forced))
 
     def _in_parallel(self, names: Sequence[Name]) -> None:
-        place = {name: number for number, name in enumerate(names)}
-        # Only needs that come earlier count, so that no plan can make this wait for ever.
-        order = TopologicalSorter(
-            {name: [n for n in self._needs(name) if place.get(n, place[name]) < place[name]] for name in names}
-        )
+        order: TopologicalSorter[Name] = TopologicalSorter()
+        earlier: set[Name] = set()
+        for name in names:  # Only needs that come earlier count, so that no plan can make this wait for ever.
+            order.add(name, *earlier.intersection(self._needs(name)))
+            earlier.add(name)
         order.prepare()
-        running: set[Future[Outcome]] = set()
-        flushed = monotonic()
         with ThreadPoolExecutor(self._target.config.threads, "build") as pool:
             try:
-                while order.is_active():
-                    running |= {pool.submit(self._build_on_thread, name) for name in order.get_ready()}
-                    done, running = wait(running, _FLUSH_SECONDS, FIRST_COMPLETED)
-                    for future in done:
-                        order.done(future.result().name)
-                    if monotonic() - flushed > _FLUSH_SECONDS:
-                        running |= {pool.submit(self._build_on_thread, name) for name in order.get_ready()}
-                        self._flush()
-                        flushed = monotonic()
+                self._drive(order, pool)
             except BaseException:
                 pool.shutdown(wait=False, cancel_futures=True)
                 self._target.cancel()
                 raise
+
+    def _drive(self, order: TopologicalSorter[Name], pool: ThreadPoolExecutor) -> None:
+        finished: SimpleQueue[Future[Outcome]] = SimpleQueue()
+        flushed = monotonic()
+        while order.is_active():
+            for name in order.get_ready():
+                pool.submit(self._build_on_thread, name).add_done_callback(finished.put)
+            if monotonic() - flushed > _FLUSH_SECONDS:
+                self._flush()
+                flushed = monotonic()
+            with suppress(Empty):
+                order.done(finished.get(timeout=_FLUSH_SECONDS).result().name)
 
     def _build_on_thread(self, name: Name) -> Outcome:
         thread = threading.get_ident()

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from airflow_lineage_migrate.config import ObjectSettings
 from airflow_lineage_migrate.names import Name
 from airflow_lineage_migrate.plan.model import PlannedObject, digest
 from airflow_lineage_migrate.target.records import Build, Claim, LineageCheck, Seen, State
 from airflow_lineage_migrate.warehouse.target.inventory import Entry, Field
-from airflow_lineage_migrate.warehouse.target.rows import Contents, Probe
+from airflow_lineage_migrate.warehouse.target.rows import Contents, Probe, base_type
 
 
 @dataclass
@@ -71,18 +72,24 @@ class Standing:
     def ignored(self) -> tuple[str, ...]:
         return self.planned.ignored_columns if self.planned.action == "replay" else ()
 
-    @property
+    @cached_property
     def fields(self) -> tuple[Field, ...]:
         return tuple(Field(c.name, c.type) for c in self.planned.table.columns) if self.planned.table else ()
 
-    @property
+    @cached_property
     def stored(self) -> tuple[Field, ...]:
-        names = self.planned.table.stored_columns if self.planned.table else ()
+        names = set(self.planned.table.stored_columns if self.planned.table else ())
         return tuple(field for field in self.fields if field.name in names)
 
-    @property
+    @cached_property
     def compared(self) -> tuple[Field, ...]:
         return tuple(field for field in self.stored if field.name not in self.ignored)
+
+    @property
+    def ignored_keys(self) -> list[str]:
+        """The ignored columns that could be keys: all but dates and times."""
+        ignored = (field for field in self.stored if field.name in self.ignored)
+        return [field.name for field in ignored if not base_type(field).startswith(("DATE", "TIME"))]
 
     @property
     def whole_probe(self) -> Probe:

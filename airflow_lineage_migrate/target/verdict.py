@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from airflow_lineage_migrate.errors import listing
+from airflow_lineage_migrate.names import Name
 from airflow_lineage_migrate.target.inspection import inspect
 from airflow_lineage_migrate.target.outcome import Data, Difference
 from airflow_lineage_migrate.target.standing import Standing
@@ -61,6 +62,15 @@ def input_tables(survey: Survey, standing: Standing) -> list[Standing]:
     if standing.planned.action != "replay":
         return []
     return [upstream for upstream in survey.read_through_views(standing.planned) if upstream.shared]
+
+
+def borrowed_keys(survey: Survey, standing: Standing) -> tuple[list[str], list[Name]]:
+    """Its columns that may hold keys generated anew above it, and the tables that generate them."""
+    makers = [table.planned.name for table in input_tables(survey, standing) if table.ignored_keys]
+    lineage = standing.planned.lineage
+    known = lineage.state == "known" and not lineage.unrecorded
+    fed = {edge.column for edge in lineage.edges}
+    return [column for column in standing.ignored_keys if makers and (column in fed or not known)], makers
 
 
 def may_be_stale(survey: Survey, standing: Standing) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from airflow_lineage_migrate.errors import listing
 from airflow_lineage_migrate.names import Name, spell
-from airflow_lineage_migrate.target import verdict
+from airflow_lineage_migrate.target import basis, verdict
 from airflow_lineage_migrate.target.context import Target
 from airflow_lineage_migrate.target.decision import (
     as_built,
@@ -86,6 +86,10 @@ class _Check:
             return f"No build of {planned.target} was proved. {_RUN}"
         if not planned.table and standing.build.fingerprint != planned.fingerprint:
             return f"{planned.target} has the definition of an older plan. {_RUN}"
+        columns, makers = verdict.borrowed_keys(self._survey, standing)
+        if columns and standing.build.upstream_rows != basis.upstream_rows(self._survey, standing):
+            keys = listing(map(spell, columns))
+            return f"{planned.target} is older than {listing(makers)}, so its keys in {keys} may not join. {_RUN}"
         return None
 
     def _rows(self, standing: Standing) -> Outcome:

@@ -86,11 +86,8 @@ def test_every_statement_is_tagged_and_runs_on_its_warehouse(shop):
     assert inserts == {"DEV.MART.A": "BIG", "DEV.MART.B": "COMPUTE_WH"}
 
 
-def test_verify_changes_nothing_and_a_newer_log_is_refused(shop):
-    shop.source(CHAIN)
+def test_a_log_of_a_newer_format_is_refused(shop):
+    shop.configure(select=["PROD.RAW.SALES"])
     shop.migrate()
-    with sent(shop) as statements:
-        shop.verify()
-    assert writes(statements) == []
     shop.target(f"UPDATE {LOG} SET format_version = 2")
     assert "Upgrade" in shop.run(status=2).err

@@ -13,7 +13,9 @@ def test_a_selection_that_cannot_be_built_changes_nothing(shop):
     before = databases(shop)
     assert "Did you mean PROD.MART." in shop.run("--only", "PROD.MRAT.A", status=2).err
     assert "needs PROD.MART.A, which this migration never built" in shop.run("--only", "PROD.MART.B", status=2).err
-    shop.configure(budget={"statements": 4})
+    shop.configure(objects={"PROD.MART.B": {"warehouse": "HUGE"}})
+    assert "warehouse HUGE" in shop.run(status=2).err
+    shop.configure(objects={}, budget={"statements": 4})
     assert "5 statements" in shop.run(status=2).err
     assert databases(shop) == before
     assert statuses(shop.run("--only", "prod.mart.b", "--upstream")) == dict.fromkeys(("SALES", "A", "B"), "built")

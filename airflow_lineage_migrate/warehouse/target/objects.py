@@ -40,7 +40,7 @@ def refresh_dynamic_table(session: Session, name: Name) -> None:
 
 
 def read_definition(session: Session, kind: str, name: Name) -> str:
-    domain = "VIEW" if kind.endswith("view") else "TABLE"
+    domain = "VIEW" if kind.endswith("view") else kind.upper().replace(" ", "_")
     return str(session.rows(f"SELECT GET_DDL('{domain}', {literal(name.sql)}) AS ddl")[0]["ddl"])
 
 

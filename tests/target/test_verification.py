@@ -1,0 +1,25 @@
+from tests.support.target import sent, statuses, writes
+
+
+def test_verify_changes_nothing_and_trusts_no_earlier_verdict(shop):
+    shop.source("CREATE TABLE t AS SELECT id FROM raw.sales; CREATE VIEW v AS SELECT id FROM t")
+    shop.migrate()
+    shop.source("DELETE FROM t WHERE id = 1")
+    shop.target("DROP VIEW DEV.MART.V")
+    with sent(shop) as statements:
+        done = shop.verify(status=1)
+    assert writes(statements) == []
+    assert statuses(done) == {"SALES": "unchanged", "T": "failed", "V": "failed"}
+    assert "the source has changed since it was built" in done["MART.T"]["error"]
+    assert done["MART.V"]["lineage"] == "unavailable"
+
+
+def test_keys_left_behind_by_a_rebuild_above_are_found_though_no_hash_covers_them(shop):
+    shop.source("""
+        CREATE TABLE dim (sk NUMBER AUTOINCREMENT, id NUMBER); INSERT INTO dim (id) SELECT id FROM raw.buyers;
+        CREATE TABLE fact AS SELECT d.sk, s.price FROM raw.sales s JOIN dim d ON d.id = s.buyer_id""")
+    shop.migrate()
+    assert "PROD.MART.FACT may not join" in shop.run("--force", "--only", "PROD.MART.DIM").err
+    assert "keys in SK may not join" in shop.verify(status=1)["MART.FACT"]["error"]
+    assert statuses(shop.run())["FACT"] == "built"
+    assert shop.target("SELECT COUNT(*) FROM DEV.MART.FACT JOIN DEV.MART.DIM USING (sk)") == [(4,)]
