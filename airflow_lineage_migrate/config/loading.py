@@ -15,6 +15,7 @@ from airflow_lineage_migrate.errors import UsageError
 from airflow_lineage_migrate.textfile import read_text
 
 MAX_CONFIG_BYTES = 2 * 1024 * 1024
+_MAX_NESTING = 20
 _KEPT_TAGS = ("tag:yaml.org,2002:null", "tag:yaml.org,2002:merge")
 
 
@@ -25,6 +26,11 @@ class _Loader(yaml.SafeLoader):
         first: [(tag, syntax) for tag, syntax in resolvers if tag in _KEPT_TAGS]
         for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
     }
+
+    def fetch_more_tokens(self) -> None:
+        if self.flow_level + len(self.indents) > _MAX_NESTING:
+            raise yaml.MarkedYAMLError(None, None, f"nested too deeply, past {_MAX_NESTING} levels", self.get_mark())
+        super().fetch_more_tokens()
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
         seen = set()
@@ -54,14 +60,12 @@ def load_config(path: Path | str) -> Config:
 
 
 def _read_yaml(path: Path) -> object:
+    text = read_text(path, MAX_CONFIG_BYTES)
     try:
-        documents = [found for found in yaml.load_all(read_text(path, MAX_CONFIG_BYTES), _Loader) if found]
+        documents = [found for found in yaml.load_all(text, _Loader) if found]
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise UsageError(
-            f"{path}{line}: {error.problem}. In YAML, indent with spaces, and put single quotes around a value "
-            "that starts with * or holds double quotes."
-        ) from None
+        raise UsageError(f"{path}{line}: {error.problem}. {_likely_cure(text)}") from None
     except (yaml.YAMLError, ValueError, TypeError) as error:
         raise UsageError(f"{path} is not valid YAML: {str(error).splitlines()[0]}. Retype that line.") from None
     except RecursionError:
@@ -69,6 +73,16 @@ def _read_yaml(path: Path) -> object:
     if len(documents) > 1:
         raise UsageError(f"{path} holds {len(documents)} YAML documents. Keep one migration in each file.")
     return documents[0] if documents else None
+
+
+def _likely_cure(text: str) -> str:
+    if "```" in text:
+        return "Remove the lines of ``` that came with the pasted text."
+    if "\N{NO-BREAK SPACE}" in text:
+        return "The file holds no-break spaces, as text copied from a web page does. Retype them as plain spaces."
+    return (
+        "In YAML, indent with spaces, and put single quotes around a value that starts with * or holds double quotes."
+    )
 
 
 def _describe(error: ErrorDetails) -> str:

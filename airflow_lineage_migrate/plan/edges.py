@@ -25,16 +25,21 @@ def source_lineage(found: Found, predicted: Set[Edge], resolver: Resolver) -> So
     is_copy = found.entry.kind == "table" and found.replay is None
     expected: set[Edge] = set()
     apart: set[Edge] = set()
+    unrecorded: set[Name] = set()
     for edge, query_id, masked in found.edges:
         if edge.source == found.name or edge.column in found.omitted:
             continue
         superseded = may_be_old and edge not in predicted and query_id not in kept_queries
-        superseded |= query_id in into_dropped_tables
+        if query_id in into_dropped_tables:
+            superseded = True
+            unrecorded.add(edge.source)
         stays_home = masked or edge.source not in resolver.catalog.relations or resolver.is_external(edge.source)
         is_stream = not stays_home and resolver.catalog.relations[edge.source].kind == "stream"
         (apart if is_copy or superseded or stays_home or is_stream else expected).add(edge)
     recorded = {edge.source for edge in expected}
-    unrecorded = {edge.source for edge in predicted if not resolver.is_external(edge.source)} - recorded
+    unrecorded |= {edge.source for edge in predicted} - recorded
+    if found.staged:  # After `SET b = a`, the source shows a to b, and the temporary table shows a's own source.
+        unrecorded |= {edge.source for edge in predicted - expected}
     return SourceLineage("known", tuple(sorted(expected)), tuple(sorted(apart)), tuple(sorted(unrecorded)))
 
 

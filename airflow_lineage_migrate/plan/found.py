@@ -30,6 +30,7 @@ class Found:
     edges: list[SeenEdge] | None = None  # None where the edition has no lineage
     history: Slice | None = None  # the table's statements in the query history
     replay: Slice | None = None  # those to replay, from there or elsewhere
+    staged: bool = False  # its early statements run on a temporary table with the columns of their day
     waived: bool = False  # a derived table that the user chose to copy
     inputs: set[Name] = field(default_factory=set)  # tables, views and functions that its rows come from
     uses: set[Name] = field(default_factory=set)  # sequences, and functions in column defaults

@@ -33,7 +33,7 @@ _NOT_A_COLUMN = (("ROW",), ("ALL",), ("SEARCH", "OPTIMIZATION"), ("DATA", "METRI
 
 
 class ColumnChange(NamedTuple):
-    """A column added (no `old`), dropped (no `new`) or renamed."""
+    """A column added (no `old`), dropped (no `new`), renamed, or given other rules under the same name."""
 
     old: str | None
     new: Column | None
@@ -184,6 +184,8 @@ def _alter(tokens: Tokens) -> Head:
 
 def _column_changes(tokens: Tokens) -> list[ColumnChange]:
     action = tokens.take().key
+    if action in ("ALTER", "MODIFY"):
+        return _tightened_columns(tokens)
     if action not in ("ADD", "DROP", "RENAME"):
         return []
     if not tokens.accept("COLUMN") and (
@@ -200,6 +202,20 @@ def _column_changes(tokens: Tokens) -> list[ColumnChange]:
         _ = tokens.accept("IF", "EXISTS") or tokens.accept("IF", "NOT", "EXISTS")
         column = read_column(tokens, Definition(tokens.text))
         changes.append(ColumnChange(None, column) if action == "ADD" else ColumnChange(column.name, None))
+    return changes
+
+
+def _tightened_columns(tokens: Tokens) -> list[ColumnChange]:
+    """Those that lost a default or became NOT NULL: earlier statements may have relied on either."""
+    changes: list[ColumnChange] = []
+    tokens.accept("(")
+    while not tokens.done and tokens.key != ")":
+        tokens.accept("COLUMN")
+        name = tokens.word()
+        if tokens.at("SET", "NOT", "NULL") or tokens.at("NOT", "NULL") or tokens.at("DROP", "DEFAULT"):
+            changes.append(ColumnChange(name, Column(name, "")))
+        tokens.until({","})
+        tokens.accept(",")
     return changes
 
 

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import accumulate
 from typing import Literal
 
 from sqlglot import exp
@@ -16,6 +18,9 @@ from airflow_lineage_migrate.sql.edit import Edit
 from airflow_lineage_migrate.sql.lineage.parsing import parse
 from airflow_lineage_migrate.sql.split import Token, scan
 from airflow_lineage_migrate.sql.tokens import Tokens, name_in_string
+
+MAX_NESTING = 200
+_FRAMES_PER_LEVEL = 30  # of sqlglot's parser
 
 Role = Literal["write", "read", "function", "sequence", "stage"]
 _QUERIES = (exp.Select, exp.Update, exp.Delete, exp.Merge)
@@ -72,6 +77,7 @@ def names_in(text: str) -> tuple[Reference, ...]:
 def analyse(text: str) -> Statement:
     """Raises SqlError unless `text` is one statement that is understood. The result is shared: do not change it."""
     places = _Places(text)
+    _allow_nesting(places.tokens)
     tree = parse(text, "snowflake")
     nodes = list(tree.walk())
     if any(isinstance(node, exp.Command) for node in nodes):
@@ -83,6 +89,14 @@ def analyse(text: str) -> Statement:
     if isinstance(tree, exp.Create) and tree.kind == "FUNCTION" and tree.expression:
         references += analyse(tree.expression.name).references
     return Statement(text, tree, tuple(references), tuple(call for call in calls if len(call.parts) == 1))
+
+
+def _allow_nesting(tokens: list[Token]) -> None:
+    depth = max(accumulate((token.key in ("(", "CASE")) - (token.key in (")", "END")) for token in tokens), default=0)
+    if depth > MAX_NESTING:
+        raise SqlError(f"The statement is nested more than {MAX_NESTING} deep. Move its inner queries into CTEs.")
+    # Never lowered again: another thread may be parsing, and the tree is walked later.
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), 400 + depth * _FRAMES_PER_LEVEL))
 
 
 class _Places:

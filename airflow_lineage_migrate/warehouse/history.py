@@ -27,7 +27,7 @@ _WORTH_READING = (
 )
 _WRITES = "('INSERT', 'MULTI_TABLE_INSERT', 'MERGE', 'UPDATE', 'DELETE', 'COPY', 'TRUNCATE_TABLE')"
 # These can touch a table without naming it.
-_NAMELESS = r"(IDENTIFIER|TABLE)\s*\(\s*[$?:]|(ALTER|DROP|REPLACE)\s+(SCHEMA|DATABASE)\s"
+_NAMELESS = r"(IDENTIFIER|TABLE)\s*\(\s*[$?:]|(ALTER|DROP|CREATE|REPLACE|TRANSIENT)\s+(SCHEMA|DATABASE)\s"
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 

@@ -59,6 +59,8 @@ def test_the_more_specific_key_of_objects_wins(load):
         (FILE.replace("ORG-TWO", "xy12345"), "ORGANIZATION.ACCOUNT"),
         (FILE.replace("shop", "a__plan"), "single _ or -"),
         (FILE.replace("select: [PROD.MART.*]", ""), "select: this key is required"),
+        (f"```yaml\n{FILE}```", "Remove the lines of ```"),
+        (FILE.replace("name: ", "name:\N{NO-BREAK SPACE}"), "no-break spaces"),
         ("# nothing", "holds no settings"),
     ],
     ids=lambda value: value[-30:],

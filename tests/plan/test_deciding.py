@@ -1,6 +1,8 @@
 import pytest
 import yaml
 
+from tests.support.roles import use_new_roles
+
 STAGE = "CREATE STAGE raw.files; COPY INTO @raw.files/a FROM (SELECT id FROM raw.sales); CREATE TABLE t (id NUMBER);"
 CUT = "CREATE TABLE t AS SELECT id FROM raw.sales" + " " * 100_000 + "WHERE id > 2"
 
@@ -115,3 +117,10 @@ def test_an_external_table_keeps_its_name(shop):
     shop.configure(external=["REF.*"])
     assert shop.migrate()["MART.T"]["lineage"] == "equal"
     shop.assert_same("MART.T", ["REF.PUBLIC.R", "RAW.SALES"])
+
+
+def test_a_stream_hidden_from_the_role_is_not_taken_for_a_dropped_table(shop):
+    shop.source("CREATE STREAM raw.s ON TABLE raw.sales; CREATE TABLE t AS SELECT id FROM raw.s")
+    use_new_roles(shop)
+    shop.source("REVOKE SELECT ON ALL STREAMS IN DATABASE PROD FROM ROLE MIGRATOR")
+    assert "PROD.RAW.S, which does not exist or" in shop.plan(status=1)["MART.T"]["reason"]

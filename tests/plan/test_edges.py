@@ -39,4 +39,13 @@ def test_a_temporary_table_whose_session_is_still_open_is_looked_through(shop):
 def test_edges_that_a_replaced_table_handed_on_are_set_apart(make_shop):
     shop = make_shop(replace_keeps_edges=True)
     shop.source("CREATE TABLE t AS SELECT id FROM raw.sales; CREATE OR REPLACE TABLE t AS SELECT id + 1 AS id FROM t")
-    assert shop.migrate()["MART.T"]["lineage"] == "equal"
+    assert shop.migrate()["MART.T"]["lineage"] == "unavailable"
+
+
+def test_a_column_filled_from_its_neighbour_before_it_became_not_null(shop):
+    shop.source(
+        """CREATE TABLE t AS SELECT id FROM raw.sales; ALTER TABLE t ADD COLUMN n NUMBER; UPDATE t SET n = id * 2;
+        ALTER TABLE t ALTER COLUMN n SET NOT NULL"""
+    )
+    outcome = shop.migrate()["MART.T"]
+    assert (outcome["data"], outcome["lineage"]) == ("identical", "unavailable")

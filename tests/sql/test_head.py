@@ -30,7 +30,7 @@ def test_the_verb_and_its_table(text, verb, empties):
         "alter table t add row access policy p on (a)",
         "alter table t drop clustering key",
         "alter table t add search optimization",
-        "alter table t alter column a set not null",
+        "alter table t alter column a set data type varchar(9), b drop not null",
     ],
 )
 def test_other_alters_change_no_columns(text):

@@ -8,7 +8,8 @@ from airflow_lineage_migrate.errors import SqlError
 from airflow_lineage_migrate.sql.ddl import read_definition
 from airflow_lineage_migrate.sql.edit import Edit, apply_edits
 from airflow_lineage_migrate.sql.head import read_head
-from airflow_lineage_migrate.sql.statement import analyse
+from airflow_lineage_migrate.sql.lineage import column_flows
+from airflow_lineage_migrate.sql.statement import MAX_NESTING, analyse
 
 PAIRS = re.findall(r"^# (.+)\n(.+)\n(.+)$", Path(__file__).with_name("splices.sql").read_text("utf-8"), re.MULTILINE)
 
@@ -75,3 +76,10 @@ def test_mangled_statements_splice_or_are_refused():
         except SqlError:
             continue
     assert understood > 200
+
+
+@pytest.mark.parametrize("opening", ["(", "iff(a, 1, ", "(select ", "(select * from (select "])
+def test_nesting_up_to_the_limit_is_followed(opening):
+    levels = MAX_NESTING // opening.count("(")
+    text = "insert into t select " + opening * levels + "a" + ")" * MAX_NESTING + " from u"
+    assert [flow.column for flow in column_flows(analyse(text).tree, lambda _: ["A"])] == ["A"]

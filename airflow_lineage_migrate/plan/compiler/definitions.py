@@ -74,6 +74,11 @@ def _edits(found: Found, definition: Definition, context: Context) -> Iterator[E
     warehouse = found.settings.warehouse or context.resolver.config.target.warehouse
     if definition.warehouse_span and warehouse:
         yield Edit(*definition.warehouse_span, identifier(warehouse), "warehouse")
+    elif definition.warehouse_span:
+        own = definition.text[slice(*definition.warehouse_span)]
+        found.warnings.append(
+            f"It refreshes on warehouse {own}. If the target has none of that name, set target.warehouse."
+        )
     body = body_of(definition, kind)
     moved = context.with_target_names(body, found.name[:2])
     if definition.body_span and moved != body:

@@ -89,6 +89,7 @@ def _compile_replay(
     found: Found, chosen: Slice, planned: PlannedObject, shape: TableShape, context: Context, flows: Flows
 ) -> Compiled:
     replay, shortcut = _replays(found, chosen, shape, context)
+    found.staged = replay.staged
     original_clock = found.settings.clock == "original"
     times = {time for ran in chosen.writes if original_clock for time in approximate_times(ran)}
     feeds = follow((shortcut or replay).recipe, planned.target, shape.columns, flows, times)

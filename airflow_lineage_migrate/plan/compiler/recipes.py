@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from airflow_lineage_migrate.names import Name, identifier
 from airflow_lineage_migrate.plan.blockers import Unresolved
@@ -28,6 +28,7 @@ class Replay:
     body: list[Rewritten] = field(default_factory=list)
     teardown: list[Rewritten] = field(default_factory=list)
     lost_columns: bool = False
+    staged: bool = False
 
     @property
     def recipe(self) -> Recipe:
@@ -55,6 +56,7 @@ class _Compiler:
         if SINK in self._storage.work_names:
             self._add_work("TEMPORARY TABLE", self._storage.work_table(SINK), " (NOTHING VARCHAR)")
         self._replay.lost_columns = self._rewriter.lost_columns
+        self._replay.staged = self._storage.staged
         return self._replay
 
     def _events(self) -> Iterator[tuple[Ran, Relation | None]]:
@@ -103,16 +105,18 @@ class _Compiler:
 
     def _alters(self, ran: Ran) -> Iterator[str]:
         for old, new in ran.head.changes:
-            if old and new:
+            if new and not old:
+                yield f"ADD COLUMN {self._column_sql(new, ran)}"
+            elif old and not new:
+                yield f"DROP COLUMN {identifier(old)}"
+            elif old and new and old != new.name:
                 yield f"RENAME COLUMN {identifier(old)} TO {identifier(new.name)}"
-            else:
-                yield f"ADD COLUMN {self._column_sql(new, ran)}" if new else f"DROP COLUMN {identifier(old or '')}"
 
     def _on_target(self, column: Column, ran: Ran) -> Column:
         return column_on_target(column, (ran.record.database, ran.record.schema), self._rewriter.context)
 
     def _column_sql(self, column: Column, ran: Ran) -> str:
-        return self._on_target(column, ran).sql
+        return replace(self._on_target(column, ran), nullable=True).sql  # NOT NULL may have been dropped later.
 
     def _kind(self, relation: Relation) -> str:
         # Lineage runs through a temporary table and not through another, so the target's is of the same kind.

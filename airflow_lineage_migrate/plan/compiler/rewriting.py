@@ -11,7 +11,7 @@ from airflow_lineage_migrate.names import Name, identifier, spell
 from airflow_lineage_migrate.plan.blockers import Unresolved
 from airflow_lineage_migrate.plan.compiler.context import Context, Rewritten
 from airflow_lineage_migrate.plan.compiler.session_values import session_edits
-from airflow_lineage_migrate.plan.compiler.storage import Storage
+from airflow_lineage_migrate.plan.compiler.storage import Storage, takes_all_columns
 from airflow_lineage_migrate.plan.found import Found
 from airflow_lineage_migrate.plan.history.layouts import layout_then
 from airflow_lineage_migrate.plan.history.records import Ran
@@ -112,7 +112,7 @@ class Rewriter:
         if list(layout.items()) == [(column, column) for column in found.columns]:
             return ""
         changed = {old for old, new in layout.items() if old != new} | (set(found.columns) - layout.keys())
-        takes_all = any(_takes_all_columns(node) for node in statement.tree.find_all(exp.Star, exp.Join))
+        takes_all = takes_all_columns(statement)
         if not takes_all and changed.isdisjoint(words_in(statement.text)):
             return ""
         gone = [old for old, new in layout.items() if new is None]
@@ -126,10 +126,6 @@ class Rewriter:
 
 def _column_list(names: Iterable[str | None]) -> str:
     return " (" + ", ".join(identifier(name) for name in names if name) + ")"
-
-
-def _takes_all_columns(node: exp.Expr) -> bool:
-    return node.method == "NATURAL" if isinstance(node, exp.Join) else not isinstance(node.parent, exp.Count)
 
 
 def _refuse_lost_columns(statement: Statement, table: Reference, name: Name, gone: list[str], ran: Ran) -> None:

@@ -9,12 +9,16 @@ from __future__ import annotations
 from bisect import bisect_left
 from dataclasses import dataclass, field
 
+from sqlglot import exp
+
 from airflow_lineage_migrate.names import Name
 from airflow_lineage_migrate.plan.history.layouts import Layout, column_changes, layout_then
 from airflow_lineage_migrate.plan.history.records import Ran
 from airflow_lineage_migrate.plan.history.slicing import Slice, understand
 from airflow_lineage_migrate.plan.history.timeline import Relation
 from airflow_lineage_migrate.plan.places import Places
+from airflow_lineage_migrate.sql.statement import Statement
+from airflow_lineage_migrate.sql.tokens import words_in
 
 
 @dataclass
@@ -29,7 +33,7 @@ class Storage:
     def __post_init__(self) -> None:
         changes = column_changes(self.chosen.table)
         early = [ran for ran in self.chosen.writes if changes and ran.position < changes[-1].position]
-        self.staged = not all(self._needs_only_a_column_list(ran) for ran in early)
+        self.staged = not all(self._runs_on_todays_table(ran) for ran in early)
 
     def name(self, relation: Relation, position: int) -> Name:
         """The target table that holds the relation's rows for a statement at `position`."""
@@ -47,11 +51,26 @@ class Storage:
     def layout(self, ran: Ran) -> Layout:
         return layout_then(self.chosen.table, ran, self.columns, is_live=True)
 
-    def _needs_only_a_column_list(self, ran: Ran) -> bool:
-        table = self.chosen.table
-        reads = [reference for reference in understand(ran).references if reference.role == "read"]
-        if any(self.chosen.source_of(reference, ran)[1] is table for reference in reads):
-            return False
-        if table not in self.chosen.writes[ran] or (ran.empties and ran.head.verb in ("truncate", "delete")):
+    def _runs_on_todays_table(self, ran: Ran) -> bool:
+        """Whether the statement does the same on today's columns, given at most that day's column list."""
+        table, statement = self.chosen.table, understand(ran)
+        later = [change for c in column_changes(table) if c.position > ran.position for change in c.head.changes]
+        reads = any(self.chosen.source_of(r, ran)[1] is table for r in statement.references if r.role == "read")
+        if not reads and (table not in self.chosen.writes[ran] or ran.head.verb == "truncate"):
             return True
-        return ran.head.verb in ("insert", "insert_many", "create") and all(self.layout(ran).values())
+        if table.creation and any(new and old == new.name for old, new in later):
+            return False
+        if not reads and ran.head.verb in ("insert", "insert_many", "create"):
+            return all(self.layout(ran).values())
+        by_position = any(
+            not isinstance(node.this, exp.Tuple | exp.Schema) for node in statement.tree.find_all(exp.Insert)
+        )
+        changed = {name for old, new in later for name in (old, new and new.name) if not (new and old == new.name)}
+        return not (by_position or (reads and takes_all_columns(statement)) or changed & words_in(statement.text))
+
+
+def takes_all_columns(statement: Statement) -> bool:
+    return any(
+        node.method == "NATURAL" if isinstance(node, exp.Join) else not isinstance(node.parent, exp.Count)
+        for node in statement.tree.find_all(exp.Star, exp.Join)
+    )

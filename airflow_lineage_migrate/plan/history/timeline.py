@@ -5,12 +5,14 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
-from airflow_lineage_migrate.names import Name, Parts
+from airflow_lineage_migrate.names import Name, Parts, identifier
 from airflow_lineage_migrate.plan.catalog import Catalog, candidates
 from airflow_lineage_migrate.plan.history.records import Ran
+from airflow_lineage_migrate.sql.head import read_head
+from airflow_lineage_migrate.sql.tokens import Tokens
 
 _PERMANENT = -1
 _Key = tuple[int, Name]  # the session of a temporary table, or _PERMANENT
@@ -102,8 +104,12 @@ class Timeline:
             unknown = Relation([name]) if session == _PERMANENT else None
             self._bindings[key] = [(-1, unknown)]
             self._by_database[name.database].append(key)
-            if unknown and name not in self.catalog.relations:
-                unknown.dropped = name[:2] in self._dropped_containers or name[:1] in self._dropped_containers
+            drops = [
+                self._dropped_containers[place] for place in (name[:1], name[:2]) if place in self._dropped_containers
+            ]
+            if unknown and drops and name not in self.catalog.relations:
+                unknown.dropped = True
+                self._bindings[key].append((max(drops), None))
         return self._bindings[key]
 
     def _at(self, key: _Key, position: int) -> Relation | None:
@@ -177,13 +183,15 @@ class Timeline:
         """A schema or database takes its tables with it."""
         verb, length = ran.head.verb, 2 if ran.head.kind == "SCHEMA" else 1
         places = [(ran.record.database, *parts)[-length:] for parts in ran.head.names]
-        if ran.void or ran.head.if_missing or verb == "undrop":
+        if ran.void or verb == "undrop" or ran.head.if_missing:
             return
         if verb in ("drop", "create"):
             self._dropped_containers[places[0]] = ran.position
             for key, relation in self._inside(places[0], ran):
                 relation.dropped = True
                 self._bind(key, ran, None)
+            if ran.head.form == "clone":
+                self._clone_container(places[0], ran)
             return
         routes = [(places[0], places[1]), (places[1], places[0])][: 2 if verb == "swap" else 1]
         moving = [(key, relation, new) for old, new in routes for key, relation in self._inside(old, ran)]
@@ -191,6 +199,19 @@ class Timeline:
             self._bind(key, ran, None)
         for (session, name), relation, new in moving:
             self._bind((session, Name(*new, *name[length:])), ran, relation)
+
+    def _clone_container(self, place: Parts, ran: Ran) -> None:
+        """As if each of its tables had been cloned by a statement of its own."""
+        origin = (ran.record.database, *Tokens(ran.text[ran.head.body :]).name())[-len(place) :]
+        known = [key[1] for key, held in self._inside(origin, ran) if key[0] == _PERMANENT and not held.is_view]
+        listed = [
+            n for n, entry in self.catalog.relations.items() if entry.kind == "table" and n[: len(place)] == place
+        ]
+        for inner in sorted({name[len(place) :] for name in (*known, *listed)}):
+            clone = Name(*place, *inner)
+            text = f"CREATE TABLE {clone.sql} CLONE {identifier(*origin, *inner)}"
+            record = replace(ran.record, where=f"{ran.record.where} ({clone})", text=text)
+            self._create(Ran(record, text, read_head(text), ran.settings, position=ran.position))
 
     def _inside(self, place: Parts, ran: Ran) -> list[tuple[_Key, Relation]]:
         keys = [key for key in self._by_database[place[0]] if key[1][: len(place)] == place]

@@ -57,6 +57,20 @@ HISTORIES = {
         ALTER SCHEMA PROD.NEXT SWAP WITH PROD.MART; DROP SCHEMA PROD.NEXT""",
         ["RAW.BUYERS"],
     ),
+    "schema cloned": (
+        """CREATE SCHEMA PROD.NEXT; CREATE TABLE t AS SELECT id FROM raw.sales;
+        CREATE OR REPLACE SCHEMA PROD.MART CLONE PROD.NEXT""",
+        ["NEXT.T"],
+    ),
+    "updated before an unrelated column came": (
+        f"{T} {LOAD}; UPDATE t SET price = id; ALTER TABLE t ADD COLUMN n NUMBER",
+        SALES,
+    ),
+    "default dropped": (
+        """CREATE TABLE t (id NUMBER, n NUMBER DEFAULT 3); INSERT INTO t (id) SELECT id FROM raw.sales;
+        ALTER TABLE t ALTER COLUMN n DROP DEFAULT; INSERT INTO t (id) SELECT id FROM raw.sales""",
+        SALES,
+    ),
     "input renamed": (
         "CREATE TABLE t AS SELECT sales.id FROM raw.sales; ALTER TABLE raw.sales RENAME TO raw.sold",
         ["RAW.SOLD"],
