@@ -38,6 +38,7 @@ class Entity:
     transient: bool = False
     temporary: bool = False
     secure: bool = False
+    managed: bool = False  # A schema whose owner alone grants what is in it.
     text: str = ""  # The query, body or statement that defines it.
     statement: str = ""  # The whole CREATE.
     properties: dict[str, Any] = field(default_factory=dict)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from ..clock import SECOND
 from ..context import Context
 from ..errors import bad_identifier, invalid
+from ..kinds import namespace
 from ..lineage import Edge, Node
 from ..results import Record
 from ..words import parse_name
@@ -68,11 +69,12 @@ def _visible(node: Node, context: Context) -> bool:
 def _end(side: str, node: Node, context: Context) -> dict[str, object]:
     visible, kind = _visible(node, context), node.entity.kind.replace(" ", "_")
     database, schema, name = node.entity.path if visible else ("***",) * 3
+    broad = "COLUMN" if node.column else namespace(node.entity.kind)
     return {
         f"{side}_OBJECT_DATABASE": database,
         f"{side}_OBJECT_SCHEMA": schema,
         f"{side}_OBJECT_NAME": name,
-        f"{side}_OBJECT_DOMAIN": kind,
+        f"{side}_OBJECT_DOMAIN": broad if context.options.broad_lineage_domains else kind,
         f"{side}_COLUMN_NAME": node.column and (node.column.name if visible else "***"),
         f"{side}_STATUS": "ACTIVE" if visible else "MASKED",
         f"{side}_DETAILS": f'{{"dataset_type":"{kind}","origin":"NATIVE"}}',

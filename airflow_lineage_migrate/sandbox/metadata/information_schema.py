@@ -146,6 +146,7 @@ def _constraints(table: Table, context: Context) -> Iterator[Record]:
         yield (
             common(table, "TABLE")
             | common(table, "CONSTRAINT")
+            | _referenced(constraint)
             | {
                 "CONSTRAINT_NAME": constraint.label,
                 "CONSTRAINT_TYPE": constraint.kind,
@@ -158,12 +159,12 @@ def _constraints(table: Table, context: Context) -> Iterator[Record]:
         )
 
 
-def _referenced(constraint: Constraint) -> Record:
+def _referenced(constraint: Constraint) -> dict[str, object]:
     if constraint.parent is None:
         return {}
     rules = {"MATCH_OPTION": "FULL", "UPDATE_RULE": "NO ACTION", "DELETE_RULE": "NO ACTION"}
     place = dict(zip(("UNIQUE_CONSTRAINT_CATALOG", "UNIQUE_CONSTRAINT_SCHEMA"), constraint.parent.path, strict=False))
-    return rules | place | {"UNIQUE_CONSTRAINT_NAME": constraint.parent_label}
+    return {**rules, **place, "UNIQUE_CONSTRAINT_NAME": constraint.parent_label}
 
 
 def _foreign_keys(table: Table, context: Context) -> Iterator[Record]:
@@ -183,7 +184,7 @@ def _privileges(table: Table, context: Context) -> Iterator[Record]:
 
 
 def _schema(schema: Entity, context: Context) -> Iterator[Record]:
-    yield common(schema, "SCHEMA") | {"CATALOG_NAME": schema.path[0], "IS_MANAGED_ACCESS": "NO"}
+    yield common(schema, "SCHEMA") | {"CATALOG_NAME": schema.path[0], "IS_MANAGED_ACCESS": yes(schema.managed)}
 
 
 def _database(database: Entity, context: Context) -> Iterator[Record]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 
 from ..catalog import Column, Entity, Guard, Routine, Table, Tag
 from ..context import Context
-from ..errors import bad_identifier, invalid, missing
+from ..errors import bad_identifier, forbidden, invalid, missing
 from ..kinds import POLICY_KINDS
 from ..lexer import spell
 from ..results import Record
@@ -65,11 +65,21 @@ def policy_references(context: Context, given: Mapping[str, str]) -> Iterator[Re
         raise invalid(
             "Give POLICY_NAME, or REF_ENTITY_NAME with a REF_ENTITY_DOMAIN of TABLE, VIEW or TAG.", 1007, "22023"
         )
+    if not wanted and context.may("OWNERSHIP", entities[0]) and not _has_policy_rights(context):
+        raise forbidden(entities[0].kind, entities[0].name)
     for entity in entities:
         for policy, record in policies(entity):
             manages = context.may("APPLY", policy) and context.may("OWNERSHIP", entity)
             if (not wanted or policy in wanted) and (manages or context.may(f"APPLY {policy.kind}", context.account)):
                 yield record
+
+
+def _has_policy_rights(context: Context) -> bool:
+    return any(
+        context.may(f"APPLY {kind}", context.account)
+        or any(context.may("APPLY", policy) for policy in context.account.descendants(kind))
+        for kind in POLICY_KINDS
+    )
 
 
 def _tag(tag: Tag, value: str, entity: Entity, column: Column | None) -> dict[str, object]:

@@ -31,7 +31,7 @@ def _basics(entity: Entity, context: Context) -> dict[str, object]:
         "owner_role_type": "ROLE",
         "kind": entity.kind.replace(" ", "_"),
         "retention_time": entity.retention_days,
-        "options": "TRANSIENT" * entity.transient,
+        "options": ", ".join(["TRANSIENT"] * entity.transient + ["MANAGED ACCESS"] * entity.managed),
         "is_default": "N",
         "is_current": "NY"[entity.path in ((context.database,), (context.database, context.schema))],
         "state": settings.get("state", "suspended"),

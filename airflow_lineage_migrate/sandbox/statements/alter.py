@@ -116,6 +116,8 @@ def _of_own_kind(statement: Statement, entity: Entity) -> bool:
         words.accept("BY")
         words.accept("=")
         entity.increment = words.integer()
+    elif entity.kind == "SCHEMA" and (action := words.accept("ENABLE MANAGED ACCESS", "DISABLE MANAGED ACCESS")):
+        entity.managed = action.startswith("ENABLE")
     elif isinstance(entity, Tag) and (action := words.accept("SET MASKING POLICY", "UNSET MASKING POLICY")):
         policies = [read_policy(statement, "MASKING POLICY")]
         while words.accept(", MASKING POLICY"):

@@ -5,11 +5,14 @@ from __future__ import annotations
 from copy import copy
 from typing import Any
 
+from sqlglot import exp
+
 from ..catalog import Column, Table
 from ..clock import now
 from ..datatypes import read_type
-from ..errors import Refusal, exists, invalid, missing
+from ..errors import Refusal, exists, invalid, missing, unknown
 from ..query.casts import cast
+from ..query.parser import identifier
 from .columns import CONSTRAINT_STARTS, ColumnReader, read_policy, read_tag_changes
 from .inserts import column_named
 from .statement import Statement
@@ -93,6 +96,7 @@ class TableChange:
         self.words.expect("TO")
         if self.table.column(name := self.words.identifier()):
             raise exists(name)
+        self._check_unused(column, "rename")
         self._note(column, "ALTER", objectName={"value": name})
         column.name = name
 
@@ -129,9 +133,25 @@ class TableChange:
         table = self.table
         if len(table.columns) == 1 or (table.row_guard and column in table.row_guard.columns):
             raise invalid(f"cannot drop column '{column.name}': it is the only one, or a policy uses it", 2054)
+        self._check_unused(column, "drop")
         table.columns.remove(column)
         table.constraints = [constraint for constraint in table.constraints if column not in constraint.columns]
         self._note(column, "DROP")
+
+    def _check_unused(self, column: Column, verb: str) -> None:
+        def mentions(sql: str | None) -> bool:
+            named = self.statement.compiler.parse(f"({sql or 'NULL'})").find_all(exp.Column)
+            return column.name in map(identifier, named)
+
+        if mentions(self.table.cluster_by):
+            message = f"Cannot {verb} column '{column.name}' which belongs to a clustering key"
+            raise invalid(message, 3203 if verb == "drop" else 3320)
+        for other in (other for other in self.table.columns if mentions(other.expression)):
+            if verb == "rename":
+                raise unknown("renaming a column that a virtual column depends on")
+            raise invalid(
+                f"Cannot drop column '{column.name}' because virtual column {other.name} depends on it.", 11208
+            )
 
     def _drop_constraint(self) -> None:
         self.statement.is_a("DROP_CONSTRAINT")

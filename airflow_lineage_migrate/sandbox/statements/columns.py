@@ -69,8 +69,9 @@ class ColumnReader:
 
     def _column_option(self, column: Column) -> bool:
         words = self.words
-        if words.accept("AS"):
+        if words.accept("AS", "GENERATED ALWAYS AS"):
             column.expression = words.enclosed() if words.at("(") else words.until(",")
+            words.accept("VIRTUAL")
             self._later.append(lambda: self._type_virtual(column))
         elif nullability := words.accept("NOT NULL", "NULL"):
             column.nullable = nullability == "NULL"

@@ -46,7 +46,9 @@ def _read_options(statement: Statement, entity: Entity, known: tuple[str, ...] |
     while words.at_property() or words.at("WITH", "TAG"):
         if words.accept("WITH TAG", "TAG"):
             entity.tags |= dict(words.bracketed(lambda: read_tag(statement)))
-        elif not words.accept("WITH MANAGED ACCESS", "WITH"):
+        elif entity.kind == "SCHEMA" and words.accept("WITH MANAGED ACCESS"):
+            entity.managed = True
+        elif not words.accept("WITH"):
             entity.properties |= words.properties(known)
 
 

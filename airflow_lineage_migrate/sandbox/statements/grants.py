@@ -103,8 +103,11 @@ def _checked(privileges: list[str], kind: str, entity: Entity) -> list[str]:
 
 
 def _authorize(privilege: str, entity: Entity, context: Context) -> None:
-    passed_on = any((privilege, role) in entity.grantable for role in context.roles)
-    if not (passed_on or entity.owner in context.roles or context.may("MANAGE GRANTS", context.account)):
+    if entity.parent and entity.parent.managed:
+        entitled = entity.parent.owner in context.roles
+    else:
+        entitled = entity.owner in context.roles or any((privilege, role) in entity.grantable for role in context.roles)
+    if not (entitled or context.may("MANAGE GRANTS", context.account)):
         raise forbidden(entity.kind, entity.name)
 
 

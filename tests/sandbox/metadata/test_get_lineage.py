@@ -93,3 +93,10 @@ def test_lag_and_edition(make_sql):
     call = "SELECT * FROM TABLE(SNOWFLAKE.CORE.GET_LINEAGE('people', 'TABLE', 'UPSTREAM'))"
     assert standard.refuses(call, "Unsupported feature").sqlstate == "0A000"
     assert standard("SELECT * FROM snowflake.account_usage.access_history") == []
+
+
+@pytest.mark.parametrize(("broad", "domain"), [(False, "VIEW"), (True, "TABLE")])
+def test_the_domain_of_a_view(make_sql, broad, domain):
+    sql = make_sql(broad_lineage_domains=broad)
+    call = "TABLE(SNOWFLAKE.CORE.GET_LINEAGE('v', 'TABLE', 'UPSTREAM'))"
+    assert sql(f"CREATE VIEW v AS SELECT id FROM people; SELECT target_object_domain FROM {call}") == [domain]

@@ -34,3 +34,12 @@ def test_what_is_not_known_is_refused(reader):
         reader.refuses(statement, "does not support")
     for statement in ("VACUUM", "ALTER TABLE people FROB", "DROP TABLE people PLEASE", "CREATE TABLE t (start INT)"):
         reader.refuses(statement, "syntax error")
+
+
+def test_a_column_in_use_stays(sql):
+    sql("CREATE TABLE t (a INT, b INT, c INT, d INT GENERATED ALWAYS AS (b + 1) VIRTUAL) CLUSTER BY (c, ABS(a))")
+    sql.refuses("ALTER TABLE t DROP COLUMN a", "belongs to a clustering key")
+    sql.refuses("ALTER TABLE t RENAME COLUMN a TO z", "belongs to a clustering key")
+    sql.refuses("ALTER TABLE t DROP COLUMN b", "virtual column D depends on it")
+    sql("ALTER TABLE t DROP CLUSTERING KEY; ALTER TABLE t DROP COLUMN d; ALTER TABLE t DROP COLUMN a, b")
+    assert sql.column("DESCRIBE TABLE t", "name") == ["C"]

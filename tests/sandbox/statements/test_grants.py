@@ -28,3 +28,14 @@ def test_future_grants_and_inherited_roles(sql, analyst):
 def test_a_warehouse_is_needed(sql, analyst):
     sql("GRANT SELECT ON people TO ROLE analyst; REVOKE USAGE ON WAREHOUSE compute_wh FROM ROLE analyst")
     sql.another(role="ANALYST").refuses("SELECT * FROM people", "No active warehouse")
+
+
+def test_what_an_owner_may_not_do(sql, analyst):
+    sql("GRANT OWNERSHIP ON people TO ROLE analyst")
+    analyst("GRANT SELECT ON people TO ROLE public")
+    sql("ALTER SCHEMA public ENABLE MANAGED ACCESS")
+    analyst.refuses("GRANT INSERT ON people TO ROLE public", "Insufficient privileges")
+    policies = "SELECT 1 FROM TABLE(information_schema.policy_references(NULL, 'people', 'TABLE'))"
+    analyst.refuses(policies, "Insufficient privileges")
+    sql("GRANT APPLY MASKING POLICY ON ACCOUNT TO ROLE analyst")
+    assert analyst(policies) == []
