@@ -13,7 +13,7 @@ from airflow_lineage_migrate.trace.database.binding import tables_named
 from airflow_lineage_migrate.trace.database.catalog import Context, Definition, Table, folded
 from airflow_lineage_migrate.trace.database.scripts import Database
 from airflow_lineage_migrate.trace.database.words import Name, Words
-from airflow_lineage_migrate.trace.graph import HOLE, Gap, Kind, Link, Location, connect
+from airflow_lineage_migrate.trace.graph import Gap, Kind, Link, Location, connect
 
 _KINDS = {"model": Kind.DBT_MODEL, "snapshot": Kind.DBT_MODEL, "test": Kind.DBT_TEST, "analysis": Kind.QUERY}
 _SNIFFED_BYTES = 4096
@@ -36,6 +36,8 @@ def find_projects(files: Sequence[Path]) -> Iterator[Project]:
 
 def _is_manifest(path: Path) -> bool:
     """Web apps have a manifest.json too."""
+    if path.parent.name == "target":
+        return True
     try:
         if not path.is_file():
             return False
@@ -69,11 +71,12 @@ class DbtLinker:
             self.graph.gaps.append(Gap(self.locate(path).at(0), problem, file=path))
 
     def complete(self) -> None:
+        partly_read = {gap.owner for gap in self.graph.gaps}
         for model in self.project.models:
             table = self.tables[model.id]
             if model.problem:
                 self.graph.gaps.append(Gap(table.location, model.problem, model.raw_code or "", owner=table))
-            self._link_unseen_needs(model, table)
+            self._link_unseen_needs(model, table, table in partly_read)
         for exposure in self.project.exposures:
             node = self.graph.new(Kind.EXPOSURE, exposure.name, self.locate(exposure.path).at(exposure.line))
             for table in filter(None, map(self.tables.get, exposure.depends_on)):
@@ -104,14 +107,14 @@ class DbtLinker:
                 connect(file, table.star)
         return table
 
-    def _link_unseen_needs(self, model: Model, table: Table) -> None:
+    def _link_unseen_needs(self, model: Model, table: Table, is_partial: bool) -> None:
         """Where the SQL does not show how a needed node is used, any of its columns may be."""
         seen = {edge.start.whole for part in (table, *table.parts()) for edge in part.incoming}
-        is_partial = HOLE in (model.compiled_sql or HOLE) and not table.complete
         for need in filter(None, map(self.tables.get, model.depends_on)):
             if need is not table and (need not in seen or is_partial):
                 connect(need.star, unknown := table.port())
                 connect(unknown, table.star)
+                table.complete = False
         if not table.complete:
             for column in model.columns:
                 table.column(column)

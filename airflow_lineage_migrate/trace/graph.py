@@ -14,9 +14,6 @@ from typing import NamedTuple, TypeVar
 
 from airflow_lineage_migrate.sql.lineage.values import STAR
 
-HOLE = "__unknown__"
-"""Stands in a name, a path or SQL for text that is only known at run time."""
-
 
 class Kind(StrEnum):
     TABLE = "table"

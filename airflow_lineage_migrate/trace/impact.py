@@ -167,7 +167,7 @@ def _unseen(gaps: list[Gap], suspect: list[Gap]) -> tuple[Unseen, ...]:
 def _risk(dependents: tuple[Item, ...]) -> tuple[Risk, str]:
     hard = sum(item.hard for item in dependents)
     unread = sum(item.kind == Kind.UNREAD for item in dependents)
-    counts = f"{hard} hard and {len(dependents) - hard} soft dependent{'s' * (len(dependents) - hard != 1)}"
+    counts = f"{hard:,} hard and {len(dependents) - hard:,} soft dependents"
     if unread:
         counts += f", counting {unread} unread input{'s' * (unread > 1)} with the target's name"
     if not dependents:

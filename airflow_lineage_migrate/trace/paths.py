@@ -7,7 +7,8 @@ import re
 from collections import defaultdict
 from fnmatch import fnmatchcase
 
-from airflow_lineage_migrate.trace.graph import HOLE, Gap, Graph, Kind, Location, Node, connect
+from airflow_lineage_migrate.repo.markers import HOLE
+from airflow_lineage_migrate.trace.graph import Gap, Graph, Kind, Location, Node, connect
 
 _SCHEME = re.compile(r"(\w+)://(?:[^/@]*:[^/@]*@)?")  # With any user and password, which are left out.
 

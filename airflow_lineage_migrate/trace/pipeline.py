@@ -28,12 +28,12 @@ def as_pipeline(
 
 
 def _order(upstream: Mapping[Node, Reached], places: Sequence[Node]) -> list[Node]:
-    """Code that only calls other code stands where it starts. Everything else stands where it is done."""
+    """Each thing stands where it first touches stored data or, if it never does, where it starts."""
     first: dict[Node, int] = {}
-    last: dict[Node, int] = {}
+    touching: dict[Node, int] = {}
     for position, place in enumerate(places):
         first.setdefault(place.whole, position)
         edges = (*place.incoming, *place.outgoing)
         if any(edge.link is not Link.CALLS and (edge.start.kind in DATA or edge.end.kind in DATA) for edge in edges):
-            last[place.whole] = position
-    return sorted(upstream, key=lambda node: last.get(node, first.get(node, 0)))
+            touching.setdefault(place.whole, position)
+    return sorted(upstream, key=lambda node: touching.get(node, first.get(node, 0)))

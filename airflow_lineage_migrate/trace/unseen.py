@@ -6,7 +6,8 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from airflow_lineage_migrate.trace.graph import HOLE, Gap
+from airflow_lineage_migrate.repo.markers import HOLE
+from airflow_lineage_migrate.trace.graph import Gap
 
 MAX_SEARCHED_BYTES = 1024**3
 _CHUNK_BYTES = 4 * 1024**2

@@ -18,7 +18,7 @@ def found(root):
 
 def test_natural_order():
     names = ["V1__b.sql", "V1.1__a.sql", "V1_2__a.sql", "V1.10__a.sql", "V2__a.sql", "v10__a.sql"]
-    assert sorted(names[::-1], key=lambda name: natural_order(Path(name))) == names
+    assert sorted(set(names), key=lambda name: natural_order(Path(name))) == names
 
 
 def test_any_letter_case_but_no_tool_folders(tmp_path):

@@ -117,3 +117,18 @@ def test_documented_columns_settle_which_source_a_bare_name_means():
     model = "select x from {{ source('app', 'a') }} cross join {{ source('app', 'b') }}"
     repository = read({"dbt_project.yml": "name: s", "models/s.yml": sources, "models/m.sql": model})
     assert up(repository, "m.x") == {"app.a.x"}
+
+
+@pytest.mark.parametrize(
+    "items",
+    [
+        """{% for n in dbt_utils.get_column_values(ref('orders'), 'id') %}
+           sum(case when id = '{{ n }}' then amount end) as {{ n }}_sum, {% endfor %} 1 as one""",
+        "{{ dbt_utils.pivot('id', ['a'], then_value='amount') }}",
+    ],
+)
+def test_columns_whose_names_come_from_the_warehouse_or_a_package(items):
+    models = {"models/wide.sql": f"select {items} from {{{{ ref('orders') }}}}"}
+    repository = read(PROJECT | models | {"models/top.sql": "select a_sum from {{ ref('wide') }}"})
+    assert hard(repository, "orders.amount") == {"wide", "top"}
+    assert hard(repository, "orders.note") == set()

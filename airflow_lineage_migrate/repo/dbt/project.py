@@ -13,7 +13,8 @@ import yaml
 from airflow_lineage_migrate.errors import UsageError
 from airflow_lineage_migrate.repo.dbt.manifest import read_manifest
 from airflow_lineage_migrate.repo.dbt.model import Exposure, Model, Project
-from airflow_lineage_migrate.repo.dbt.render import UNKNOWN, Renderer
+from airflow_lineage_migrate.repo.dbt.render import Renderer
+from airflow_lineage_migrate.repo.markers import HOLE
 from airflow_lineage_migrate.textfile import read_text
 
 _FOLDERS = {
@@ -131,7 +132,9 @@ class _ProjectReader:
         if (is_source, name) not in self.by_name:  # From a package, or declared in a file that could not be read.
             schema = names[0] if is_source else None
             known_as = "source" if is_source else "package"
-            self._add(Model(f"{known_as}.{name}", known_as, name, None, schema, names[-1], self.root))
+            problem = f"The {kind} {name} is used, but not defined in this project."
+            path = self.root / "dbt_project.yml"
+            self._add(Model(f"{known_as}.{name}", known_as, name, None, schema, names[-1], path, problem=problem))
         model = self.models[self.by_name[is_source, name]]
         return model.id, model.written_name
 
@@ -146,8 +149,8 @@ class _ProjectReader:
         return replace(
             model,
             relation_name=model.written_name,
-            alias=alias if isinstance(alias, str) and UNKNOWN not in alias else model.alias,
-            schema=model.schema or (schema if isinstance(schema, str) and UNKNOWN not in schema else None),
+            alias=alias if isinstance(alias, str) and HOLE not in alias else model.alias,
+            schema=model.schema or (schema if isinstance(schema, str) and HOLE not in schema else None),
             compiled_sql=result.sql,
             depends_on=tuple(dict.fromkeys(needs + result.depends_on)),
             problem=result.problem,
@@ -158,7 +161,7 @@ class _ProjectReader:
         if not isinstance(value, str):
             return None
         text = self.renderer.render(value, "").sql if "{" in value else value
-        return text.strip().strip('"') if text and UNKNOWN not in text else None
+        return text.strip().strip('"') if text and HOLE not in text else None
 
     def _properties(self, kind: str) -> Iterator[Path]:
         return self._files_of(kind, ".yml", ".yaml")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from types import SimpleNamespace
 from typing import Any, NoReturn
@@ -12,9 +12,7 @@ from jinja2 import ChainableUndefined
 from jinja2.runtime import Macro
 
 from airflow_lineage_migrate.repo.dbt.sandbox import BoundedSandbox
-
-UNKNOWN = "__unknown__"
-"""Written where the text would come from the warehouse, the environment or a package."""
+from airflow_lineage_migrate.repo.markers import HOLE, PACKAGE_MACRO
 
 _SNAPSHOT_TAG = re.compile(r"\{%-?\s*(?:end)?snapshot\b.*?%\}")
 _DBT_BLOCK = re.compile(r"\{%-?\s*(test|materialization|docs)\b.*?\{%-?\s*end\1\s*-?%\}", re.DOTALL)
@@ -36,7 +34,7 @@ class _Relation(str):
     """What `ref()` returns: text, with the attributes that models commonly ask for."""
 
     __slots__ = ()
-    database = schema = UNKNOWN
+    database = schema = HOLE
 
     @property
     def identifier(self) -> str:
@@ -55,10 +53,16 @@ class _Unknown(ChainableUndefined):
     __slots__ = ()
 
     def __str__(self) -> str:
-        return UNKNOWN
+        return HOLE
+
+    def __iter__(self) -> Iterator[Any]:
+        """A loop over values from the warehouse runs once, so that what its body reads is seen."""
+        yield _Unknown()
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         given = [item for value in (*args, *kwargs.values()) for item in (value if type(value) is list else [value])]
+        if any(isinstance(value, _Relation) for value in given):  # It asks the warehouse about that table.
+            return self
         texts = [text for text in given if type(text) is str and text and not _NO_COLUMNS.fullmatch(text.lower())]
         return _Expression(texts) if texts else self
 
@@ -71,7 +75,7 @@ class _Expression(_Unknown):
         self._arguments = arguments
 
     def __str__(self) -> str:
-        return f"macro({', '.join(self._arguments)})"
+        return f"{PACKAGE_MACRO}({', '.join(self._arguments)})"
 
 
 class Renderer:
@@ -116,14 +120,14 @@ class Renderer:
             "source": lambda *names, **keywords: self._relation("source", (*names, *keywords.values())),
             "config": self._config,
             "var": lambda name, default=unknown: self._variables.get(name, default),
-            "env_var": lambda _, default=UNKNOWN: default,  # Never the real environment: it holds secrets.
+            "env_var": lambda _, default=HOLE: default,  # Never the real environment: it holds secrets.
             "is_incremental": lambda: True,  # That branch adds to the query, and so shows more of its needs.
-            "execute": False,
+            "execute": True,
             "return": _return,
             "log": lambda *_, **__: "",
             "print": lambda *_: "",
             "statement": lambda *_, **__: "",
-            "target": SimpleNamespace(name="prod", schema=UNKNOWN, database=UNKNOWN, type=UNKNOWN),
+            "target": SimpleNamespace(name="prod", schema=HOLE, database=HOLE, type=HOLE),
             "adapter": {"quote": _same, "dispatch": self._dispatch},
             "dbt": {f"type_{name}": _constant(name) for name in ("string", "int", "bigint", "float", "numeric")}
             | {"type_timestamp": _constant("timestamp"), "current_timestamp": _constant("current_timestamp")},

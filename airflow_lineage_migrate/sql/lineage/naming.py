@@ -27,7 +27,7 @@ class Naming:
     @property
     def recurses_unasked(self) -> bool:
         """Whether a CTE may read itself without the word RECURSIVE."""
-        return self.dialect in ("snowflake", "tsql", "oracle")
+        return self.dialect in (None, "snowflake", "tsql", "oracle")
 
     def word(self, text: str) -> str:
         return text.upper() if self.upper else text.lower()

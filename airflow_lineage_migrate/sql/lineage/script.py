@@ -49,7 +49,8 @@ def sql_lineage(
             found = analyse(tree, naming, tables.columns)
         except SqlError as error:
             raise SqlError(f"Line {piece.line}: {error}") from error
-        if isinstance(tree, exp.Command | exp.Block | exp.Execute):
+        names = tree.find_all(exp.DynamicIdentifier) if "identifier" in piece.text.lower() else ()
+        if isinstance(tree, exp.Command | exp.Block | exp.Execute) or any(not name.this.is_string for name in names):
             unread.append(piece.text)
         reads.update(map(tables.name, found.uses.tables))
         for write in found.writes:

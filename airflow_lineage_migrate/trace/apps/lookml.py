@@ -11,11 +11,12 @@ from lkml.lexer import Lexer
 from lkml.parser import Parser
 from lkml.simple import DictVisitor
 
+from airflow_lineage_migrate.repo.markers import HOLE
 from airflow_lineage_migrate.trace.database.binding import tables_named
 from airflow_lineage_migrate.trace.database.catalog import Context, Definition, Table
 from airflow_lineage_migrate.trace.database.scripts import Database
 from airflow_lineage_migrate.trace.database.text import plain_script
-from airflow_lineage_migrate.trace.graph import HOLE, Gap, Kind, Link, Location, Node, connect
+from airflow_lineage_migrate.trace.graph import Gap, Kind, Link, Location, Node, connect
 
 _FIELD_GROUPS = ("dimensions", "dimension_groups", "measures", "filters")
 _REFERENCE = re.compile(r"\$\{\s*(\w+)(?:\.(\w+))?\s*\}")
@@ -82,7 +83,7 @@ class _LookmlReader:
 
     def parse(self, text: str, location: Location) -> None:
         try:
-            document = DictVisitor().visit(Parser(_FiniteLexer(text).scan()).parse())
+            document = DictVisitor().visit(Parser(_FiniteLexer(text).scan()).parse())  # type: ignore[no-untyped-call]
         except Exception:  # lkml raises SyntaxError, KeyError, IndexError and more.
             self.graph.gaps.append(Gap(location.at(0), "It is not valid LookML.", text))
             return

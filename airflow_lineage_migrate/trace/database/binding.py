@@ -7,12 +7,13 @@ from collections.abc import Iterable, Iterator
 from sqlglot import exp
 
 from airflow_lineage_migrate.errors import listing
+from airflow_lineage_migrate.repo.markers import HOLE
 from airflow_lineage_migrate.sql.lineage.naming import Naming
 from airflow_lineage_migrate.sql.lineage.statements import analyse
 from airflow_lineage_migrate.sql.lineage.values import STAR, Value
 from airflow_lineage_migrate.trace.database.catalog import NOW, Catalog, Context, Routine, Table, folded, qualified
 from airflow_lineage_migrate.trace.database.words import Name
-from airflow_lineage_migrate.trace.graph import HOLE, Gap, Kind, Node
+from airflow_lineage_migrate.trace.graph import Gap, Kind, Node
 
 _ROW_NAMES = ("new", "old")
 

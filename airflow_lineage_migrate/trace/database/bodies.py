@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from airflow_lineage_migrate.repo.markers import HOLE
 from airflow_lineage_migrate.trace.database.text import looks_like_sql, without_placeholders
 from airflow_lineage_migrate.trace.database.words import Words
-from airflow_lineage_migrate.trace.graph import HOLE
 
 _NOISE = ("BEGIN", "ATOMIC", "DECLARE", "ELSE", "LOOP", "REPEAT", "EXCEPTION", "THEN", "DO", "LET", "ASYNC", ";")
 _CONDITIONS = ("IF", "ELSIF", "ELSEIF", "WHEN", "WHILE", "CASE", "UNTIL")

@@ -8,12 +8,13 @@ from dataclasses import dataclass, field
 from sqlglot import exp
 
 from airflow_lineage_migrate.errors import SqlError
+from airflow_lineage_migrate.repo.markers import HOLE, PACKAGE_MACRO
 from airflow_lineage_migrate.sql.lineage.statements import Write
 from airflow_lineage_migrate.sql.lineage.values import STAR, Field, Relation, Value
 from airflow_lineage_migrate.trace.database.binding import Binding, written_name
 from airflow_lineage_migrate.trace.database.catalog import Catalog, Context, Definition, Table
 from airflow_lineage_migrate.trace.database.text import parse_leniently
-from airflow_lineage_migrate.trace.graph import HOLE, VIEWS, Gap, Link, Node, connect
+from airflow_lineage_migrate.trace.graph import VIEWS, Gap, Link, Node, connect
 from airflow_lineage_migrate.trace.paths import DataFiles
 
 DYNAMIC_SQL = "Dynamic SQL: part of the statement is only known at run time."
@@ -101,13 +102,16 @@ class Linker:
         if names and len(binding.analysis.result.fields) <= len(names):
             rows = Relation(rows.fields[: len(names)])
         frame = table.ports[0] if table.ports else table.port()
+        is_complete = True
         for item in rows.fields:
-            column = table.column(item.name)
+            is_unnamed = HOLE in item.name or item.name.startswith(PACKAGE_MACRO)  # It may be many columns.
+            column = table.column(STAR if is_unnamed else item.name)
+            is_complete = is_complete and column.name != STAR
             connect(frame, column, Link.CALLS)
             column.formula = _formula(item.value, definition.context.dialect) if table.kind in VIEWS else ""
             for source in binding.inputs([item.value]):
                 connect(source, column, unless=item.hidden)
-        table.complete = table.complete or not (rows.stars or any(HOLE in item.name for item in rows.fields))
+        table.complete = table.complete or is_complete
         self._link_uses(binding, tree, frame)
         uses = binding.analysis.uses
         own = table.parts()  # An incremental model filters on itself.
@@ -187,7 +191,7 @@ def _hides_names(sql: str, tree: exp.Expr) -> bool:
     holes = sql.count(HOLE)
     for node in tree.find_all(exp.Identifier, exp.Literal, exp.Var) if holes else ():
         is_value = isinstance(node.parent, exp.Column) and isinstance(node.parent.parent, _VALUE_PLACES)
-        if is_value or not isinstance(node, exp.Identifier) or node.arg_key in ("db", "catalog"):
+        if is_value or not isinstance(node, exp.Identifier) or node.arg_key in ("db", "catalog", "alias"):
             holes -= node.name.lower().count(HOLE)
     return holes > 0
 

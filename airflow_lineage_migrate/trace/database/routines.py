@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
+from airflow_lineage_migrate.repo.markers import HOLE
 from airflow_lineage_migrate.trace.database.binding import tables_named
 from airflow_lineage_migrate.trace.database.catalog import NOW, Context, Routine, folded, qualified, same_name
 from airflow_lineage_migrate.trace.database.headers import Header
 from airflow_lineage_migrate.trace.database.runner import QUERIES, WRITES, Runner
 from airflow_lineage_migrate.trace.database.words import Name, Words
-from airflow_lineage_migrate.trace.graph import HOLE, Gap, Kind, Link, connect
+from airflow_lineage_migrate.trace.graph import Gap, Kind, Link, connect
 
 _ON_A_TABLE = (Kind.TRIGGER, Kind.RULE, Kind.POLICY)
 _CALLABLE = (Kind.PROCEDURE, Kind.SQL_FUNCTION)

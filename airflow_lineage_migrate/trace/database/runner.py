@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from airflow_lineage_migrate.errors import SqlError
+from airflow_lineage_migrate.repo.markers import HOLE
 from airflow_lineage_migrate.sql.lineage.parsing import TOO_DEEP
 from airflow_lineage_migrate.sql.split import iter_statements
 from airflow_lineage_migrate.trace.database.binding import tables_named
@@ -16,7 +17,7 @@ from airflow_lineage_migrate.trace.database.headers import Header, read_header
 from airflow_lineage_migrate.trace.database.linker import DYNAMIC_SQL, Effects, Linker
 from airflow_lineage_migrate.trace.database.text import plain_script, without_placeholders
 from airflow_lineage_migrate.trace.database.words import Words
-from airflow_lineage_migrate.trace.graph import HOLE, RELATIONS, Gap, Kind, Link, Node, connect
+from airflow_lineage_migrate.trace.graph import RELATIONS, Gap, Kind, Link, Node, connect
 
 QUERIES = frozenset({"SELECT", "WITH", "VALUES", "(", "FROM"})
 WRITES = frozenset({"INSERT", "UPDATE", "DELETE", "MERGE", "COPY", "TRUNCATE"})

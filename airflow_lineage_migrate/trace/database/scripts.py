@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 from airflow_lineage_migrate.errors import SqlError
+from airflow_lineage_migrate.repo.markers import HOLE
 from airflow_lineage_migrate.sql.split import iter_statements
 from airflow_lineage_migrate.trace.database.bodies import BodyReader
 from airflow_lineage_migrate.trace.database.catalog import NOW, Catalog, Context, Table, folded
@@ -18,18 +19,7 @@ from airflow_lineage_migrate.trace.database.runner import QUERIES, WITHOUT_LINEA
 from airflow_lineage_migrate.trace.database.tables import Tables
 from airflow_lineage_migrate.trace.database.text import plain_script
 from airflow_lineage_migrate.trace.database.words import Name, Words
-from airflow_lineage_migrate.trace.graph import (
-    HOLE,
-    RELATIONS,
-    SQL_CODE,
-    Gap,
-    Graph,
-    Kind,
-    Link,
-    Location,
-    Node,
-    connect,
-)
+from airflow_lineage_migrate.trace.graph import RELATIONS, SQL_CODE, Gap, Graph, Kind, Link, Location, Node, connect
 from airflow_lineage_migrate.trace.paths import DataFiles
 
 _FIRST_WORD = re.compile(r"\w+|.")

@@ -6,6 +6,7 @@ import re
 from dataclasses import replace
 
 from airflow_lineage_migrate.errors import SqlError
+from airflow_lineage_migrate.repo.markers import HOLE
 from airflow_lineage_migrate.trace.database.binding import Binding, tables_named
 from airflow_lineage_migrate.trace.database.catalog import NOW, Context, Definition, Table, folded, qualified
 from airflow_lineage_migrate.trace.database.columns import Columns
@@ -13,7 +14,7 @@ from airflow_lineage_migrate.trace.database.headers import Header
 from airflow_lineage_migrate.trace.database.linker import Linker
 from airflow_lineage_migrate.trace.database.text import parse_leniently
 from airflow_lineage_migrate.trace.database.words import Name, Words
-from airflow_lineage_migrate.trace.graph import HOLE, VIEWS, Kind, Node, connect
+from airflow_lineage_migrate.trace.graph import VIEWS, Kind, Node, connect
 
 _VIEW_ENDING = re.compile(
     r"\sWITH\s++(?:(?:NO\s+)?DATA|(?:CASCADED\s+|LOCAL\s+)?CHECK\s+OPTION|NO\s+SCHEMA\s+BINDING)\s*$", re.IGNORECASE

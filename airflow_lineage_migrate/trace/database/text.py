@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from sqlglot import exp
 
 from airflow_lineage_migrate.errors import SqlError
+from airflow_lineage_migrate.repo.markers import HOLE
 from airflow_lineage_migrate.sql.lineage.parsing import PastLimitError, parse
-from airflow_lineage_migrate.trace.graph import HOLE
 
 _OTHER_DIALECTS = ("postgres", "snowflake", "spark", "bigquery", "mysql", "tsql")
 _LONGEST_RETRIED = 100_000

@@ -6,7 +6,7 @@ import ast
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from airflow_lineage_migrate.trace.graph import HOLE
+from airflow_lineage_migrate.repo.markers import HOLE
 from airflow_lineage_migrate.trace.python import strings
 from airflow_lineage_migrate.trace.python.modules import Package
 from airflow_lineage_migrate.trace.python.values import (

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from airflow_lineage_migrate.trace.graph import HOLE
+from airflow_lineage_migrate.repo.markers import HOLE
 from airflow_lineage_migrate.trace.python.values import (
     MAX_TEXT,
     UNKNOWN,

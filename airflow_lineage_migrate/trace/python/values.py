@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice, product
 
-from airflow_lineage_migrate.trace.graph import HOLE, Location, Node, connect
+from airflow_lineage_migrate.repo.markers import HOLE
+from airflow_lineage_migrate.trace.graph import Location, Node, connect
 from airflow_lineage_migrate.trace.python.modules import Module
 
 MAX_ALTERNATIVES = 32

@@ -1,6 +1,7 @@
 import pytest
 
-from airflow_lineage_migrate.repo.dbt.render import UNKNOWN, Renderer
+from airflow_lineage_migrate.repo.dbt.render import Renderer
+from airflow_lineage_migrate.repo.markers import HOLE
 
 
 def render(text):
@@ -26,4 +27,4 @@ def test_a_runaway_template_is_refused(template):
 
 def test_python_and_the_environment_are_out_of_reach(monkeypatch):
     monkeypatch.setenv("TOKEN", "secret")
-    assert render("{{ env_var('TOKEN') }} {{ ref.__globals__ }}").sql == f"{UNKNOWN} {UNKNOWN}"
+    assert render("{{ env_var('TOKEN') }} {{ ref.__globals__ }}").sql == f"{HOLE} {HOLE}"

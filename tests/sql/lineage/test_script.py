@@ -75,6 +75,7 @@ def test_names_take_the_defaults_and_the_dialects_case():
 
 def test_a_call_is_reported_as_unread(caplog):
     assert sql_lineage("CALL p()").unread == ("CALL p()",)
+    assert sql_lineage("SELECT a FROM IDENTIFIER($t)").unread
     assert caplog.records == []
 
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from airflow_lineage_migrate.trace.graph import HOLE, Node
+from airflow_lineage_migrate.repo.markers import HOLE
+from airflow_lineage_migrate.trace.graph import Node
 from airflow_lineage_migrate.trace.python.library import Library
 from airflow_lineage_migrate.trace.python.values import UNKNOWN, Call, Val, concatenated, text_of
 

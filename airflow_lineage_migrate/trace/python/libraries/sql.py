@@ -8,11 +8,12 @@ from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import replace
 
+from airflow_lineage_migrate.repo.markers import HOLE
 from airflow_lineage_migrate.trace.database.binding import tables_named
 from airflow_lineage_migrate.trace.database.catalog import Context, Table
 from airflow_lineage_migrate.trace.database.linker import Effects
 from airflow_lineage_migrate.trace.database.text import looks_like_sql
-from airflow_lineage_migrate.trace.graph import HOLE, Gap, Kind, Location, Node, connect
+from airflow_lineage_migrate.trace.graph import Gap, Kind, Location, Node, connect
 from airflow_lineage_migrate.trace.python.interpreter import Interpreter
 from airflow_lineage_migrate.trace.python.library import Library
 from airflow_lineage_migrate.trace.python.narrowing import columns_kept

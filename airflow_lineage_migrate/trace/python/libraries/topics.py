@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
-from airflow_lineage_migrate.trace.graph import HOLE, Gap, Kind, Node, connect
+from airflow_lineage_migrate.repo.markers import HOLE
+from airflow_lineage_migrate.trace.graph import Gap, Kind, Node, connect
 from airflow_lineage_migrate.trace.python.library import Library
 from airflow_lineage_migrate.trace.python.values import UNKNOWN, Call, Function, Val, collection
 

@@ -7,7 +7,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from airflow_lineage_migrate.trace.graph import HOLE, Kind, Link, Location, Node, connect
+from airflow_lineage_migrate.repo.markers import HOLE
+from airflow_lineage_migrate.trace.graph import Kind, Link, Location, Node, connect
 from airflow_lineage_migrate.trace.python.interpreter import Interpreter
 from airflow_lineage_migrate.trace.python.libraries.serializers import Serializers
 from airflow_lineage_migrate.trace.python.library import Library
