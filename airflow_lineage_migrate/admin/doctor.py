@@ -98,7 +98,12 @@ class _Examination:
         has_lineage = self._check_edition(visible)
         needed = [grant for grant in needed if has_lineage or grant != VIEW_LINEAGE]
         to_create = absent_metadata(self.session, self.config) if self.checkup.side == "source" else ()
-        self._check_grants(Audit(access.read_privileges(self.session, login.role), objects, to_create), needed)
+        schemas = sorted({name[:2] for name in objects})
+        futures = {schema: access.kinds_with_future_grants(self.session, schema) for schema in schemas}
+        self._check_grants(Audit(access.read_privileges(self.session, login.role), objects, to_create, futures), needed)
+        if self.checkup.side == "target" and access.sessions_may_read_late(self.session):
+            text = "A build may miss rows that another session has just committed, and fail its proof. To prevent it:"
+            self.checkup.add("warning", "account", f"{text} ALTER ACCOUNT SET READ_CONSISTENCY_MODE = 'GLOBAL';")
         if probe and any(not grant.optional for grant in self.checkup.missing):
             self.checkup.add("unavailable", "probe", "Skipped until the role has its grants.")
         elif probe and has_lineage:
@@ -189,7 +194,7 @@ class _Examination:
         return True
 
     def _check_grants(self, audit: Audit, needed: list[Grant]) -> None:
-        missing = self.checkup.missing = [grant for grant in needed if audit.lacks(grant)]
+        missing = self.checkup.missing = audit.missing(needed)
         required = sum(not grant.optional for grant in missing)
         if required:
             self.checkup.add("problem", "grants", f"{required} missing, listed below.")

@@ -16,6 +16,7 @@ from airflow_lineage_migrate.warehouse.session import Row, Session, WarehouseErr
 
 _ROLE_KINDS = ("ROLE", "DATABASE ROLE")
 _VIEW_OF_ROLE = {GOVERNANCE_VIEWER: "QUERY_HISTORY", OBJECT_VIEWER: "TABLES"}
+_TOO_MUCH_DATA = 90030  # INFORMATION_SCHEMA wants a narrower query
 _TABLE_KINDS = {"BASE TABLE": "TABLE", "VIEW": "VIEW", "MATERIALIZED VIEW": "MATERIALIZED VIEW"}
 
 
@@ -35,25 +36,39 @@ class Holding(NamedTuple):
 class Privileges:
     """All that the session's roles hold, directly or through other roles."""
 
-    roles: set[Parts] = field(default_factory=set)
+    roles: set[Parts] = field(default_factory=set)  # the primary role and those below it
     held: dict[Holding, bool] = field(default_factory=dict)  # whether it may be passed on
+    by_primary_role: set[Holding] = field(default_factory=set)  # only these authorize a CREATE
 
 
 def gather_privileges(session: Session, role: str) -> Iterator[Privileges]:
-    """Walk down the role hierarchy, yielding all that was found so far after each role."""
+    """Walk down the role hierarchies, yielding all that was found so far after each role."""
     found = Privileges()
-    waiting = deque([(role,), ("PUBLIC",), *_secondary_roles(session)])
+    for current, holdings in _walk(session, [(role,), ("PUBLIC",)], set(), found):
+        found.roles.add(current)
+        found.by_primary_role.update(holdings)
+        yield found
+    for _ in _walk(session, _secondary_roles(session), set(found.roles), found):
+        yield found
+
+
+def _walk(
+    session: Session, roles: list[Parts], visited: set[Parts], found: Privileges
+) -> Iterator[tuple[Parts, list[Holding]]]:
+    """Each role at or below `roles` with its own holdings, which are added to `found.held`."""
+    waiting = deque(roles)
     while waiting:
         current = waiting.popleft()
         # Snowflake's own database roles only open its views, and hold nothing that is asked for here.
-        if current in found.roles or current[:-1] == ("SNOWFLAKE",):
+        if current in visited or current[:-1] == ("SNOWFLAKE",):
             continue
-        found.roles.add(current)
-        for holding, grant_option in _holdings(session, current):
+        visited.add(current)
+        holdings = list(_holdings(session, current))
+        for holding, grant_option in holdings:
             found.held[holding] = grant_option or found.held.get(holding, False)
             if holding.kind in _ROLE_KINDS and holding.privilege == "USAGE" and holding.name:
                 waiting.append(holding.name)
-        yield found
+        yield current, [holding for holding, _ in holdings]
 
 
 def read_privileges(session: Session, role: str) -> Privileges:
@@ -112,7 +127,13 @@ def visible_objects(session: Session, database: str) -> dict[Parts, str]:
     catalog = f"{identifier(database)}.INFORMATION_SCHEMA"
     schemas = rows_if_allowed(session, f"SELECT schema_name FROM {catalog}.SCHEMATA")
     found: dict[Parts, str] = {(database, row["schema_name"]): "SCHEMA" for row in schemas}
-    found |= _tables(session, database, f"{catalog}.TABLES")
+    try:
+        found |= _tables(session, database, f"{catalog}.TABLES")
+    except WarehouseError as error:
+        if error.errno != _TOO_MUCH_DATA:
+            raise
+        for _, schema in list(found):
+            found |= _tables(session, database, f"{catalog}.TABLES WHERE table_schema = {literal(schema)}")
     return {name: kind for name, kind in found.items() if name[1] != "INFORMATION_SCHEMA"}
 
 
@@ -142,3 +163,15 @@ def loading_warehouses(session: Session) -> list[str]:
     )
     # Serverless work is recorded under warehouses that Snowflake manages, on which nothing can be granted.
     return [row["warehouse_name"] for row in rows if not row["warehouse_name"].startswith("COMPUTE_SERVICE_WH")]
+
+
+def kinds_with_future_grants(session: Session, schema: Parts) -> set[str]:
+    """For these kinds, Snowflake ignores in this schema every future grant made on its database."""
+    rows = rows_if_allowed(session, f"SHOW FUTURE GRANTS IN SCHEMA {identifier(*schema)}")
+    return {row["grant_on"].replace("_", " ") for row in rows}
+
+
+def sessions_may_read_late(session: Session) -> bool:
+    """Whether a query may miss what another session has only just committed."""
+    rows = rows_if_allowed(session, "SHOW PARAMETERS LIKE 'READ_CONSISTENCY_MODE' IN ACCOUNT")
+    return any(row["value"].upper() != "GLOBAL" for row in rows)

@@ -32,6 +32,10 @@ _READ_PRIVILEGES = {
 UNLISTED_KINDS = ("FUNCTION", "SEQUENCE", "STREAM")
 _OTHER_BUILT_KINDS = ("MATERIALIZED VIEW", "DYNAMIC TABLE", "FUNCTION", "SEQUENCE")
 _READ_REASONS = {False: "Read the objects", True: "Read and share the objects"}
+_FUTURE_REASONS = {
+    1: "Keep that as jobs make and re-create objects",
+    2: "Keep that for new objects. Beware: in this schema it overrides every role's future grants on the database",
+}
 _SHARED_KINDS = ("TABLE", "DYNAMIC TABLE")
 
 
@@ -165,7 +169,7 @@ def _reading(scope: Parts, to_share: bool) -> Iterator[Grant]:
         unlisted = kind in UNLISTED_KINDS
         why = "Follow functions, sequences and streams, if there are any" if unlisted else _READ_REASONS[to_share]
         yield Grant(privilege, kind, scope, why, "ALL", passed_on, optional=unlisted)
-        yield Grant(privilege, kind, scope, "Keep that as jobs make and re-create objects", "FUTURE", passed_on, True)
+        yield Grant(privilege, kind, scope, _FUTURE_REASONS[len(scope)], "FUTURE", passed_on, optional=True)
 
 
 def _outermost(scopes: Iterable[Parts]) -> list[Parts]:

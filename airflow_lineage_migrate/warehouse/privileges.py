@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 
 from airflow_lineage_migrate.config import Config
 from airflow_lineage_migrate.errors import UsageError
@@ -46,7 +46,7 @@ def require_grants(session: Session, needed: Iterable[Grant], side: str, to_crea
         return
     missing = [grant for grant in needed if not grant.optional]
     for privileges in gather_privileges(session, role):
-        missing = list(filter(Audit(privileges, to_create=to_create).lacks, missing))
+        missing = Audit(privileges, to_create=to_create).missing(missing)
         if not missing:
             return
     if missing == [VIEW_LINEAGE] and not _lineage_is_refused(session):
@@ -76,6 +76,17 @@ class Audit:
     # The kinds of the schemas, tables and views that a grant on ALL or FUTURE objects is meant to reach.
     objects: Mapping[Parts, str] = field(default_factory=dict)
     to_create: Collection[str] = ()  # databases that are not there yet: a role that may create one will own it
+    # For each schema, the kinds on which it has future grants of its own, which override the database's.
+    own_future_grants: Mapping[Parts, Collection[str]] = field(default_factory=dict)
+
+    def missing(self, needed: Iterable[Grant]) -> list[Grant]:
+        return [grant for wanted in needed for grant in self._with_overrides(wanted) if self.lacks(grant)]
+
+    def _with_overrides(self, grant: Grant) -> Iterator[Grant]:
+        yield grant
+        for schema, kinds in self.own_future_grants.items() if grant.reach == "FUTURE" else ():
+            if grant.name == schema[:1] and grant.kind in kinds:
+                yield replace(grant, name=schema, why="This schema's own future grants override the database's")
 
     def lacks(self, grant: Grant) -> bool:
         if grant.reach and grant.kind in UNLISTED_KINDS:
@@ -92,9 +103,12 @@ class Audit:
 
     def _holds(self, grant: Grant, name: Parts, future: bool = False) -> bool:
         held = self.privileges.held
-        if Holding.of("OWNERSHIP", grant.kind, name, future) in held:
+        ownership, wanted = (Holding.of(one, grant.kind, name, future) for one in ("OWNERSHIP", grant.privilege))
+        if grant.privilege.startswith("CREATE "):
+            return not self.privileges.by_primary_role.isdisjoint((ownership, wanted))
+        if ownership in held:
             return True
-        may_pass_on = held.get(Holding.of(grant.privilege, grant.kind, name, future))
+        may_pass_on = held.get(wanted)
         if may_pass_on is None:
             return False
         return may_pass_on or not grant.grant_option or Holding("MANAGE GRANTS", "ACCOUNT", ()) in held
@@ -116,5 +130,7 @@ class Audit:
 
     def _outlasts(self, grant: Grant, name: Parts) -> bool:
         """Whether the role would keep the privilege if the object were made anew."""
-        by_future_grant = any(self._holds(grant, name[:length], future=True) for length in range(1, len(name)))
+        overridden = len(grant.name) == 2 and grant.kind in self.own_future_grants.get(grant.name, ())
+        containers = [grant.name] if overridden else [name[:length] for length in range(1, len(name))]
+        by_future_grant = any(self._holds(grant, container, future=True) for container in containers)
         return by_future_grant or Holding.of("OWNERSHIP", grant.kind, name) in self.privileges.held

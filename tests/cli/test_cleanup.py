@@ -64,6 +64,14 @@ def test_a_database_that_only_bears_the_imports_name_stays(shop):
     assert "nothing to remove" in shop.command("cleanup", "--all", "--yes").out
 
 
+def test_an_import_whose_share_is_gone_is_known_by_its_name(shop, monkeypatch):
+    dead = [{"name": name, "origin": "<revoked>"} for name in ("LINEAGE_MIGRATE_SHOP__PROD", "THEIRS")]
+    roles.rewrite_answers(monkeypatch, "SHOW DATABASES", lambda _: dead)
+    printed = shop.command("cleanup", "--all", "--dry-run", "--side", "target").out
+    assert "imported database LINEAGE_MIGRATE_SHOP__PROD" in printed
+    assert "THEIRS" not in printed
+
+
 def test_nothing_goes_without_a_yes(shop, monkeypatch):
     shop.plan()
     before = holdings(shop)

@@ -4,7 +4,7 @@ import pytest
 
 from airflow_lineage_migrate.admin.doctor import compare_regions
 from airflow_lineage_migrate.warehouse.login import Login
-from tests.support.roles import ROLE, grant_statements, holdings, use_new_roles
+from tests.support.roles import ROLE, grant_statements, holdings, rewrite_answers, use_new_roles
 
 NOWHERE = {"connection": "nowhere", "account": "SANDBOX.IMSDLC"}
 # Each question, its answer by default, and the sandbox switch that gives the other.
@@ -69,6 +69,37 @@ def test_a_role_that_could_not_see_a_stream_is_warned(shop):
     assert grant_statements(shop.command("doctor").out) == [
         f"GRANT SELECT ON {reach} STREAMS IN DATABASE PROD TO ROLE {ROLE};" for reach in ("ALL", "FUTURE")
     ]
+
+
+def test_a_secondary_role_counts_for_all_but_creating(shop, monkeypatch):
+    use_new_roles(shop)
+    moved = "CREATE SHARE, MANAGE SHARE TARGET ON ACCOUNT"
+    shop.source(f"REVOKE {moved} FROM ROLE {ROLE}; CREATE ROLE second; GRANT {moved} TO ROLE second")
+    shop.source(f"GRANT ROLE second TO USER {ROLE}")
+    rewrite_answers(monkeypatch, "SELECT CURRENT_SECONDARY_ROLES", lambda _: [{"roles": '{"roles": "SECOND"}'}])
+    printed = shop.command("doctor", "--side", "source", status=2).out
+    assert grant_statements(printed) == [f"GRANT CREATE SHARE ON ACCOUNT TO ROLE {ROLE};"]
+
+
+def test_a_schemas_future_grants_to_anyone_override_the_databases(shop):
+    use_new_roles(shop)
+    shop.source("GRANT SELECT ON FUTURE TABLES IN SCHEMA PROD.MART TO ROLE SYSADMIN")
+    (cure,) = grant_statements(shop.command("doctor", "--side", "source").out)
+    assert cure == f"GRANT SELECT ON FUTURE TABLES IN SCHEMA PROD.MART TO ROLE {ROLE} WITH GRANT OPTION;"
+    shop.source(cure)
+    assert "GRANT " not in shop.command("doctor", "--side", "source").out
+
+
+def test_a_catalog_too_big_for_one_query_is_read_by_schema(shop):
+    fault = shop.accounts.inject("error", "source", pattern=r"INFORMATION_SCHEMA\.TABLES$", code=90030, times=0)
+    assert "GET_LINEAGE answers" in shop.command("doctor", "--side", "source").out
+    assert fault.struck
+
+
+@pytest.mark.parametrize("mode", ["SESSION", "GLOBAL"])
+def test_late_reads_on_the_target_are_warned_of(shop, monkeypatch, mode):
+    rewrite_answers(monkeypatch, "SHOW PARAMETERS LIKE 'READ_CONSISTENCY_MODE'", lambda _: [{"value": mode}])
+    assert ("ALTER ACCOUNT" in shop.command("doctor", "--side", "target").out) == (mode == "SESSION")
 
 
 def test_a_target_schema_that_exists_needs_grants_of_its_own(shop):

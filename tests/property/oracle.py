@@ -78,6 +78,8 @@ class Oracle:
     def _source_lost_edges(self, name):
         """For a known reason, and the target has all the others and none but from its inputs."""
         truth = self.known[name]
+        if truth.job.pattern == "replaced_from_itself" and self.options.get("replace_keeps_edges"):
+            return True  # Its edges are those of a table that no longer exists.
         shown = {table for table, _, _ in plain.upstream(self.source, name, [])}
         may_lose = truth.unrecorded or any(map(self.options.get, SWITCHES_THAT_LOSE_EDGES))
         lost = truth.inputs - (shown - truth.superseded)

@@ -3,6 +3,8 @@
 import json
 import os
 
+from airflow_lineage_migrate.warehouse.session import Session
+
 ROLE = "MIGRATOR"
 
 
@@ -19,6 +21,14 @@ def holdings(accounts, side):
             rows = [dict(zip((column.name for column in cursor.description), row, strict=True)) for row in cursor]
             found |= {(side, kind, row.get("database_name"), row["name"]) for row in rows}
     return found
+
+
+def rewrite_answers(monkeypatch, start, rewrite):
+    """For what the sandbox does not model: pass the rows of each query that begins with `start` through `rewrite`."""
+    rows = Session.rows
+    monkeypatch.setattr(
+        Session, "rows", lambda self, sql: (rewrite if sql.startswith(start) else list)(rows(self, sql))
+    )
 
 
 def use_new_roles(migration, granted=True):
