@@ -87,9 +87,9 @@ def _serve(folder: Path, objects: int, history: int) -> None:
 
     sandbox = Sandbox(folder, Options(latency_ms=LATENCY_MS))
     warehouse, real_time = generate(objects), time.time_ns
-    with mock.patch("time.time_ns", lambda: real_time() - 48 * _HOUR * 1000):  # The load ran two days ago.
-        with Accounts(folder, 0).session("source") as session:
-            session.execute_all(warehouse.statements)
+    two_days_ago = mock.patch("time.time_ns", lambda: real_time() - 48 * _HOUR * 1000)
+    with two_days_ago, Accounts(folder, 0).session("source") as session:
+        session.execute_all(warehouse.statements)
     _repeat_the_night(sandbox._organization.accounts["IMCUST"].history, set(warehouse.night), history)
     print("ready", flush=True)
     sys.stdin.read()
@@ -97,7 +97,7 @@ def _serve(folder: Path, objects: int, history: int) -> None:
 
 
 def _repeat_the_night(queries: list[Any], jobs: set[str], total: int) -> None:
-    """Write later nights straight into the history, since running them would time the sandbox. No two texts are equal."""
+    """Write later nights straight into the history, since running them would time the sandbox. No two are alike."""
     night = [query for query in queries if not query.children and query.text.strip().rstrip(";").strip() in jobs]
     start, extra = queries[-1].ended + 1000, max(0, total - len(queries))
     extra += -extra % len(night)

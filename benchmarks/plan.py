@@ -19,9 +19,9 @@ STATEMENTS_PER_OBJECT = 40
 
 def measure(objects: int) -> dict[str, dict[str, float]]:
     """The first plan and the one after it, each in a fresh process."""
-    with loaded_accounts(objects, objects * STATEMENTS_PER_OBJECT) as accounts:
-        with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
-            return {label: pool.submit(plan_once, accounts, objects).result() for label in ("first", "next")}
+    processes = ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1)
+    with loaded_accounts(objects, objects * STATEMENTS_PER_OBJECT) as accounts, processes as pool:
+        return {label: pool.submit(plan_once, accounts, objects).result() for label in ("first", "next")}
 
 
 def plan_once(accounts: Accounts, objects: int) -> dict[str, float]:

@@ -10,6 +10,7 @@ from airflow_lineage_migrate.plan.blockers import Blocked, Unresolved
 from airflow_lineage_migrate.plan.catalog import VIEW_KINDS
 from airflow_lineage_migrate.plan.edges import unexplained_edges
 from airflow_lineage_migrate.plan.found import Found
+from airflow_lineage_migrate.plan.history.records import Ran
 from airflow_lineage_migrate.plan.history.slicing import Slice, named_in
 from airflow_lineage_migrate.plan.resolver import Resolver, excluded
 from airflow_lineage_migrate.sql.ddl import Definition
@@ -70,7 +71,8 @@ def is_base(found: Found, history: Slice, resolver: Resolver) -> bool:
     """Whether its history shows that its rows came from no table. Raises Unresolved where it cannot be told."""
     if history.problems:
         raise history.problems[0]
-    if history.inputs:
+    _refuse_excluded_work(history, resolver)
+    if history.inputs or (not history.loads and any(_reads_indirectly(ran, resolver) for ran in history.parsed)):
         return False
     if edges := unexplained_edges(found, history, resolver):
         if any(seen.masked for seen in edges):
@@ -81,6 +83,21 @@ def is_base(found: Found, history: Slice, resolver: Resolver) -> bool:
             "statements are not in the history: they are older than a year, or hidden from this role.",
         )
     return True
+
+
+def _reads_indirectly(ran: Ran, resolver: Resolver) -> bool:
+    """A user's function may read any table, and RESULT_SCAN any query."""
+    names = named_in(ran)
+    called = resolver.routines(names, (ran.record.database, ran.record.schema))
+    return any(name.parts == ("RESULT_SCAN",) for name in names) or any(
+        reference.role == "function" and not resolver.is_external(name) for reference, name in called
+    )
+
+
+def _refuse_excluded_work(chosen: Slice, resolver: Resolver) -> None:
+    for work in chosen.work:
+        if hidden := [name for name in work.names if resolver.is_excluded(name) and not work.temporary]:
+            raise excluded(hidden[0])
 
 
 def masked_lineage() -> Unresolved:
@@ -110,9 +127,7 @@ def choose_replay(found: Found, chosen: Slice, resolver: Resolver) -> None:
         schema = work.names[0][:2] if work and work.is_view else (ran.record.database, ran.record.schema)
         for reference, name in resolver.routines(named_in(ran), schema):
             (uses if reference.role == "sequence" else inputs).add(name)
-    for work in chosen.work:
-        if hidden := [name for name in work.names if resolver.is_excluded(name) and not work.temporary]:
-            raise excluded(hidden[0])
+    _refuse_excluded_work(chosen, resolver)
     if chosen is found.history and (edges := unexplained_edges(found, chosen, resolver)):
         if any(seen.masked for seen in edges):
             raise masked_lineage()
@@ -137,10 +152,14 @@ def _through_stream(name: Name, found: Found, resolver: Resolver) -> Name:
     return entry.base
 
 
-def give_up(found: Found, blocked: Blocked) -> None:
+def give_up(found: Found, blocked: Blocked, resolver: Resolver) -> None:
     """Block the object, or copy it where the user allowed that for SQL that cannot be found."""
     found.replay = None
     if isinstance(blocked, Unresolved) and found.entry.kind == "table" and found.settings.on_unresolved == "copy":
+        upstream = [*(found.history.inputs if found.history else ()), *(seen.edge.source for seen in found.edges or ())]
+        if hidden := next(filter(resolver.is_excluded, upstream), None):  # That takes a decision of its own.
+            found.blocked = excluded(hidden)
+            return
         found.waived, found.inputs = True, set()
         found.warnings.append(f"Copied without its lineage, as on_unresolved allows. {blocked.detail}")
     else:

@@ -12,6 +12,7 @@ from airflow_lineage_migrate.plan.catalog import Entry
 from airflow_lineage_migrate.plan.history.slicing import Slice
 from airflow_lineage_migrate.plan.model import Edge
 from airflow_lineage_migrate.sql.ddl import Definition, Policy
+from airflow_lineage_migrate.sql.tokens import words_in
 
 
 class SeenEdge(NamedTuple):
@@ -56,4 +57,7 @@ class Found:
         """As the target will have them."""
         omitted = self.omitted
         listed = self.definitions[0].columns if self.definitions else []
+        for column in listed if omitted else ():
+            if column.expression and omitted & words_in(column.expression):
+                omitted |= {column.name}
         return tuple(column.name for column in listed if column.name not in omitted)

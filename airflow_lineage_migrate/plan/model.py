@@ -148,6 +148,7 @@ class Plan:
     shared_databases: tuple[str, ...] = ()  # source databases with a share to import
     departed: tuple[Name, ...] = ()  # in the plan before, and not in this one
     warnings: tuple[str, ...] = ()
+    target_account: str = ""
 
     @cached_property
     def graph(self) -> nx.DiGraph[Name]:

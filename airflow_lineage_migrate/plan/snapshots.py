@@ -20,7 +20,9 @@ def with_snapshot(planned: PlannedObject, found: Found, places: Places, instant:
         return replace(planned, warnings=(*planned.warnings, warning))
     entry = found.entry
     moments = [moment.timestamp() for moment in (entry.created, min(entry.altered or instant, instant)) if moment]
-    version = digest(tuple(planned.name), moments, entry.rows, sorted(found.omitted)).upper()
+    # LAST_ALTERED is when a write began. One that committed after the instant shows by its query id next time.
+    last_write = [ran.record.where for ran in found.history.table.events[-1:]] if found.history else []
+    version = digest(tuple(planned.name), moments, last_write, entry.rows, sorted(found.omitted)).upper()
     planned = replace(planned, shared=Name(places.source_database, SCHEMA, places.snapshot_prefix + version))
     if entry.time_travel:
         return planned

@@ -122,9 +122,9 @@ class Discovery:
         except Unresolved as unresolved:
             if not settings.sql_file:
                 return unresolved
-            give_up(found, unresolved)
+            give_up(found, unresolved, self.resolver)
         except Blocked as blocked:
-            give_up(found, blocked)
+            give_up(found, blocked, self.resolver)
         return False
 
     def _use_named_file(self, found: Found, script: Script) -> None:
@@ -145,7 +145,7 @@ class Discovery:
             except Blocked as blocked:
                 failures.append(blocked.detail)
         if isinstance(why, Unresolved):
-            give_up(found, Unresolved(why.cause, " ".join([why.detail, *failures])))
+            give_up(found, Unresolved(why.cause, " ".join([why.detail, *failures])), self.resolver)
         elif found.history and not found.history.table.events:
             found.warnings += ["It has neither lineage nor history, so it is copied as it is.", *failures]
 

@@ -7,11 +7,15 @@ from collections.abc import Callable, Collection, Mapping, Set
 from datetime import datetime, timedelta
 
 from airflow_lineage_migrate.names import Name, Parts
+from airflow_lineage_migrate.plan.blockers import Blocked
 from airflow_lineage_migrate.plan.catalog import VIEW_KINDS
 from airflow_lineage_migrate.plan.found import Found, SeenEdge
 from airflow_lineage_migrate.plan.model import Edge
+from airflow_lineage_migrate.warehouse.isolation import each_or_error
 from airflow_lineage_migrate.warehouse.lineage import Neighbour, read_lineage, read_lineage_through
 from airflow_lineage_migrate.warehouse.session import Session, WarehouseError
+
+_INSUFFICIENT_PRIVILEGES = 3001
 
 
 class EdgeReader:
@@ -51,14 +55,22 @@ class EdgeReader:
         return written is not None and now < written + timedelta(seconds=seconds)
 
     def _read(self, objects: Collection[Found], tables: bool = False, columns: bool = False) -> None:
-        subjects: list[Parts] = [found.name for found in objects if tables]
-        subjects += [(*found.name, column) for found in objects if columns for column in found.columns]
-        try:
-            answers = read_lineage(self._session, subjects) if self.supported else {}
-        except WarehouseError as error:
-            if not error.unsupported:
-                raise
-            self.supported = False
+        by_name = {found.name: found for found in objects}
+
+        def read(names: list[Name]) -> dict[Name, dict[Parts, list[Neighbour]]]:
+            subjects: dict[Name, list[Parts]] = {
+                name: [*([name] if tables else []), *((*name, column) for column in by_name[name].columns if columns)]
+                for name in names
+            }
+            found = read_lineage(self._session, (subject for asked in subjects.values() for subject in asked))
+            return {name: {subject: found[subject] for subject in asked} for name, asked in subjects.items()}
+
+        answers: dict[Parts, list[Neighbour]] = {}
+        for name, answer in each_or_error(read, list(by_name) if self.supported else []).items():
+            if isinstance(answer, WarehouseError):
+                self._note_refusal(by_name[name], answer)
+            else:
+                answers |= answer
         if not self.supported:
             return
         answers |= self._through_temporary_tables(objects, answers)
@@ -72,6 +84,15 @@ class EdgeReader:
             ]
         for found in objects:
             found.edges = edges[found.name]
+
+    def _note_refusal(self, found: Found, error: WarehouseError) -> None:
+        if error.unsupported:
+            self.supported = False
+        elif error.errno == _INSUFFICIENT_PRIVILEGES:
+            raise error
+        elif not found.blocked:
+            detail = f"GET_LINEAGE refused it: {error} If a job replaced it meanwhile, plan again."
+            found.blocked = Blocked("its lineage cannot be read", detail, patch={"exclude": [str(found.name)]})
 
     def _through_temporary_tables(
         self, objects: Collection[Found], answers: Mapping[Parts, list[Neighbour]]

@@ -6,7 +6,7 @@ import gc
 import secrets
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from datetime import UTC, datetime
+from datetime import UTC
 
 from airflow_lineage_migrate.config import Config
 from airflow_lineage_migrate.errors import MigrateError, UsageError
@@ -88,14 +88,14 @@ def make_draft(session: Session, config: Config, progress: Say, check_approved: 
         discovery = Discovery(session, resolver, history, EdgeReader(session, instant), index)
         discovery.walk(selected)
         find_policies(session, discovery.found.values(), instant)
-        context = Context(resolver, discovery.found, history.timeline, frozenset(selected))
+        context = Context(resolver, discovery.found, history.timeline, frozenset(selected), instant)
         compiled = compile_all(context)
         discovery.edges.read_column_edges(discovery.found.values())
         discovery.edges.wait_for(predicted_edges(compiled), discovery.found.values(), config.lineage_wait, progress)
     block_broken_keys(compiled, context)
     if approved is not None:
         _block_unapproved(compiled, approved, context)
-    plan = _plan(compiled, context, instant, previous, _warnings(discovery))
+    plan = _plan(compiled, context, previous, _warnings(discovery))
     shown = {name: compiled[name].shown for name, planned in plan.objects.items() if planned.buildable}
     return Draft(plan, previous, discovery.found, shown, archive)
 
@@ -168,13 +168,9 @@ def _warnings(discovery: Discovery) -> tuple[str, ...]:
 
 
 def _plan(
-    compiled: Mapping[Name, Compiled],
-    context: Context,
-    instant: datetime,
-    previous: Plan | None,
-    warnings: tuple[str, ...],
+    compiled: Mapping[Name, Compiled], context: Context, previous: Plan | None, warnings: tuple[str, ...]
 ) -> Plan:
-    places = context.places
+    places, instant = context.places, context.instant
     objects = {
         name: with_snapshot(planned, context.found[name], places, instant)
         for name, planned in assemble(compiled, context).items()
@@ -190,4 +186,5 @@ def _plan(
         shared_databases=tuple(sorted(databases | {places.source_database})),
         departed=tuple(sorted(previous.objects.keys() - objects.keys())) if previous else (),
         warnings=warnings,
+        target_account=places.config.target.account,
     )

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from airflow_lineage_migrate.names import Name, identifier
+from airflow_lineage_migrate.plan.blockers import Unresolved
 from airflow_lineage_migrate.plan.draft import Draft
 from airflow_lineage_migrate.plan.history.layouts import column_changes
 from airflow_lineage_migrate.plan.history.records import Record
@@ -68,10 +69,25 @@ def prepare_publication(session: Session, draft: Draft, places: Places) -> Publi
     wanted = _shared_by(draft.plan) | (_still_allowed(draft) & existing)
     _add_shares(publication, session, draft, places, wanted | set(map(places.source_table, SHARED_TABLES)), published)
     publication.record += archive.update_statements(history_table, draft.archive, _worth_keeping(draft))
+    if history_table in existing:
+        publication.record += _withdrawals(session, draft, places)
     publication.record += plan_store.insert_statements(draft.plan, places.source_table)
     snapshots = {name for name in existing if name.name.startswith(places.snapshot_prefix)}
     publication.narrow += [f"DROP TABLE IF EXISTS {name.sql}" for name in sorted(snapshots - wanted)]
     return publication
+
+
+def _withdrawals(session: Session, draft: Draft, places: Places) -> list[str]:
+    """Earlier plans go if they hold the SQL of an object that must now stay home."""
+    held_back = {
+        name for name, found in draft.found.items() if found.blocked and not isinstance(found.blocked, Unresolved)
+    }
+    held_back |= {name for name, planned in draft.plan.objects.items() if held_back.intersection(planned.waits_on)}
+    if not (held_back or places.config.exclude):
+        return []
+    published = plan_store.read_published(session, places.source_table)
+    plans = {plan for name, plan in published if name in held_back or places.config.is_excluded(name)}
+    return plan_store.delete_statements(places.source_table, plans)
 
 
 def _own_tables(session: Session, places: Places) -> set[Name] | None:
@@ -110,12 +126,15 @@ def _snapshot_statements(draft: Draft, published: set[Name]) -> Iterator[str]:
         if planned.shared and planned.shared != name and planned.shared not in published:
             found = draft.found[name]
             instant = draft.plan.created_at if found.entry.time_travel else None
-            yield from shares.clone_statements(name, planned.shared, instant, found.omitted)
+            yield shares.clone_statement(name, planned.shared, instant)
+            yield from shares.trim_statements(planned.shared, found.definitions[0], planned.columns)
 
 
 def _add_shares(
     publication: Publication, session: Session, draft: Draft, places: Places, tables: set[Name], published: set[Name]
 ) -> None:
+    account = places.config.target.account
+    is_known = draft.previous is not None and draft.previous.target_account == account
     earlier = draft.previous.shared_databases if draft.previous else ()
     for database in sorted({*places.config.names.source_databases, places.source_database, *earlier}):
         share = places.share(database)
@@ -123,9 +142,7 @@ def _add_shares(
         held = shares.read_shared(session, share)
         remade = {table for table in tables if table.name.startswith(places.snapshot_prefix)} - published
         if wanted:
-            publication.prepare += shares.grant_statements(
-                share, wanted - (held - remade), places.config.target.account
-            )
+            publication.prepare += shares.grant_statements(share, wanted - (held - remade), account, is_known)
         if len(held) >= shares.SHOW_LIMIT:  # SHOW stopped short, so the last plan must say what else is there.
             listed = read_relations(session, database)
             held |= {table for table in _shared_by(draft.previous) if table in listed}

@@ -13,7 +13,7 @@ from airflow_lineage_migrate.sql.column import Column, Identity
 from airflow_lineage_migrate.sql.edit import Edit
 from airflow_lineage_migrate.sql.tokens import Tokens
 
-_POLICY_KINDS = (("MASKING",), ("ROW", "ACCESS"), ("PROJECTION",), ("AGGREGATION",), ("JOIN",))
+_POLICY_KINDS = (("MASKING",), ("ROW", "ACCESS"), ("PROJECTION",), ("AGGREGATION",), ("JOIN",), ("PRIVACY",))
 _AFTER_A_TYPE = frozenset(
     [
         "NOT",
@@ -41,7 +41,7 @@ _KINDS = ("TABLE", "VIEW", "FUNCTION")
 
 @dataclass(frozen=True)
 class Policy:
-    kind: str  # masking, row access, projection, aggregation or join
+    kind: str  # masking, row access, projection, aggregation, join or privacy
     name: Name | None  # None when the role may not see it
     columns: tuple[str, ...] = ()  # for masking: the masked column, then the policy's other arguments
 
@@ -213,6 +213,8 @@ def _read_governance(tokens: Tokens, definition: Definition, column: tuple[str, 
             hidden = tokens.accept("#")
             parts = tokens.name()
             columns = tokens.word_list() if tokens.accept("USING") or tokens.accept("ON") else column
+            if tokens.accept("ENTITY", "KEY") or tokens.accept("ALLOWED", "JOIN", "KEYS"):
+                columns = tokens.word_list()
             policy = Policy(" ".join(kind).lower(), None if hidden or len(parts) != 3 else Name(*parts), columns)
             definition.policies.append((policy, Edit(start, tokens.end, "", "policy")))
             return True

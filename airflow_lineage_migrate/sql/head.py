@@ -5,6 +5,7 @@ A history has too many statements to parse each, and one that is cut short or do
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -23,10 +24,11 @@ Verb = Literal[
 WRITES = frozenset({"insert", "insert_many", "merge", "update", "delete", "truncate", "load"})
 DDL = frozenset({"create", "drop", "undrop", "rename", "swap", "columns", "other_ddl"})
 
+_PARTIAL_OVERWRITE = re.compile(r"DELETING\s+WHERE", re.IGNORECASE)
 _KINDS = frozenset({"TABLE", "VIEW", "SCHEMA", "DATABASE"})
 _TEMPORARY = frozenset({"TEMP", "TEMPORARY", "VOLATILE"})
 _MODIFIERS = _TEMPORARY | {
-    *("LOCAL", "GLOBAL", "SCOPED", "TRANSIENT", "SECURE", "RECURSIVE", "MATERIALIZED"),
+    *("LOCAL", "GLOBAL", "SCOPED", "READ", "ONLY", "TRANSIENT", "SECURE", "RECURSIVE", "MATERIALIZED"),
     *("DYNAMIC", "EXTERNAL", "ICEBERG", "HYBRID", "EVENT"),
 }
 _NOT_A_COLUMN = (("ROW",), ("ALL",), ("SEARCH", "OPTIMIZATION"), ("DATA", "METRIC"), ("STORAGE", "LIFECYCLE"))
@@ -84,6 +86,7 @@ def _insert(tokens: Tokens) -> Head:
             intos.append(_into(tokens, with_values=True))
         return Head("insert_many", tuple(into.name for into in intos), empties=overwrite, intos=tuple(intos))
     into = _into(tokens, with_values=False)
+    overwrite = overwrite and not _PARTIAL_OVERWRITE.search(tokens.text)
     literal = tokens.key == "VALUES" and not _holds_a_query(tokens)
     return Head("insert", (into.name,), empties=overwrite, literal=literal, intos=(into,))
 

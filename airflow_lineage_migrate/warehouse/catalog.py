@@ -2,31 +2,40 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from typing import TypeVar
 
 from airflow_lineage_migrate.errors import UsageError
 from airflow_lineage_migrate.names import Name, identifier, literal
 from airflow_lineage_migrate.plan.catalog import Catalog, Entry
 from airflow_lineage_migrate.plan.model import SESSION_PARAMETERS, Counter
 from airflow_lineage_migrate.sql.tokens import Tokens
+from airflow_lineage_migrate.warehouse.isolation import each_or_error
 from airflow_lineage_migrate.warehouse.session import Row, Session, WarehouseError, batches
 
-T = TypeVar("T")
+_TOO_MUCH_DATA = 90030
 _CALLS_PER_STATEMENT = 250
 _DDL_TYPES = {"function": "FUNCTION", "dynamic table": "DYNAMIC_TABLE", "table": "TABLE"}
 
 
 def read_relations(session: Session, database: str, schema: str | None = None) -> dict[Name, Entry]:
     wanted = f"= {literal(schema)}" if schema else "<> 'INFORMATION_SCHEMA'"
-    query = f"SELECT * FROM {identifier(database)}.INFORMATION_SCHEMA.TABLES WHERE table_schema {wanted}"
-    return {
-        Name(database, row["table_schema"], row["table_name"]): _relation(row)
-        for row in session.stream(query)
-        if "TEMPORARY" not in row["table_type"]
-    }
+    views = f"{identifier(database)}.INFORMATION_SCHEMA"
+    try:
+        return {
+            Name(database, row["table_schema"], row["table_name"]): _relation(row)
+            for row in session.stream(f"SELECT * FROM {views}.TABLES WHERE table_schema {wanted}")
+            if "TEMPORARY" not in row["table_type"]
+        }
+    except WarehouseError as error:
+        if schema or error.errno != _TOO_MUCH_DATA:
+            raise
+    schemas = [
+        row["schema_name"]
+        for row in session.rows(f"SELECT schema_name FROM {views}.SCHEMATA WHERE schema_name {wanted}")
+    ]
+    return {name: entry for each in schemas for name, entry in read_relations(session, database, each).items()}
 
 
 def add_database(catalog: Catalog, session: Session, database: str) -> None:
@@ -46,6 +55,7 @@ def add_database(catalog: Catalog, session: Session, database: str) -> None:
         catalog.functions[name] = replace(
             entry,
             kind=entry.kind if language == "sql" else f"{language} function",
+            altered=max(row["created"], entry.altered or row["created"]),
             signatures=(*entry.signatures, _argument_types(row["argument_signature"])),
         )
 
@@ -92,28 +102,18 @@ def read_definitions(session: Session, entries: Mapping[Name, Entry]) -> dict[Na
         for signature in entry.signatures or ("",)
     ]
 
-    def ask(some: Sequence[str]) -> list[Row]:
-        return session.rows("\nUNION ALL ".join(some))
+    def ask(numbers: list[int]) -> dict[int, str]:
+        selects = (f"SELECT {number} AS n, {calls[number][1]} AS ddl" for number in numbers)
+        queries = ("\nUNION ALL ".join(batch) for batch in batches(selects, _CALLS_PER_STATEMENT))
+        return {row["n"]: row["ddl"] for query in queries for row in session.rows(query)}
 
-    selects = (f"SELECT {number} AS n, {call} AS ddl" for number, (_, call) in enumerate(calls))
     found: dict[Name, list[str]] = {name: [] for name in entries}
-    for batch in batches(selects, _CALLS_PER_STATEMENT):
-        for row in sorted(_all_that_answer(batch, ask), key=lambda row: row["n"]):
-            found[calls[row["n"]][0]].append(row["ddl"])
+    for first in range(0, len(calls), _CALLS_PER_STATEMENT):
+        answers = each_or_error(ask, list(range(first, min(first + _CALLS_PER_STATEMENT, len(calls)))))
+        for number in sorted(answers):
+            if isinstance(answer := answers[number], str):
+                found[calls[number][0]].append(answer)
     return found
-
-
-def _all_that_answer(questions: Sequence[str], ask: Callable[[Sequence[str]], list[T]]) -> list[T]:
-    """One refusal fails the whole batch, so a refused batch is asked again in halves."""
-    try:
-        return ask(questions)
-    except WarehouseError as error:
-        if not error.not_allowed:
-            raise
-    if len(questions) == 1:
-        return []
-    half = len(questions) // 2
-    return _all_that_answer(questions[:half], ask) + _all_that_answer(questions[half:], ask)
 
 
 def read_session_defaults(session: Session) -> dict[str, str]:

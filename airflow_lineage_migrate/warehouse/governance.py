@@ -14,7 +14,7 @@ _POLICY_COLUMNS = (
     "policy_db, policy_schema, policy_name, policy_kind, ref_database_name, ref_schema_name, ref_entity_name, "
     "ref_entity_domain, ref_column_name, ref_arg_column_names, tag_database, tag_schema, tag_name"
 )
-_KINDS = ("masking", "row access", "projection", "aggregation", "join")
+_KINDS = ("masking", "row access", "projection", "aggregation", "join", "privacy")
 _CALLS_PER_STATEMENT = 500
 
 
@@ -38,10 +38,11 @@ def read_policies(session: Session, kinds: Mapping[Name, str]) -> PolicyListing:
         f"WHERE ref_database_name IN ({databases}) OR ref_entity_domain = 'TAG' OR tag_name IS NOT NULL",
     )
     current = list(_rows_if_allowed(session, (_policy_call(name, kind) for name, kind in kinds.items())))
+    sees_through_tags = any(row["tag_name"] and row["policy_kind"] == "MASKING_POLICY" for row in current)
     for row in [*recorded, *current]:
         name, policy = Name(row["ref_database_name"], row["ref_schema_name"], row["ref_entity_name"]), _policy(row)
         on_a_tag = row["ref_entity_domain"] == "TAG"
-        if not current and (on_a_tag or row["tag_name"]):
+        if not sees_through_tags and (on_a_tag or row["tag_name"]):
             listing.tags.add(name if on_a_tag else Name(row["tag_database"], row["tag_schema"], row["tag_name"]))
         if not on_a_tag and name in kinds and policy.kind in _KINDS:
             listing.on_objects.setdefault(name, []).append(policy)
@@ -101,5 +102,5 @@ def _rows_if_allowed(session: Session, selects: Iterable[str]) -> Iterator[Row]:
         try:
             yield from _rows_if_supported(session, "\nUNION ALL ".join(batch))
         except WarehouseError as error:
-            if not error.not_allowed:
+            if error.transient or error.cancelled:  # The docs give no number for the refusal.
                 raise

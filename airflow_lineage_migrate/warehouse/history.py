@@ -10,11 +10,10 @@ from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
 from airflow_lineage_migrate.names import identifier, literal
-from airflow_lineage_migrate.plan.history.records import Record
+from airflow_lineage_migrate.plan.history.records import HISTORY_LAG, Record
 from airflow_lineage_migrate.warehouse.session import Row, Session
 
 SOURCE_TAG = {"half": "source"}
-_RECENT = timedelta(hours=2)  # ACCOUNT_USAGE.QUERY_HISTORY lags by up to 45 minutes.
 _PAGE = 10_000
 _COLUMNS = (
     "query_id, query_type, database_name, schema_name, session_id, user_name, role_name, execution_status, "
@@ -63,7 +62,7 @@ def read_recent_history(session: Session, database: str, now: datetime) -> Itera
         rows = session.rows(
             f"SELECT {_COLUMNS}, CASE WHEN {_WORTH_READING} THEN query_text END AS query_text "
             f"FROM TABLE({identifier(database)}.INFORMATION_SCHEMA.QUERY_HISTORY(END_TIME_RANGE_START => "
-            f"{timestamp(now - _RECENT)}, END_TIME_RANGE_END => {end}, RESULT_LIMIT => {_PAGE}))"
+            f"{timestamp(now - HISTORY_LAG)}, END_TIME_RANGE_END => {end}, RESULT_LIMIT => {_PAGE}))"
         )
         yield from (_record(row) for row in rows if row["query_text"] and row["end_time"] >= row["start_time"])
         earlier = timestamp(min(row["end_time"] for row in rows)) if len(rows) == _PAGE else end

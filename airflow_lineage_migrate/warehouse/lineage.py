@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import json
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass
@@ -13,6 +13,7 @@ from airflow_lineage_migrate.warehouse.session import Row, Session, batches
 
 CALLS_PER_STATEMENT = 500
 _FARTHEST = 5
+_QUERY_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,7 @@ def _calls(subjects: list[Parts], direction: str, distance: int = 1) -> Iterator
 
 
 def _neighbour(row: Row) -> Neighbour:
-    process = json.loads(row["process"] or "null")
-    query_id = process.get("query_id", "") if isinstance(process, dict) else ""
+    found = _QUERY_ID.search(row["process"] or "")  # The keys of PROCESS are not documented.
+    query_id = found[0] if found else ""
     name = Name(row["d"] or "", row["s"] or "", row["o"] or "")
     return Neighbour(name, row["c"] or "", row["kind"] or "", row["status"] == "MASKED", query_id)

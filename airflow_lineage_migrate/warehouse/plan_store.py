@@ -58,6 +58,17 @@ def insert_rows(table: Name, rows: Collection[tuple[str | int, ...]]) -> Iterato
         yield f"INSERT INTO {table.sql} VALUES\n" + ",\n".join(batch)
 
 
+def delete_statements(table: TableNamer, plans: Collection[str]) -> list[str]:
+    listed = ", ".join(map(literal, sorted(plans)))
+    return [f"DELETE FROM {table(name).sql} WHERE plan_id IN ({listed})" for name in _COLUMNS if plans]
+
+
+def read_published(session: Session, table: TableNamer) -> Iterator[tuple[Name, str]]:
+    """Each object whose SQL or columns a plan holds, with that plan's id."""
+    query = f"SELECT name, plan_id FROM {table('OBJECTS').sql} WHERE CONTAINS(detail, '\"columns\":') OR statement_count > 0"
+    return ((Name.parse(row["name"]), row["plan_id"]) for row in session.stream(query))
+
+
 def plan_ids(session: Session, table: TableNamer) -> list[str]:
     """Newest first: an id starts with its time."""
     return [row["plan_id"] for row in session.rows(f"SELECT plan_id FROM {table('PLANS').sql} ORDER BY plan_id DESC")]

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Set
 from datetime import datetime
 
 from airflow_lineage_migrate.names import Name, Parts, identifier, parse_parts
+from airflow_lineage_migrate.sql.ddl import Definition
 from airflow_lineage_migrate.warehouse.history import timestamp
 from airflow_lineage_migrate.warehouse.session import Session, WarehouseError
 
@@ -28,11 +29,12 @@ def with_containers(tables: Collection[Name]) -> set[Parts]:
     return {table[:length] for table in tables for length in _KINDS}
 
 
-def grant_statements(share: str, wanted: Set[Parts], account: str) -> Iterator[str]:
+def grant_statements(share: str, wanted: Set[Parts], account: str, is_known: bool) -> Iterator[str]:
+    """SET takes any other account out. ADD leaves a known one as an administrator may have set it up."""
     yield f"CREATE SHARE IF NOT EXISTS {identifier(share)}"
     for name in sorted(wanted, key=lambda name: (len(name), name)):
         yield f"GRANT {_privilege(name)} TO SHARE {identifier(share)}"
-    yield f"ALTER SHARE {identifier(share)} SET ACCOUNTS = {account}"
+    yield f"ALTER SHARE {identifier(share)} {'ADD' if is_known else 'SET'} ACCOUNTS = {account}"
 
 
 def revoke_statements(share: str, unwanted: Set[Parts]) -> Iterator[str]:
@@ -46,9 +48,16 @@ def _privilege(name: Parts) -> str:
     return f"{'SELECT' if len(name) == 3 else 'USAGE'} ON {_KINDS[len(name)]} {identifier(*name)}"
 
 
-def clone_statements(table: Name, clone: Name, instant: datetime | None, without: Collection[str]) -> Iterator[str]:
+def clone_statement(table: Name, clone: Name, instant: datetime | None) -> str:
     # Transient, because a transient table has no other kind of clone, and a snapshot needs no Fail-safe.
     moment = f" AT (TIMESTAMP => {timestamp(instant)})" if instant else ""
-    yield f"CREATE OR REPLACE TRANSIENT TABLE {clone.sql} CLONE {table.sql}{moment}"
-    if without:
-        yield f"ALTER TABLE {clone.sql} DROP COLUMN {', '.join(map(identifier, sorted(without)))}"
+    return f"CREATE OR REPLACE TRANSIENT TABLE {clone.sql} CLONE {table.sql}{moment}"
+
+
+def trim_statements(clone: Name, definition: Definition, kept: Collection[str]) -> Iterator[str]:
+    """Drop the other columns. Snowflake refuses while a clustering key or a virtual column uses one."""
+    dropped = [column for column in definition.columns if column.name not in kept]
+    if dropped and definition.cluster_by:
+        yield f"ALTER TABLE {clone.sql} DROP CLUSTERING KEY"
+    for column in sorted(reversed(dropped), key=lambda column: not column.expression):
+        yield f"ALTER TABLE {clone.sql} DROP COLUMN {identifier(column.name)}"

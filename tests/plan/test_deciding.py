@@ -28,6 +28,10 @@ BLOCKED = {
         "CREATE DATABASE REF; CREATE TABLE r AS SELECT 1 id; CREATE TABLE PROD.MART.T AS SELECT id FROM r",
         "REF.PUBLIC.R, which is outside the map",
     ),
+    "result of another query": (
+        "SELECT id FROM raw.sales; CREATE TABLE t AS SELECT * FROM TABLE(RESULT_SCAN(LAST_QUERY_ID()))",
+        "RESULT_SCAN",
+    ),
     "cycle": (
         """CREATE TABLE t AS SELECT id FROM raw.sales; CREATE VIEW v AS SELECT id FROM t;
         CREATE TABLE u AS SELECT id FROM v; INSERT INTO t SELECT id FROM u""",
@@ -124,3 +128,20 @@ def test_a_stream_hidden_from_the_role_is_not_taken_for_a_dropped_table(shop):
     use_new_roles(shop)
     shop.source("REVOKE SELECT ON ALL STREAMS IN DATABASE PROD FROM ROLE MIGRATOR")
     assert "PROD.RAW.S, which does not exist or" in shop.plan(status=1)["MART.T"]["reason"]
+
+
+@pytest.mark.parametrize(
+    "history",
+    [
+        "CREATE TABLE t AS SELECT id FROM raw.buyers; DROP TABLE raw.buyers",
+        "CREATE FUNCTION f() RETURNS TABLE (id NUMBER) AS 'SELECT id FROM raw.buyers';"
+        "CREATE TABLE t AS SELECT * FROM TABLE(f())",
+        "CREATE TABLE t AS SELECT id FROM raw.buyers" + " " * 100_000 + "WHERE id > 7",
+    ],
+    ids=["dropped", "through a function", "cut"],
+)
+def test_excluded_rows_never_pass_for_a_base_table(shop, history):
+    shop.source(history)
+    shop.configure(exclude=["PROD.RAW.BUYERS"], on_unresolved="copy")
+    assert "PROD.RAW.BUYERS is excluded" in shop.plan(status=1).err
+    assert not [text for text in shop.accounts.statements("source") if "SELECT ON TABLE PROD.MART.T " in text]

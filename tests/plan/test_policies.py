@@ -31,6 +31,9 @@ def test_a_policy_blocks_until_the_user_accepts_masked_values(shop, way):
 
 
 def test_omitted_columns_are_not_even_in_the_share(shop):
+    shop.source(
+        "ALTER TABLE raw.buyers ADD COLUMN loud VARCHAR AS (UPPER(town)); ALTER TABLE raw.buyers CLUSTER BY (town)"
+    )
     protect(shop)
     shop.configure(objects={"PROD.RAW.BUYERS": {"on_policy": "omit_columns"}}, shared_databases={"PROD": "SEEN"})
     shop.migrate()

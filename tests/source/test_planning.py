@@ -57,7 +57,8 @@ def test_statements_outlive_the_history(shop, monkeypatch):
 @pytest.mark.parametrize("many_names", [0, 300])
 def test_account_usage_alone_gives_the_whole_story(shop, monkeypatch, many_names):
     shop.source(
-        """SET n = 1; CREATE DATABASE SCRATCH; CREATE TABLE w AS SELECT id FROM PROD.RAW.SALES; DELETE FROM w WHERE id = $n;
+        """SET n = 1; CREATE DATABASE SCRATCH; CREATE TABLE w AS SELECT id FROM PROD.RAW.SALES;
+        DELETE FROM w WHERE id = $n;
         CREATE TABLE PROD.MART."é d" AS SELECT * FROM w; BEGIN; DELETE FROM PROD.MART."é d"; ROLLBACK;
         ALTER TABLE PROD.MART."é d" RENAME TO PROD.MART.T; DROP TABLE w"""
     )
@@ -77,7 +78,8 @@ def test_an_upstream_hidden_from_the_role_blocks(shop):
     shop.source(
         f"""{TABLE}; CREATE ROLE R; GRANT ROLE R TO USER DEMO; GRANT USAGE ON WAREHOUSE COMPUTE_WH TO ROLE R;
         GRANT IMPORTED PRIVILEGES ON DATABASE SNOWFLAKE TO ROLE R; GRANT VIEW LINEAGE ON ACCOUNT TO ROLE R;
-        GRANT USAGE ON DATABASE PROD TO ROLE R; GRANT USAGE ON SCHEMA MART TO ROLE R; GRANT SELECT ON TABLE t TO ROLE R"""
+        GRANT USAGE ON DATABASE PROD TO ROLE R; GRANT USAGE ON SCHEMA MART TO ROLE R;
+        GRANT SELECT ON TABLE t TO ROLE R"""
     )
     shop.login("source", role="R")
     assert "which the source role may not see" in shop.plan("--dry-run", status=1)["MART.T"]["reason"]
@@ -87,3 +89,18 @@ def test_too_many_objects_are_refused(shop, monkeypatch):
     shop.source(TABLE)
     monkeypatch.setattr("airflow_lineage_migrate.source.discovery.MAX_OBJECTS", 1)
     assert "Split it" in shop.plan(status=2).err
+
+
+def test_a_database_too_large_for_one_listing_is_read_by_schema(shop):
+    shop.source(TABLE)
+    fault = shop.accounts.inject("error", "source", pattern="TABLES WHERE table_schema <>", code=90030)
+    assert shop.plan()["MART.T"]["needs"] == ["PROD.RAW.SALES"]
+    assert fault.struck
+
+
+@pytest.mark.parametrize("function", ["GET_LINEAGE", "GET_DDL"])
+def test_one_object_that_snowflake_refuses_blocks_only_itself(shop, function):
+    shop.source(f"{TABLE}; CREATE TABLE u AS SELECT id FROM raw.sales")
+    shop.accounts.inject("error", "source", pattern=rf"{function}\([^)]*MART\.U'", code=1234, sqlstate="22023", times=0)
+    done = shop.plan(status=1)
+    assert (done["MART.T"]["action"], done["MART.U"]["action"]) == ("replay", "blocked")

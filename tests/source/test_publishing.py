@@ -113,3 +113,14 @@ def test_a_plan_cut_off_at_any_statement_is_whole_or_absent(shop, action):
             break
         assert done.status == 1
     assert (sizes, cut > 10) == ({2, 4}, True)
+
+
+def test_earlier_plans_go_when_they_hold_what_is_now_excluded(shop):
+    shop.source(TABLES)
+    shop.plan()
+    shop.configure(exclude=["PROD.RAW.BUYERS"])
+    shop.plan(status=1)
+    shop.plan(status=1)
+    stored = "SELECT {} FROM PROD.LINEAGE_MIGRATE.SHOP__{}"
+    assert shop.source(stored.format("DISTINCT name", "STATEMENTS")) == [("PROD.MART.A",)]
+    assert shop.source(stored.format("COUNT(*)", "PLANS")) == [(2,)]

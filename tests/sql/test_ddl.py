@@ -1,5 +1,6 @@
 from airflow_lineage_migrate.sql.column import Column, Identity
 from airflow_lineage_migrate.sql.ddl import KeyClause, Policy, read_definition
+from airflow_lineage_migrate.sql.edit import apply_edits
 
 TABLE = """create or replace TRANSIENT TABLE "a b" cluster by LINEAR(DAY)(
     ID NUMBER(38,0) NOT NULL autoincrement start 5 increment 2 order COMMENT 'it''s, (the) key',
@@ -33,3 +34,9 @@ def test_a_view_gives_its_columns_and_body():
     view = read_definition("create or replace secure view V(A COMMENT 'as', \"b\") comment='x' as select 1 as a, 2;")
     assert [column.name for column in view.columns] == ["A", "b"]
     assert view.text[slice(*view.body_span)] == "select 1 as a, 2"
+
+
+def test_a_policy_is_removed_with_its_arguments():
+    view = read_definition("create view v with privacy policy d.s.p entity key (a) as select a from t")
+    assert [policy.kind for policy, _ in view.policies] == ["privacy"]
+    assert apply_edits(view.text, [edit for _, edit in view.policies]) == "create view v as select a from t"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import datetime
 
 from airflow_lineage_migrate.names import Name, Parts
 from airflow_lineage_migrate.plan.found import Found
@@ -30,6 +31,7 @@ class Context:
     found: Mapping[Name, Found]
     timeline: Timeline
     selected: frozenset[Name]
+    instant: datetime  # when planning began, by Snowflake's clock
 
     @property
     def places(self) -> Places:

@@ -24,7 +24,8 @@ def table_shape(found: Found, context: Context) -> TableShape:
     def stays(text: str | None) -> bool:
         return not (text and omitted and omitted & words_in(text))
 
-    columns = [c for c in definition.columns if c.name not in omitted and stays(c.expression)]
+    kept = set(found.columns)
+    columns = [column for column in definition.columns if column.name in kept]
     return TableShape(
         columns=tuple(column_on_target(column, schema, context) for column in columns),
         constraints=tuple(filter(stays, definition.constraints)),

@@ -44,9 +44,13 @@ def compile_object(found: Found, context: Context, flows: Flows) -> Compiled:
         try:
             compiled = _compile(found, target, context, flows)
         except SqlError as error:
-            give_up(found, (Unresolved if found.replay else Blocked)("the SQL is not understood", str(error)))
+            give_up(
+                found,
+                (Unresolved if found.replay else Blocked)("the SQL is not understood", str(error)),
+                context.resolver,
+            )
         except Blocked as blocked:
-            give_up(found, blocked)
+            give_up(found, blocked, context.resolver)
         else:
             flows.volatile[target] = {name: feed.volatile for name, feed in compiled.feeds.items() if feed.volatile}
             return compiled
@@ -63,7 +67,6 @@ def _compile(found: Found, target: Name, context: Context, flows: Flows) -> Comp
     else:
         shape = table_shape(found, context)
         planned = replace(planned, action="copy", table=shape, shared=found.name, rows=entry.rows, bytes=entry.bytes)
-        planned = replace(planned, columns=tuple(column.name for column in shape.columns))
         chosen = found.replay
         compiled = _compile_replay(found, chosen, planned, shape, context, flows) if chosen else Compiled(planned)
     if any(len(shown.step.sql.encode()) > MAX_STATEMENT_BYTES for shown in compiled.shown):

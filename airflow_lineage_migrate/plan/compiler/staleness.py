@@ -20,7 +20,7 @@ def judge_freshness(found: Found, chosen: Slice, context: Context, sound: bool) 
     causes = []
     if between:
         causes.append(f"{listing(between)} changed between its statements, so rows that they read may be gone")
-    if has_unseen_write(chosen):
+    if has_unseen_write(chosen, context.instant):
         causes.append(
             "it was changed by a statement that the source role cannot see yet (GRANT MONITOR on the warehouse)"
         )

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from airflow_lineage_migrate.names import Name
-from airflow_lineage_migrate.plan.history.records import Ran
+from airflow_lineage_migrate.plan.history.records import HISTORY_LAG, Ran
 from airflow_lineage_migrate.plan.history.slicing import Slice
 from airflow_lineage_migrate.plan.history.timeline import Relation, Timeline
 
@@ -19,6 +19,11 @@ def input_changes(found: Slice, inputs: Iterable[Name], timeline: Timeline) -> t
     first, last = kept[0].record, kept[-1].record
     between, after = [], []
     for name in sorted(inputs):
+        if function := timeline.catalog.functions.get(name):
+            defined = function.altered or first.ended
+            between += [name] if first.ended < defined <= last.ended else []
+            after += [name] if defined > last.ended else []
+            continue
         lives = timeline.ever_named(name)
         if any(first.order < ran.record.order < last.order for life in lives for ran in _changes(life, lives)):
             between.append(name)
@@ -32,12 +37,15 @@ def input_changes(found: Slice, inputs: Iterable[Name], timeline: Timeline) -> t
     return between, after
 
 
-def has_unseen_write(found: Slice) -> bool:
-    """Whether the catalog dates the table's last change after every statement that the history shows."""
+def has_unseen_write(found: Slice, now: datetime) -> bool:
+    """Whether the catalog dates the table's last change after every statement that the history shows.
+
+    An older change is Snowflake's own maintenance: the history would show a statement by now.
+    """
     entry, table = found.timeline.catalog.relations[found.name], found.table
     seen = [ran.settled or ran.record.ended for ran in (*table.events, *table.moves, *table.void)]
     known = max(filter(None, [*seen, entry.redefined]), default=None)
-    return bool(entry.altered and known and entry.altered > known + _ROUNDING)
+    return bool(entry.altered and known and entry.altered > max(known + _ROUNDING, now - HISTORY_LAG))
 
 
 def _deletes_all(ran: Ran) -> bool:

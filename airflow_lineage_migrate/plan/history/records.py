@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from airflow_lineage_migrate.plan.model import Origin
 from airflow_lineage_migrate.sql.head import Head
 from airflow_lineage_migrate.sql.tokens import without_leading_comments
 
 KEPT_CHARACTERS = 100_000
+HISTORY_LAG = timedelta(hours=2)  # Well past the 45 minutes by which ACCOUNT_USAGE.QUERY_HISTORY may lag.
 
 
 @dataclass(frozen=True, slots=True)

@@ -29,6 +29,7 @@ class Slice:
     inputs: dict[Name, None] = field(default_factory=dict)
     loads: list[str] = field(default_factory=list)  # where rows came from that no SQL can bring again
     problems: list[Unresolved] = field(default_factory=list)
+    parsed: list[Ran] = field(default_factory=list)  # the statements that could read something
     start: Ran | None = None  # what last emptied the table; None when the history begins later
 
     @property
@@ -144,6 +145,7 @@ def _reads(found: Slice, ran: Ran, moment: Ran, view: Relation | None = None) ->
     except Unresolved as problem:
         found.problems.append(problem)
         return []
+    found.parsed.append(ran)
     own: list[tuple[Relation, Ran | None]] = []
     for reference in references:
         if reference.role == "stage":

@@ -7,7 +7,8 @@ def ddl(run, name):
 
 def test_a_table_keeps_its_whole_definition(shop):
     shop.source(
-        """CREATE TABLE raw.towns (name VARCHAR(9) COLLATE 'en-ci' NOT NULL COMMENT 'it''s', CONSTRAINT pk PRIMARY KEY (name));
+        """CREATE TABLE raw.towns (name VARCHAR(9) COLLATE 'en-ci' NOT NULL COMMENT 'it''s',
+          CONSTRAINT pk PRIMARY KEY (name));
         CREATE TRANSIENT TABLE t (id NUMBER UNIQUE, twice NUMBER AS (id * 2), n NUMBER DEFAULT 4,
           town VARCHAR(9) COLLATE 'en-ci' REFERENCES raw.towns (name)) CLUSTER BY (id) COMMENT = 'a \\\\ b';
         INSERT INTO t (id) SELECT id FROM raw.sales"""

@@ -1,7 +1,8 @@
 def test_columns_fed_from_the_clock_chance_or_a_sequence_are_ignored_downstream_too(shop):
     shop.source(
         """CREATE SEQUENCE raw.q; CREATE FUNCTION raw.stamp() RETURNS TIMESTAMP_LTZ AS 'CURRENT_TIMESTAMP()';
-        CREATE TABLE t (id NUMBER, n NUMBER AUTOINCREMENT, made TIMESTAMP_LTZ DEFAULT CURRENT_TIMESTAMP(), u VARCHAR, k NUMBER);
+        CREATE TABLE t (id NUMBER, n NUMBER AUTOINCREMENT, made TIMESTAMP_LTZ DEFAULT CURRENT_TIMESTAMP(),
+          u VARCHAR, k NUMBER);
         CREATE TEMP TABLE w AS SELECT id, UUID_STRING() u FROM raw.sales WHERE CURRENT_DATE > '2020-01-01';
         INSERT INTO t (id, u, k) SELECT id, u, raw.q.NEXTVAL FROM w;
         CREATE VIEW v AS SELECT *, raw.stamp() seen FROM t;

@@ -7,6 +7,11 @@ MORE = "INSERT INTO raw.buyers VALUES (10, 'Pune');"
 HISTORIES = {
     "an input changed afterwards": (LOAD + MORE, "stale"),
     "a view changed afterwards": (LOAD + "CREATE OR REPLACE VIEW v AS SELECT id + 1 id FROM raw.buyers", "stale"),
+    "a function changed afterwards": (
+        """CREATE FUNCTION f(n NUMBER) RETURNS NUMBER AS 'n'; CREATE TABLE t AS SELECT f(id) n FROM v;
+        CREATE OR REPLACE FUNCTION f(n NUMBER) RETURNS NUMBER AS '-n'""",
+        "stale",
+    ),
     "an input changed in between": (LOAD + MORE + "INSERT INTO t SELECT id FROM v;" + MORE, "differs"),
     "a later write changed no row": (
         "CREATE TABLE t AS SELECT id, CURRENT_ACCOUNT_NAME() a FROM v; DELETE FROM raw.buyers WHERE id = 0",

@@ -32,7 +32,8 @@ HISTORIES = {
     ),
     "work table with a default, updated": (
         """CREATE TEMP TABLE w (id NUMBER PRIMARY KEY, n NUMBER DEFAULT 5, town VARCHAR);
-        INSERT INTO w (id) SELECT buyer_id FROM raw.sales; UPDATE w SET town = b.town FROM raw.buyers b WHERE b.id = w.id;
+        INSERT INTO w (id) SELECT buyer_id FROM raw.sales;
+        UPDATE w SET town = b.town FROM raw.buyers b WHERE b.id = w.id;
         CREATE TABLE t AS SELECT * FROM w; DROP TABLE w""",
         BOTH,
     ),
@@ -43,7 +44,8 @@ HISTORIES = {
     ),
     "work view": (
         f"""{T} CREATE VIEW tmp AS SELECT id, price FROM raw.sales;
-        MERGE INTO t USING tmp ON t.id = tmp.id WHEN NOT MATCHED THEN INSERT VALUES (tmp.id, tmp.price); DROP VIEW tmp""",
+        MERGE INTO t USING tmp ON t.id = tmp.id WHEN NOT MATCHED THEN INSERT VALUES (tmp.id, tmp.price);
+        DROP VIEW tmp""",
         None,
     ),
     "insert all into itself twice and elsewhere": (
@@ -112,7 +114,8 @@ HISTORIES = {
     ),
     "task": (f"{T} CREATE TASK k WAREHOUSE = COMPUTE_WH AS {LOAD}; EXECUTE TASK k", SALES),
     "functions": (
-        """CREATE FUNCTION mart.safe_divide(a NUMBER, b NUMBER) RETURNS NUMBER AS 'a + b + (SELECT COUNT(*) FROM raw.buyers)';
+        """CREATE FUNCTION mart.safe_divide(a NUMBER, b NUMBER) RETURNS NUMBER
+          AS 'a + b + (SELECT COUNT(*) FROM raw.buyers)';
         CREATE TABLE t AS SELECT safe_divide(id, 2) AS n FROM raw.sales""",
         None,
     ),
