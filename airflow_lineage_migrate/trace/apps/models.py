@@ -55,6 +55,9 @@ class Models:
     def tables(self, name: Name, location: Location) -> list[Table]:
         return tables_named(self.database.catalog, name, Context(location, self.database.dialect))
 
+    def nodes(self) -> list[Node]:
+        return [node for nodes in self._by_name.values() for node in nodes]
+
     def named_like(self, name: str) -> list[Node]:
         """The models that `OrderOut` or `OrderType` is named after, or failing that the table `orders`."""
         stems = (plain(name), plain(_ROLE_SUFFIX.sub("", name)))

@@ -45,7 +45,7 @@ class Calls:
     def __init__(self, interpreter: Interpreter) -> None:
         self.interpreter = interpreter
         self.methods: dict[str, dict[Node, Function]] = defaultdict(dict)
-        self._runs: dict[tuple[Function, _Arguments], tuple[Node, list[Val]]] = {}
+        self._runs: dict[tuple[Function, _Arguments], Activation] = {}
         self._lines: Counter[Node] = Counter()
         self._active: list[Node] = []
         self._general: dict[Function, tuple[Node, Node, Node]] = {}
@@ -78,9 +78,10 @@ class Calls:
         is_over_budget = caller.depth >= MAX_CALL_DEPTH or self._lines[function.node] > _budget(arguments)
         if not known and (is_over_budget or function.node in self._active):
             return self._invoke_in_general(function, arguments, call)
-        frame, returns = known or self._run(function, arguments, caller.depth + 1)
-        connect(caller.frame.step(call.location), frame, Link.CALLS)
-        result = through(either(returns), caller.frame, call.location)
+        run = known or self._run(function, arguments, caller.depth + 1)
+        connect(caller.frame.step(call.location), run.frame, Link.CALLS)
+        self._hand_back_changes(function, run, call)
+        result = through(either(run.returns), caller.frame, call.location)
         caller.reads += in_order(result.origins)
         return result
 
@@ -89,10 +90,10 @@ class Calls:
         names = [parameter.arg for parameter in function.tree.args.args]
         given = dict.fromkeys(names[self._takes_receiver(function) :], data) if data.origins else {}
         arguments = self._bind(function, [], given)
-        own, returns = self._runs.get((function, arguments)) or self._run(function, arguments, 0)
+        run = self._runs.get((function, arguments)) or self._run(function, arguments, 0)
         if frame:
-            connect(frame, own, Link.CALLS)
-        return either(returns)
+            connect(frame, run.frame, Link.CALLS)
+        return either(run.returns)
 
     def typical_instance(self, of: Class) -> Val:
         if of.typical is None:
@@ -101,18 +102,29 @@ class Calls:
                 self._run(constructor.ref, self._bind(constructor.ref, [Val(ref=of.typical)], {}), 0)
         return Val(ref=of.typical)
 
-    def _run(self, function: Function, arguments: _Arguments, depth: int) -> tuple[Node, list[Val]]:
+    def _run(self, function: Function, arguments: _Arguments, depth: int) -> Activation:
         tree, frame = function.tree, function.node.port()
         names = {name: through(value, frame, frame.location) for name, value in arguments}
         within = Activation(frame, function.module, Scope(names, function.scope), depth, function)
-        self._runs[function, arguments] = frame, within.returns
+        self._runs[function, arguments] = within
         self._lines[function.node] += (tree.end_lineno or tree.lineno) - tree.lineno + 1
         self._active.append(function.node)
         try:
             self.interpreter.block(tree.body, within)
         finally:
             self._active.pop()
-        return frame, within.returns
+        return within
+
+    def _hand_back_changes(self, function: Function, run: Activation, call: Call) -> None:
+        """After `add_rates(frame)`, the caller's `frame` also holds what the function put into it."""
+        if not run.changed or not isinstance(call.node, ast.Call):
+            return
+        names = [parameter.arg for parameter in function.tree.args.args][self._takes_receiver(function) :]
+        given = (*zip(names, call.node.args, strict=False), *((item.arg, item.value) for item in call.node.keywords))
+        for name, node in given:
+            if name in run.changed and isinstance(node, ast.Name) and (old := call.within.scope.find(node.id)):
+                added = through(run.scope.names[name].data, call.within.frame, call.location)
+                self.interpreter.change(node, old.fed_by(added.origins), call.within)
 
     def _invoke_in_general(self, function: Function, arguments: _Arguments, call: Call) -> Val:
         """Past a limit, or in recursion, all calls share one run: less exact, but no flow is lost."""
@@ -226,7 +238,7 @@ class Calls:
                 added = call.argument(0)
                 holder = collection([*holder.items, *(added.each() if call.name == "extend" else [added])])
             if holder is not call.receiver or origins:
-                self.interpreter.assign(function.value, holder.fed_by(origins | call.receiver.origins), call.within)
+                self.interpreter.change(function.value, holder.fed_by(origins | call.receiver.origins), call.within)
 
 
 def _budget(arguments: _Arguments) -> int:

@@ -103,6 +103,12 @@ class Interpreter:
         elif isinstance(target, ast.Attribute | ast.Subscript):
             self._assign_inside(target, value, within)
 
+    def change(self, target: ast.expr, value: Val, within: Activation) -> None:
+        """Like `assign`, for an object that is altered in place."""
+        self.assign(target, value, within)
+        if isinstance(target, ast.Name):
+            within.changed.add(target.id)
+
     def _assign_inside(self, target: ast.Attribute | ast.Subscript, value: Val, within: Activation) -> None:
         holder = self.expressions.value(target.value, within)
         if isinstance(target, ast.Attribute):
@@ -113,10 +119,10 @@ class Interpreter:
                 return
         elif holder.keys is not None and (key := self.expressions.value(target.slice, within).text):
             entries = holder.entries | {key: value}
-            self.assign(target.value, collection(list(entries.values()), list(entries)), within)
+            self.change(target.value, collection(list(entries.values()), list(entries)), within)
             return
         if value.origins and not isinstance(target.value, ast.Call):
-            self.assign(target.value, holder.fed_by(value.origins), within)
+            self.change(target.value, holder.fed_by(value.origins), within)
 
     def _guarded(self, action: Callable[[], object], owner: Node, is_entry: bool = True) -> None:
         self._steps *= not is_entry
@@ -159,7 +165,7 @@ class Interpreter:
             case ast.For() | ast.AsyncFor():
                 for element in self.expressions.elements(node.iter, within):
                     self.assign(node.target, element, within)
-                    self.block(node.body, within)
+                    self.block(node.body, replace(within, looping=within.looping | element.origins))
                 self.block(node.orelse, within)
             case ast.While():
                 value(node.test, within)

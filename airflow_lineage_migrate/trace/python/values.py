@@ -194,6 +194,8 @@ class Activation:
     returns: list[Val] = field(default_factory=list)
     reads: list[Node] = field(default_factory=list)
     cursors: dict[str, Val] = field(default_factory=dict)  # The last result of each, by its source text.
+    changed: set[str] = field(default_factory=set)  # The variables whose objects it altered in place.
+    looping: frozenset[Node] = frozenset()  # The data that the open loops run over, and that so drives each write.
 
     def place(self, node: ast.AST) -> Location:
         return self.frame.whole.location.at(getattr(node, "lineno", 1))
@@ -237,7 +239,7 @@ class Call:
         """Where the data's origin cannot be seen, it may be anything that this function has read."""
         port = self.within.frame.step(self.location)
         values = list(data)
-        for origin in in_order(origins_of(values)) or (self.within.reads if values else ()):
+        for origin in in_order(origins_of(values) or self.within.looping) or (self.within.reads if values else ()):
             connect(origin, port)
         for target in filter(None, targets):
             connect(port, target)

@@ -160,3 +160,21 @@ def test_a_source_file_as_a_pipeline():
     pipeline = read({"etl/a.py": code}).trace("etl/a.py").pipeline
     parts = (pipeline.sources, pipeline.steps, pipeline.consumers)
     assert [[item.name for item in part] for part in parts] == [["in.csv"], ["extract", "clean", "load"], ["out.csv"]]
+
+
+def test_a_change_in_place_reaches_the_caller():
+    code = """
+        def enrich(frame): frame["usd"] = pd.read_csv("fx.csv").rate
+        def check(frame): frame = frame.merge(pd.read_csv("rules.csv"))
+        def run():
+            frame = pd.read_csv("in.csv")
+            enrich(frame)
+            check(frame)
+            frame.to_csv("out.csv")
+        """
+    assert up(read({"a.py": code}), "out.csv") == {"in.csv", "fx.csv", "enrich", "run"}
+
+
+def test_a_loop_over_data_drives_the_writes_in_it():
+    code = "for message in KafkaConsumer('clicks'): db.execute('UPDATE stats SET n = n + 1')"
+    assert "clicks" in up(read({"a.py": code}), "stats.n")

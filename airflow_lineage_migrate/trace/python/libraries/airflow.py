@@ -24,6 +24,7 @@ from airflow_lineage_migrate.trace.python.values import (
     in_order,
 )
 
+_LOADS_A_TABLE = re.compile(r"To(Snowflake|Redshift)Operator$")
 _COMMAND_KEYWORDS = ("bash_command", "application", "input_nb", "command", "arguments", "cmds")
 
 
@@ -160,6 +161,8 @@ class Airflow(Library):
         result = self._result(call.within, given("task_id").text, call.location)
         for sql in given("sql").each() if "sql" in call.keywords else ():
             self._keep(self.sql.run(call, templated(sql, given("params").entries)), task, result)
+        if _LOADS_A_TABLE.search(call.name):
+            self.sql.write_table(call, given("table"))
         if isinstance(function := given("python_callable").ref, Function):
             args = given("op_args").items or ()
             inner = replace(call, keywords=given("op_kwargs").entries)

@@ -16,6 +16,7 @@ from airflow_lineage_migrate.trace.python.values import UNKNOWN, Call, Class, In
 _GRAPHQL = re.compile(r"graphene|strawberry|ObjectType")
 _BY_NAME = re.compile(r"(BaseModel|Serializer|Schema|ObjectType|SQLModel)$")
 _SDL = re.compile(r"\b(type|input)\s+\w+[^{}]*\{")
+_FROM_ATTRIBUTES = ("from_attributes", "orm_mode")
 _ONLY = ("fields", "only_fields", "only", "include", "model_fields")
 
 
@@ -68,10 +69,19 @@ class Serializers(Library):
         """Only now is every model known that a class may be named after."""
         for made, declared in self._models.items():
             node = self._nodes[made]
-            for model in [declared] if declared else self.orm.models.named_like(made.name):
+            for model in [declared] if declared else self.orm.models.named_like(made.name) or self._by_fields(made):
                 connect(model, node, Link.FILTERS)
                 self._link_declared(made, model, node)
                 self._link_listed(made, model, node, is_automatic=bool(declared))
+
+    def _by_fields(self, made: Class) -> list[Node]:
+        """A Pydantic class that is filled from attributes may be filled from any model that has all of its fields."""
+        config = made.find("model_config") or UNKNOWN
+        settings = config.made_by.keywords if config.made_by else config.entries
+        flags = [settings.get("from_attributes", UNKNOWN), *(made.setting("Config", key) for key in _FROM_ATTRIBUTES)]
+        fields = {name.lower() for name, _, _, annotation in made.members() if annotation}
+        is_filled = fields and any(flag.text == "True" for flag in flags)
+        return [model for model in self.orm.models.nodes() if fields <= model.columns.keys()] if is_filled else []
 
     def _link_declared(self, made: Class, model: Node, node: Node) -> None:
         for name, value, location, annotation in made.members():

@@ -86,7 +86,7 @@ class Sql(Library):
             self._executed.add(text[:_PREFIX_LENGTH])
             is_file = text.lower().endswith(".sql") and not looks_like_sql(text)
             effects.add((self.database.run_file if is_file else self.database.runner.embedded)(text, frame, context))
-        for origin in in_order(origins_of(call.given)):
+        for origin in in_order(origins_of(call.given) or call.within.looping):
             for port in effects.writes:
                 connect(origin, port)
         ports = [port for _, port in effects.results]

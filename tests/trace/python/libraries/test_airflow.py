@@ -67,3 +67,8 @@ def test_taskflow_xcom_and_assets():
     assert up(repository, "a.csv") == {"orders", "pull", "push", "nightly", "nightly.pull", "nightly.store"}
     assert {"ready", "later"} <= down(repository, "orders")
     assert {"in.csv", "first", "second", "later.one", "later.two"} <= up(repository, "b.csv")
+
+
+def test_a_transfer_fills_its_table():
+    code = "CopyFromExternalStageToSnowflakeOperator(task_id='copy', table='orders', stage='s')"
+    assert up(read({"a.py": code}), "orders") == {"copy"}

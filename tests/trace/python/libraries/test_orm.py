@@ -100,3 +100,14 @@ def test_core_tables_sqlmodel_and_strawberry():
     assert down(repository, "logs.level") == {"logs.level", "levels"}
     assert down(repository, "hero.real_name") == {"Hero.real_name", "HeroType.real_name"}
     assert down(repository, "hero.age") == {"Hero.age"}
+
+
+def test_pydantic_classes_with_other_names_are_matched_by_their_fields():
+    code = """
+        class Receipt(BaseModel):
+            model_config = ConfigDict(from_attributes=True)
+            note: str
+        class Unrelated(BaseModel):
+            note: str
+        """
+    assert down(read({"models.py": ALCHEMY, "a.py": code}), "orders.note") == {"Order.note", "Receipt.note"}
