@@ -244,11 +244,19 @@ class Table(Entity):
     constraints: list[Constraint] = field(default_factory=list)
     cluster_by: str | None = None
     row_guard: Guard | None = None
+    recursive: bool = False
     reshaped: int = 0  # When its columns last changed.
     loaded_files: set[tuple[str, int]] = field(default_factory=set)
 
     def column(self, name: str) -> Column | None:
         return next((column for column in self.columns if column.name == name), None)
+
+    @property
+    def query(self) -> str:
+        if not self.recursive:
+            return self.text
+        name, columns = spell(self.name), ", ".join(spell(column.name) for column in self.columns)
+        return f"WITH RECURSIVE {name} ({columns}) AS ({self.text}\n) SELECT * FROM {name}"
 
     @property
     def stored(self) -> list[Column]:

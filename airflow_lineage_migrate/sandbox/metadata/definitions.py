@@ -123,7 +123,7 @@ def _table(table: Table, name: str, context: Context) -> str:
 
 def _view(view: Table, name: str, context: Context) -> str:
     columns = ",\n\t".join(spell(column.name) + _annotations(column, context) for column in view.columns)
-    kind = "secure " * view.secure + "transient " * view.transient + view.kind.lower()
+    kind = "secure " * view.secure + "recursive " * view.recursive + "transient " * view.transient + view.kind.lower()
     head = f"create or replace {kind} {name}(\n\t{columns}\n)"
     if view.kind == "DYNAMIC TABLE":
         settings = {"REFRESH_MODE": "AUTO", "INITIALIZE": "ON_CREATE"} | view.properties

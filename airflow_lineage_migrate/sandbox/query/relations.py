@@ -42,7 +42,7 @@ def _item(node: exp.Expr, scope: Scope) -> tuple[Render, Relation | None]:
     for clause in node.args.get("pivots") or []:
         relation = _aliased(pivot(relation, clause, scope), clause.args.get("alias"))
     scope.add(relation)
-    return relation.render, relation
+    return lambda: relation.render(), relation  # A window may still wrap it.
 
 
 def _relation(node: exp.Expr, scope: Scope) -> Relation:
@@ -84,13 +84,14 @@ def _sampled(relation: Relation, node: exp.Expr, scope: Scope) -> Relation:
     if not sample:
         return relation
     allow_only(sample, "method", "percent", "size")
-    alias = relation.fields[0].value.sql.partition(".")[0]
     rule = (
         f"ORDER BY random() LIMIT {int(sample.text('size'))}"
         if sample.args.get("size")
         else f"WHERE random() * 100 < {float(sample.text('percent'))}"
     )
-    return replace(relation, render=lambda: f"(SELECT * FROM {relation.render()} {rule}) AS {alias}", cells=None)
+    return replace(
+        relation, render=lambda: f"(SELECT * FROM {relation.render()} {rule}) AS {relation.alias}", cells=None
+    )
 
 
 def _aliased(relation: Relation, alias: exp.TableAlias | None) -> Relation:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from sqlglot import exp
 
-from ..datatypes import BOOLEAN, DataType
+from ..datatypes import BOOLEAN, FLOAT, DataType
 from ..errors import invalid
 from ..lexer import spell
 from ..results import Cell
@@ -81,6 +81,11 @@ class Relation:
     outer: bool = False
     cells: Callable[[list[int]], Iterable[Sequence[object]]] | None = None  # Gives the rows of the numbered fields.
 
+    @property
+    def alias(self) -> str:
+        """Its name in DuckDB."""
+        return self.fields[0].value.sql.partition(".")[0]
+
 
 def relation_of(rows: Rowset, alias: str, name: Name = ()) -> Relation:
     fields = [Field(column.name, value) for column, value in zip(rows.columns, rows.values(alias), strict=True)]
@@ -129,6 +134,15 @@ class Scope:
         found.on_use()
         self.compiler.collect(found.value.sources)
         return found.value
+
+    def noise(self) -> Value:
+        """A random number for each row, as a column: DuckDB allows nothing volatile in a window's keys."""
+        if not self.relations:
+            return Value("0.5", FLOAT)
+        relation, name = self.relations[0], self.compiler.alias()
+        inner = relation.render
+        relation.render = lambda: f"(SELECT *, random() AS {name} FROM {inner()}) AS {relation.alias}"
+        return Value(f"{relation.alias}.{name}", FLOAT)
 
     def fields_of(self, qualifier: Name) -> list[Field]:
         if not qualifier:

@@ -111,8 +111,8 @@ def _split_to_table(arguments: Arguments, scope: Scope) -> Relation:
 
 def _generator(arguments: Arguments, scope: Scope) -> Relation:
     alias, rows = scope.compiler.alias(), int(float(_cell(arguments, "ROWCOUNT", scope) or 0))
-    counter = Field(ROW_NUMBER, Value(f"CAST({alias}.range AS DECIMAL(38,0))", types.INTEGER), hidden=True)
-    return Relation((), [counter], lambda: f"range({rows}) AS {alias}")
+    counter = Field(ROW_NUMBER, Value(f"{alias}.c0", types.INTEGER), hidden=True)
+    return Relation((), [counter], lambda: f"(SELECT CAST(range AS DECIMAL(38,0)) AS c0 FROM range({rows})) AS {alias}")
 
 
 def _result_scan(arguments: Arguments, scope: Scope) -> Relation:

@@ -119,7 +119,7 @@ def _stored(table: Table, snapshot: Snapshot, compiler: Compiler) -> tuple[str, 
 
 def _defined(view: Table, compiler: Compiler) -> tuple[str, list[Value]]:
     try:
-        rows = compiler.within(compiler.context.inside(view)).rows(view.text)
+        rows = compiler.within(compiler.context.inside(view)).rows(view.query)
     except Refusal as error:
         if error.code == 2037:
             raise

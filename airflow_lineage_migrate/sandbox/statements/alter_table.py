@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from copy import copy
+from dataclasses import replace
 from typing import Any
 
 from sqlglot import exp
 
 from ..catalog import Column, Table
 from ..clock import now
-from ..datatypes import read_type
+from ..datatypes import DataType, read_type
 from ..errors import Refusal, exists, invalid, missing, unknown
 from ..query.casts import cast
 from ..query.parser import identifier
-from .columns import CONSTRAINT_STARTS, ColumnReader, read_policy, read_tag_changes
+from .columns import CONSTRAINT_STARTS, ColumnReader, read_clustering, read_policy, read_tag_changes
 from .inserts import column_named
 from .statement import Statement
-from .tables import read_clustering
 
 
 class TableChange:
@@ -26,12 +27,42 @@ class TableChange:
         self.changes: dict[str, Any] = {}
 
     def apply(self) -> None:
+        self._atomically(self._read)
+
+    def conform(self, wanted: Table) -> None:
+        """CREATE OR ALTER: become `wanted`, and keep the rows."""
+        self._atomically(lambda: self._become(wanted))
+        self.table.properties = wanted.properties
+
+    def _become(self, wanted: Table) -> None:
+        table = self.table
+        table.cluster_by = wanted.cluster_by
+        for column in [column for column in table.columns if not wanted.column(column.name)]:
+            self._drop(column)
+        if [c.name for c in table.columns] != [c.name for c in wanted.columns[: len(table.columns)]]:
+            raise invalid("CREATE OR ALTER can add columns only at the end, and cannot reorder them.")
+        for column, new in zip(table.columns, wanted.columns, strict=False):
+            if (column.default_text, column.expression) != (new.default_text, new.expression):
+                raise unknown("changing a default or an expression with CREATE OR ALTER")
+            if str(column.type) != str(new.type):
+                self._retype(column, new.type)
+            if not new.nullable:
+                self._forbid_nulls(column)
+            column.nullable, column.comment = new.nullable, new.comment
+        for column in wanted.columns[len(table.columns) :]:
+            table.columns.append(column)
+            self._note(column, "ADD")
+        table.constraints = [
+            replace(key, columns=[column_named(table, c.name) for c in key.columns]) for key in wanted.constraints
+        ]
+
+    def _atomically(self, change: Callable[[], None]) -> None:
         """All of the change, or none."""
         table = self.table
         before = {column: copy(column) for column in table.columns}
         constraints, row_guard, cluster_by = list(table.constraints), table.row_guard, table.cluster_by
         try:
-            self._read()
+            change()
             self.words.finish()
             self.reader.finish()
             for column in (column for column in table.stored if column not in before):
@@ -196,7 +227,7 @@ class TableChange:
                 raise Refusal("Unsupported feature 'Alter Column Set Default'.", 2, "0A000")
         else:
             words.accept("SET DATA TYPE", "TYPE")
-            self._retype(column)
+            self._retype(column, read_type(words))
 
     def _holds(self, condition: str) -> bool:
         heap, visible = self.table.heap, self.context.store.snapshot().filter
@@ -209,10 +240,10 @@ class TableChange:
             )
         column.nullable = False
 
-    def _retype(self, column: Column) -> None:
-        old, new = column.type, read_type(self.words)
+    def _retype(self, column: Column, new: DataType) -> None:
+        old = column.type
         allowed = (old.kind, old.scale) == (new.kind, new.scale) and (new.size >= old.size or new.kind == "NUMBER")
         if not allowed or (new.kind == "NUMBER" and self._holds(f"abs({column.slot}) >= 1e{new.size - new.scale}")):
             raise invalid(f"cannot change column {column.name} from type {old} to {new}", 2108, "22000")
-        column.type = type(new)(new.kind, new.size, new.scale, old.collation)
+        column.type = replace(new, collation=old.collation)
         self._note(column, "ALTER")

@@ -180,6 +180,11 @@ class ColumnReader:
         table.constraints.append(constraint)
 
 
+def read_clustering(statement: Statement) -> str:
+    statement.words.accept("LINEAR")
+    return statement.words.enclosed()
+
+
 def read_sequence_options(words: Words, sequence: Sequence) -> None:
     if words.at("("):
         sequence.start, sequence.increment = words.bracketed(words.integer)

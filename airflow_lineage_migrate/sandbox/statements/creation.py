@@ -26,21 +26,24 @@ class Creation:
     replace: bool
     if_missing: bool
     modifiers: set[str]
-    copy_grants: bool = False
+    altering: bool
+    copy_grants: bool
 
     @classmethod
     def read(cls, statement: Statement) -> Creation:
         words, context = statement.words, statement.context
-        if words.at("CREATE OR ALTER"):
-            raise unknown("CREATE OR ALTER")
-        replace = words.expect("CREATE OR REPLACE", "CREATE") != "CREATE"
+        opening = words.expect("CREATE OR REPLACE", "CREATE OR ALTER", "CREATE")
+        replace, altering = opening != "CREATE", opening.endswith("ALTER")
         modifiers = set(iter(lambda: words.accept(*_MODIFIERS) or "", ""))
         kind, if_missing, name = statement.kind(), bool(words.accept("IF NOT EXISTS")), words.name()
         if replace and if_missing:
             raise invalid("options IF NOT EXISTS and OR REPLACE are incompatible.", 2096)
         if kind in _ENTERPRISE_KINDS:
             context.need_enterprise(kind)
-        return cls(statement, kind, name[-1], context.container(kind, name), replace, if_missing, modifiers)
+        if altering and kind not in ("TABLE", "VIEW"):
+            raise unknown(f"CREATE OR ALTER {kind}")
+        container = context.container(kind, name)
+        return cls(statement, kind, name[-1], container, replace, if_missing, modifiers, altering, altering)
 
     @property
     def temporary(self) -> bool:

@@ -16,10 +16,11 @@ from ..metadata.history import reference
 from ..query.scope import Rowset
 from ..query.tables import read, travel
 from ..query.values import Value
-from ..results import Result
+from ..results import Result, status
 from ..sessions import Read, Source
 from ..storage import Snapshot
-from .columns import ColumnReader, read_tag
+from .alter_table import TableChange
+from .columns import ColumnReader, read_clustering, read_tag
 from .creation import Creation, copy_grants
 from .statement import Statement
 from .writing import writing
@@ -32,11 +33,6 @@ PROPERTIES = {
     "DYNAMIC TABLE": (*TABLE_PROPERTIES, "TARGET_LAG", "LAG", "WAREHOUSE", "REFRESH_MODE", "INITIALIZE"),
     "EXTERNAL TABLE": ("COMMENT", "LOCATION", "FILE_FORMAT", "PATTERN", "AUTO_REFRESH", "REFRESH_ON_CREATE"),
 }
-
-
-def read_clustering(statement: Statement) -> str:
-    statement.words.accept("LINEAR")
-    return statement.words.enclosed()
 
 
 def _read_clauses(creation: Creation, table: Table, reader: ColumnReader) -> None:
@@ -70,6 +66,8 @@ def create_table(creation: Creation) -> Result:
     table = Table(**creation.attributes())
     reader = ColumnReader(statement, table)
     _read_clauses(creation, table, reader)
+    if creation.altering:
+        words.finish()
     if form := words.accept("LIKE", "CLONE"):
         return _from_table(creation, table, reader, form)
     if words.accept("AS") or words.at("SELECT", "WITH", "("):
@@ -78,6 +76,9 @@ def create_table(creation: Creation) -> Result:
     reader.finish()
     if not table.stored or any(column.type.kind == "NULL" for column in table.columns):
         raise invalid("A table needs columns, each with a data type.", 1003, "42000")
+    if creation.altering and isinstance(old := creation.occupant(table.name), Table):
+        TableChange(statement, old).conform(table)
+        return status()
     allocate(table, statement.context)
     return creation.install(table)
 
@@ -198,12 +199,11 @@ def create_view(creation: Creation) -> Result:
     _read_clauses(creation, view, reader)
     statement.words.expect("AS")
     view.text = statement.words.rest()
-    if "RECURSIVE" in creation.modifiers:
-        raise unknown("CREATE RECURSIVE VIEW")
+    view.recursive = "RECURSIVE" in creation.modifiers
     if view.kind == "DYNAMIC TABLE":
         _check_dynamic(view, context)
     inner = statement.compiler.within(replace(context.inside(view), depth=0))
-    rows = inner.rows(view.text)
+    rows = inner.rows(view.query)
     if view.kind == "MATERIALIZED VIEW" and [read.entity.kind for read in context.query.reads if read.direct] != [
         "TABLE"
     ]:

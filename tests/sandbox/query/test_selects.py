@@ -17,6 +17,7 @@ QUERIES = {
     "WITH r (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r WHERE n < 12) SELECT MAX(n) FROM r": ["12"],
     "SELECT f.index, f.value::INT FROM people, LATERAL FLATTEN([id, 7]) f WHERE id = 1 ORDER BY 1": ["0|1", "1|7"],
     "SELECT COUNT(*), COUNT(value) FROM people, LATERAL FLATTEN(INPUT => [], OUTER => TRUE)": ["3|0"],
+    "SELECT COUNT(DISTINCT n) FROM (SELECT RANK() OVER (ORDER BY RANDOM()) AS n FROM people)": ["3"],
     "SELECT SUM(SEQ4()) FROM TABLE(GENERATOR(ROWCOUNT => 4))": ["6"],
     "SELECT * FROM (SELECT name, id FROM people) PIVOT (SUM(id) FOR name IN ('Bo', 'Cy'))": ["2|3"],
     "SELECT k FROM people UNPIVOT (v FOR k IN (id, pay)) WHERE name = 'Cy'": ["ID"],

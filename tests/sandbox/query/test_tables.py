@@ -68,3 +68,8 @@ def test_rows_out_of_sight_cause_no_error(sql):
     sql("CREATE TABLE t (code TEXT); INSERT INTO t VALUES ('7'), ('gone'); DELETE FROM t WHERE code = 'gone'")
     sql.another()("BEGIN; INSERT INTO t VALUES ('uncommitted')")
     assert sql("SELECT code FROM t WHERE code::INT = 7") == ["7"]
+
+
+def test_recursive_views(sql):
+    sql("CREATE RECURSIVE VIEW v (n) AS SELECT MIN(id) FROM people UNION ALL SELECT n + 1 FROM v WHERE n < 4")
+    assert sql("SELECT SUM(n) FROM v") == ["10"]

@@ -43,3 +43,10 @@ def test_a_column_in_use_stays(sql):
     sql.refuses("ALTER TABLE t DROP COLUMN b", "virtual column D depends on it")
     sql("ALTER TABLE t DROP CLUSTERING KEY; ALTER TABLE t DROP COLUMN d; ALTER TABLE t DROP COLUMN a, b")
     assert sql.column("DESCRIBE TABLE t", "name") == ["C"]
+
+
+def test_create_or_alter_keeps_the_rows(sql):
+    sql("CREATE OR ALTER TABLE people (id NUMBER, name VARCHAR(9), team VARCHAR DEFAULT 'a')")
+    assert sql("SELECT * FROM people WHERE id = 1") == ["1|Ada|a"]
+    sql.refuses("CREATE OR ALTER TABLE people (name VARCHAR(9), id NUMBER)", "reorder")
+    assert sql("CREATE OR ALTER TABLE new (a INT); SELECT COUNT(team) FROM people, new") == ["0"]

@@ -74,11 +74,16 @@ def _window(node: exp.Window, scope: Scope) -> str:
     if keys := node.args.get("partition_by"):
         parts.append("PARTITION BY " + ", ".join(scope.value(key).sql for key in keys))
     if order := node.args.get("order"):
-        parts.append("ORDER BY " + ", ".join(order_key(key, scope.value(key.this)) for key in order.expressions))
+        parts.append("ORDER BY " + ", ".join(order_key(key, _window_key(key.this, scope)) for key in order.expressions))
     if spec := node.args.get("spec"):
         start, end = (_bound(spec, edge) for edge in ("start", "end"))
         parts.append(f"{spec.text('kind').upper() or spec.args['kind']} BETWEEN {start} AND {end}")
     return f" OVER ({' '.join(parts)})"
+
+
+def _window_key(node: exp.Expr, scope: Scope) -> Value:
+    is_random = any(call.name.upper() in ("RANDOM", "UUID_STRING") for call in node.find_all(exp.Anonymous))
+    return scope.noise() if is_random and not node.find(exp.Column) else scope.value(node)
 
 
 def _bound(spec: exp.Expr, edge: str) -> str:

@@ -41,7 +41,7 @@ def _last_change(call: Call) -> Value:
     tables = [table]
     if table.heap is None:
         known = len(reads)
-        call.scope.compiler.within(context.inside(table)).rows(table.text)
+        call.scope.compiler.within(context.inside(table)).rows(table.query)
         tables = [read.entity for read in reads[known:] if isinstance(read.entity, Table)]
         del reads[known:]
     moments = [t.heap.commits[-1][0] if t.heap.commits else t.created for t in tables if t.heap]
