@@ -35,17 +35,11 @@ class PinPlanOperator(ImportPlanOperator):
         choice = read_choice({**context["params"], **(context["dag_run"].conf or {})} if self.has_form else {})
         work = self.cancellable(lambda: start_run(target, Selection(*choice)), target.cancel)
         due = {name for name in work.selected if name not in work.settled or not work.settled[name].ok}
-        self.log.info(
-            "%s objects are chosen, and %s of them are unchanged.", len(work.selected), len(work.selected) - len(due)
-        )
-
+        self.log.info("The tasks of unchanged objects, and of those not chosen, are skipped.")
+        forced, idle = sorted(map(str, work.forced)), sorted(map(str, target.plan.objects.keys() - due))
+        leave_pin(context, Pin(plan_id=target.plan.plan_id, graph_id=self.graph_id, forced=forced, idle=idle))
         absent = bystanders(target.plan, due)
         skipped = {task for task, names in self.duties.items() if absent.issuperset(names)}
-        idle = target.plan.objects.keys() - due
-        leave_pin(
-            context,
-            Pin(plan_id=target.plan.plan_id, graph_id=self.graph_id, force=choice.force, idle=sorted(map(str, idle))),
-        )
         if skipped:
             raise DownstreamTasksSkipped(tasks=sorted(skipped))  # type: ignore[no-untyped-call]
 

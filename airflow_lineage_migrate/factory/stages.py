@@ -13,14 +13,17 @@ from airflow_lineage_migrate.operators.pin import Placement, read_pin
 
 
 class StartStageOperator(TriggerDagRunOperator):
-    """Starts even after another schema failed: the objects that depend on the failure stop by themselves."""
+    """Starts even after another schema failed: the objects that depend on the failure stop by themselves.
+
+    Cleared, it runs the schema again.
+    """
 
     def __init__(self, *, placement: Placement, **kwargs: Any) -> None:
         super().__init__(
             task_display_name="Start",
             trigger_run_id="{{ run_id }}",
             logical_date=None,
-            skip_when_already_exists=True,
+            reset_dag_run=True,
             trigger_rule="all_done",
             **kwargs,
         )
@@ -48,6 +51,6 @@ class StageSensor(BaseSensorOperator):
         state = context["ti"].get_dagrun_state(self.stage_dag_id, context["run_id"])
         if state == "failed":
             raise AirflowFailException(
-                f"An object failed in the DAG {self.stage_dag_id}. Clear it there, and then clear this task."
+                f"An object failed in the DAG {self.stage_dag_id}. To try again, clear the Start task before this one."
             )
         return state == "success"

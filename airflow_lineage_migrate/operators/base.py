@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -29,6 +29,9 @@ RESCHEDULE_SECONDS = 15
 class MigrationOperator(BaseOperator):
     """`config` is the path of a migration file, which is read when the task runs; `warehouse` overrides the file's."""
 
+    _killed = False
+    _cancel: Callable[[], object] | None = None
+
     def __init__(
         self, *, config: Path | str, warehouse: str | None = None, placement: Placement | None = None, **kwargs: Any
     ) -> None:
@@ -37,9 +40,8 @@ class MigrationOperator(BaseOperator):
         self.warehouse = warehouse
         self.placement = placement
 
-    _cancel: Callable[[], object] | None = None
-
     def on_kill(self) -> None:
+        self._killed = True
         if self._cancel:
             self.log.warning("Cancelling the running query.")
             self._cancel()
@@ -70,13 +72,16 @@ class MigrationOperator(BaseOperator):
     def cancellable(self, work: Callable[[], Done], cancel: Callable[[], object]) -> Done:
         """Do `work` on a thread. A timeout then strikes this one, which can cancel the query before any ROLLBACK."""
         self._cancel = cancel
+        if self._killed:
+            raise AirflowException("The task was stopped before its work began.")
         with ThreadPoolExecutor(1) as pool:
             future = pool.submit(work)
             try:
                 return future.result()
             finally:
-                if not future.done():
+                while not future.done():  # A cancel that falls between two queries stops neither.
                     self.on_kill()
+                    wait([future], timeout=5)
                 self._cancel = None
 
     def _log_event(self, event: Event) -> None:

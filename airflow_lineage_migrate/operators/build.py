@@ -41,7 +41,7 @@ class BuildOperator(MigrationOperator):
             _stop_below_a_failure(context, name, placement)
             if str(name) in pin["idle"]:
                 raise AirflowSkipException(f"{name} is unchanged, or was not chosen for this run.")
-            force = pin["force"] or context["ti"].try_number > 1  # Whoever clears a task wants it built again.
+            force = str(name) in pin["forced"] or self._reloads_on_rerun(context, placement)
             with self.open_target(context, self.settings("target"), pin["plan_id"], only=name) as target:
                 self._check_action(target, name)
                 outcome = self.cancellable(lambda: build_object(target, name, force), target.cancel)
@@ -51,6 +51,14 @@ class BuildOperator(MigrationOperator):
     def get_openlineage_facets_on_complete(self, task_instance: object) -> object:
         """Called by the OpenLineage provider, when it is installed."""
         return self._provenance.as_openlineage() if self._provenance else None
+
+    def _reloads_on_rerun(self, context: Context, placement: Placement) -> bool:
+        """Whoever clears a table's task wants it loaded again.
+
+        Not so for a view, whose re-creation takes the edges of the tables below it, nor in the DAG of one schema, which
+        is cleared whole to mend one failure.
+        """
+        return context["ti"].try_number > 1 and self.action != "ddl" and placement.pin.dag_id == self.dag_id
 
     def _check_action(self, target: Target, name: Name) -> None:
         planned = target.plan.objects.get(name)
@@ -83,7 +91,7 @@ def _stop_below_a_failure(context: Context, name: Name, placement: Placement) ->
     if failed:
         raise AirflowFailException(
             f"{name} was left as it is, because {listing(failed)} was not built. "
-            f"Mend that in the DAG {placement.after[failed[0]].dag_id}, and then clear this task."
+            f"The cause is in the DAG {placement.after[failed[0]].dag_id}."
         )
 
 

@@ -40,7 +40,7 @@ class ImportPlanOperator(MigrationOperator):
         if builds:
             selection = Selection(tuple(Pattern.parse(str(task.source_name)) for task in builds))
             self.cancellable(lambda: start_run(target, selection), target.cancel)
-        leave_pin(context, Pin(plan_id=target.plan.plan_id, graph_id="", force=False, idle=[]))
+        leave_pin(context, Pin(plan_id=target.plan.plan_id, graph_id="", forced=[], idle=[]))
 
     def _wanted_plan(self, context: Context, config: Config) -> str | None:
         for task in relatives(self, upstream=True):

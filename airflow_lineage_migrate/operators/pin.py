@@ -18,7 +18,7 @@ FAILED = ("failed", "upstream_failed")
 class Pin(TypedDict):
     plan_id: str
     graph_id: str  # empty in a hand-written DAG
-    force: bool
+    forced: list[str]  # objects to rebuild even if they are unchanged
     idle: list[str]  # unchanged or not chosen: their tasks skip themselves, also when cleared along with a failed one
 
 

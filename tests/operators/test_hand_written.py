@@ -3,8 +3,11 @@
 import json
 
 import pytest
+from airflow.models import TaskReschedule
+from airflow.utils.session import create_session
 
 from airflow_lineage_migrate.operators.report import XCOM_KEY, unpack
+from airflow_lineage_migrate.target import poll_finish
 from tests.support.airflow import BAD_VALUE, FILLING_ORDERS, SHOP_MODELS, TestedRun
 
 pytestmark = pytest.mark.usefixtures("airflow_database")
@@ -106,3 +109,24 @@ def test_a_timeout_cancels_the_query(modelled):
     assert any("SYSTEM$CANCEL_ALL_QUERIES" in text for text in modelled.accounts.statements("target"))
     modelled.run()
     modelled.assert_same("MART.ORDERS")
+
+
+def test_waiting_for_lineage_gives_the_worker_slot_back(modelled, monkeypatch):
+    polls = []
+
+    def late_once(target):
+        polls.append(target)
+        return poll_finish(target) if len(polls) > 1 else None
+
+    monkeypatch.setattr("airflow_lineage_migrate.target.poll_finish", late_once)
+    modelled.plan()
+    done = run(
+        modelled,
+        """
+    sales = CtasOperator(task_id="sales", object_name="PROD.RAW.SALES")
+    ImportPlanOperator(task_id="import") >> sales >> VerifyLineageOperator(task_id="verify", poke_interval=0)
+    """,
+    )
+    assert (done.states["verify"], done.tasks["verify"].try_number) == ("success", 1)
+    with create_session() as session:
+        assert session.query(TaskReschedule).filter_by(ti_id=done.tasks["verify"].id).count() == 1

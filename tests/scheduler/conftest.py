@@ -1,4 +1,4 @@
-"""One real Airflow for all these tests. Each starts from, and leaves, a migrated shop with no run in flight."""
+"""A real Airflow whose schedule has planned and built the shop once."""
 
 import json
 from contextlib import closing
@@ -8,7 +8,7 @@ import pytest
 
 from airflow_lineage_migrate.demo.accounts import own_environment
 from airflow_lineage_migrate.demo.local_airflow import LocalAirflow
-from airflow_lineage_migrate.demo.processes import Processes
+from airflow_lineage_migrate.demo.processes import Processes, interruptible
 from tests.support.accounts import Accounts
 from tests.support.airflow import SHOP_MODELS
 from tests.support.migration import SHOP, Migration
@@ -59,11 +59,16 @@ class Nightly:
         return run_id
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def _nightly(tmp_path_factory, certificate):
     folder = tmp_path_factory.mktemp("nightly")
     accounts = Accounts(tmp_path_factory.mktemp("sandbox"), certificate)
-    with pytest.MonkeyPatch.context() as patch, closing(accounts), Processes(folder / "logs") as processes:
+    with (
+        interruptible(),
+        pytest.MonkeyPatch.context() as patch,
+        closing(accounts),
+        Processes(folder / "logs") as processes,
+    ):
         for name, value in accounts.env.items():
             patch.setenv(name, value)
         shop = Migration(accounts, folder, patch)

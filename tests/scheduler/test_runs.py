@@ -1,9 +1,15 @@
+"""These share one Airflow, and the last two change its migration."""
+
 import json
+import os
+import re
 
 import httpx
 import pytest
+from playwright.sync_api import expect
 
 from tests.support.airflow import BAD_VALUE, BUYERS, FEEDBACK, FILLING_ORDERS, ORDERS, SALES, SHOP_OBJECTS, TOWNS
+from tests.support.browser import CHROMIUM, logged_in_page
 
 pytestmark = pytest.mark.scheduler
 
@@ -55,6 +61,38 @@ def test_one_schema_is_triggered_and_its_failed_table_is_cleared_and_finished(ni
     states = nightly.finish(run_id)
     assert [states[name] for name in SHOP_OBJECTS] == ["skipped", "skipped", "success", "success", "skipped"]
     assert "Not a number" not in nightly.airflow.report("shop", run_id)
+    nightly.shop.assert_same("MART.ORDERS")
+
+
+@pytest.mark.skipif(not CHROMIUM and os.environ.get("CI") != "true", reason="chromium is not on PATH")
+def test_an_operator_triggers_one_schema_reads_the_report_and_clears_the_failed_table(nightly):
+    assert CHROMIUM, "CI must install chromium"
+    airflow, known = nightly.airflow, nightly.airflow.runs("shop")
+    fault = nightly.shop.accounts.inject("error", "target", pattern=FILLING_ORDERS, **BAD_VALUE)
+    with logged_in_page(airflow) as page:
+        page.goto("/dags/shop")
+        page.get_by_role("button", name="Trigger Dag").click()
+        form = page.get_by_role("dialog")
+        form.get_by_role("combobox").click()
+        page.get_by_role("option", name="PROD.MART").click()
+        form.get_by_role("checkbox", name="Force").locator("..").click()
+        form.get_by_role("button", name="Trigger", exact=True).click()
+        run_id = nightly.next_run("shop", known)
+        states = nightly.finish(run_id, state="failed")
+        assert (states[SALES], states[ORDERS]) == ("skipped", "failed")
+
+        page.goto(f"/dags/shop/runs/{run_id}")
+        page.get_by_role("link", name="Lineage report").click()
+        expect(page.frame_locator("iframe").get_by_text("Not a number").first).to_be_visible(timeout=120_000)
+        address = airflow.url + page.locator("iframe").get_attribute("src")
+        assert page.context.browser.new_page().goto(address).status == 401
+
+        fault.release()
+        page.goto(f"/dags/shop/runs/{run_id}/tasks/{ORDERS}")
+        page.get_by_role("button", name=re.compile("to clear|Clear Task Instance")).click()
+        page.get_by_role("dialog").get_by_role("button", name="Confirm").click()
+        nightly.wait_for("the second try", lambda: airflow.tasks("shop", run_id)[ORDERS]["try_number"] == 2)
+        assert nightly.finish(run_id)[ORDERS] == "success"
     nightly.shop.assert_same("MART.ORDERS")
 
 
@@ -114,3 +152,9 @@ def test_with_a_dag_for_each_schema_a_failure_stops_only_what_needs_it(nightly):
     assert nightly.states(run_id, "shop__PROD-MART")[ORDERS] == "failed"
     assert f"because {ORDERS} was not built" in nightly.airflow.log("shop__PROD-RAW-part2", run_id, FEEDBACK)
     assert "Not a number" in nightly.airflow.report("shop", run_id)
+
+    shop.accounts.clear_faults()
+    nightly.clear(run_id, "start_PROD-MART")
+    nightly.finish(run_id)
+    assert nightly.states(run_id, "shop__PROD-MART")[ORDERS] == "success"
+    shop.assert_same("RAW.FEEDBACK")
