@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 
 from airflow_lineage_migrate.errors import SqlError
 from airflow_lineage_migrate.repo.markers import HOLE
-from airflow_lineage_migrate.sql.split import iter_statements
+from airflow_lineage_migrate.sql.split import iter_statements, scan
 from airflow_lineage_migrate.trace.database.bodies import BodyReader
 from airflow_lineage_migrate.trace.database.catalog import NOW, Catalog, Context, Table, folded
 from airflow_lineage_migrate.trace.database.headers import Header, read_header
@@ -129,6 +129,7 @@ class Database:
             if (context.location.path, seed[1]) in self._seeded:
                 return
             self._seeded.add((context.location.path, seed[1]))
+            sql = seed[0] + _first_row(sql[seed.end() :], context.dialect)
         self._jobs.append(_Job(sql, replace(context, local=dict(context.local)), kind))
 
     def _define(self, header: Header, words: Words, context: Context) -> None:
@@ -193,6 +194,17 @@ class Database:
             node.gone = all(table.hidden and not _is_read(table, node) for table in written)
         else:
             node.gone = node.kind is Kind.JOB and node.location in self.catalog.stale_places
+
+
+def _first_row(rows: str, dialect: str | None) -> str:
+    depth = 0
+    for token in scan(rows, dialect):
+        depth += (token.key == "(") - (token.key == ")")
+        if token.key == "," and not depth and rows.lstrip().startswith("("):
+            return rows[: token.start]
+        if token.key == "ON" and not depth:  # ON CONFLICT has commas of its own.
+            break
+    return rows
 
 
 def _is_read(table: Node, writer: Node) -> bool:

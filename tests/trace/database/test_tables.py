@@ -186,3 +186,9 @@ def test_a_star_over_an_unknown_table_hands_each_name_on():
 def test_a_chain_of_views_needs_no_recursion():
     views = "".join(f"CREATE VIEW v{n} AS SELECT id FROM v{n - 1};" for n in range(1200, 0, -1))
     assert len(down(read({"a.sql": views}), "v0.id")) == 1200
+
+
+def test_a_dump_larger_than_any_query_is_still_a_source():
+    rows = "INSERT INTO orders (id, note) VALUES " + f"(1, '{'x' * 1000}'), " * 2500 + "(2, '')"
+    repository = read({"1.sql": ORDERS, "rows.sql": rows})
+    assert (up(repository, "orders.note"), unseen(repository, "orders.note")) == ({"rows.sql"}, [])
