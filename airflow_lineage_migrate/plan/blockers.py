@@ -37,6 +37,13 @@ class Blocked(Exception):
         return {"objects": {str(name): self.settings or {"action": "copy"}}}
 
 
+class Withheld(Blocked):
+    """A copy is no cure: the object would bring what it must not, or cannot be read at all."""
+
+    def _own_patch(self, name: Name, kind: str) -> Mapping[str, object]:
+        return {"exclude": [str(name)]}
+
+
 class Unresolved(Blocked):
     """The SQL that built a table is missing or cannot be replayed. Another source of SQL, or a copy, cures it."""
 

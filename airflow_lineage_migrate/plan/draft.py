@@ -19,6 +19,7 @@ class Draft:
     previous: Plan | None
     found: Mapping[Name, Found]
     shown: Mapping[Name, list[Rewritten]]
+    renames: Mapping[Name, list[Ran]]  # of each object that was looked at, excluded ones too
     archive: Mapping[Name, Mapping[str, Record]]  # as the last plan left it
 
     def left_out(self, name: Name) -> list[tuple[Ran, str]]:

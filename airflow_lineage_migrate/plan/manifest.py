@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from airflow_lineage_migrate.config import Config
 from airflow_lineage_migrate.errors import UsageError, listing
 from airflow_lineage_migrate.names import Name, spell
-from airflow_lineage_migrate.plan.blockers import Blocked
+from airflow_lineage_migrate.plan.blockers import Blocked, Withheld
 from airflow_lineage_migrate.plan.model import Plan, PlannedObject, Recipe
 from airflow_lineage_migrate.textfile import read_text
 
@@ -84,11 +84,10 @@ def unapproved(planned: PlannedObject, approved: Mapping[Name, Leaving]) -> Bloc
     beyond = Leaving.of(planned).beyond(approved.get(planned.name))
     if not beyond:
         return None
-    return Blocked(
+    return Withheld(
         "it is outside the approved manifest",
         f"The approved manifest does not cover {beyond}. Have a new one approved "
         "(`lineage-migrate plan --dry-run --manifest FILE`), or exclude the object.",
-        patch={"exclude": [str(planned.name)]},
     )
 
 

@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 from airflow_lineage_migrate.errors import listing
-from airflow_lineage_migrate.plan.blockers import Blocked
+from airflow_lineage_migrate.names import spell
+from airflow_lineage_migrate.plan.blockers import Blocked, Withheld
 from airflow_lineage_migrate.plan.found import Found
 from airflow_lineage_migrate.plan.table import PolicyAttachment
 from airflow_lineage_migrate.sql.ddl import Policy
+from airflow_lineage_migrate.sql.statement import Statement
+from airflow_lineage_migrate.sql.tokens import words_in
 
 
 def check_policies(found: Found) -> None:
@@ -30,6 +35,13 @@ def check_policies(found: Found) -> None:
         found.warnings.append(f"The target does not get its {listing(undecided)}; values may arrive masked, or not.")
     if found.omitted:
         found.warnings.append(f"These columns stay at home: {listing(sorted(found.omitted), 20)}.")
+
+
+def refuse_omitted_columns(statement: Statement, upstream: Found, omitted: Collection[str]) -> None:
+    """What was built from an omitted column holds its values, so it stays home too."""
+    if omitted and (statement.takes_all_columns or not words_in(statement.text).isdisjoint(omitted)):
+        columns = listing(spell(*upstream.name, column) for column in sorted(omitted))
+        raise Withheld(f"{columns} must stay home", f"It reads {columns}, which on_policy leaves at home.")
 
 
 def attachments(found: Found) -> tuple[PolicyAttachment, ...]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from airflow_lineage_migrate.errors import SqlError, UsageError, listing
 from airflow_lineage_migrate.names import Name
-from airflow_lineage_migrate.plan.blockers import Blocked, Unresolved
+from airflow_lineage_migrate.plan.blockers import Blocked, Unresolved, Withheld
 from airflow_lineage_migrate.plan.catalog import VIEW_KINDS
 from airflow_lineage_migrate.plan.deciding import choose_replay, give_up, is_base, read_definition_needs
 from airflow_lineage_migrate.plan.found import Found
@@ -87,17 +87,14 @@ class Discovery:
         for found in layer:
             try:
                 if found.name in texts and len(texts[found.name]) < max(1, len(found.entry.signatures)):
-                    raise Blocked(
+                    raise Withheld(
                         "the definition is hidden",
                         "The source role may not read its definition. Plan with a role that owns it.",
-                        patch={"exclude": [str(found.name)]},
                     )
                 found.definitions = [read_definition(text) for text in texts.get(found.name, ())]
                 read_definition_needs(found, self.resolver)
             except SqlError as error:
-                found.blocked = Blocked(
-                    "the definition is not understood", f"In its DDL: {error}", patch={"exclude": [str(found.name)]}
-                )
+                found.blocked = Withheld("the definition is not understood", f"In its DDL: {error}")
             except Blocked as blocked:
                 found.blocked = blocked
 
@@ -114,7 +111,8 @@ class Discovery:
             elif not is_base(found, history, self.resolver):
                 choose_replay(found, history, self.resolver)
             elif gone := sorted(
-                {str(work.names[-1]) for work in history.work if not work.temporary} - {str(found.name)}
+                {str(work.names[-1]) for work in history.work if not (work.temporary or work.is_variable)}
+                - {str(found.name)}
             ):
                 found.warnings.append(f"Copied as a base table: it was filled from {listing(gone)}, now gone.")
             else:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Mapping, Set
 from datetime import datetime, timedelta
 
 from airflow_lineage_migrate.names import Name, Parts
-from airflow_lineage_migrate.plan.blockers import Blocked
+from airflow_lineage_migrate.plan.blockers import Withheld
 from airflow_lineage_migrate.plan.catalog import VIEW_KINDS
 from airflow_lineage_migrate.plan.found import Found, SeenEdge
 from airflow_lineage_migrate.plan.model import Edge
@@ -92,7 +92,7 @@ class EdgeReader:
             raise error
         elif not found.blocked:
             detail = f"GET_LINEAGE refused it: {error} If a job replaced it meanwhile, plan again."
-            found.blocked = Blocked("its lineage cannot be read", detail, patch={"exclude": [str(found.name)]})
+            found.blocked = Withheld("its lineage cannot be read", detail)
 
     def _through_temporary_tables(
         self, objects: Collection[Found], answers: Mapping[Parts, list[Neighbour]]

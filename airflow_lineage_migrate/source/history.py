@@ -77,7 +77,7 @@ class History:
         return ((name, min(filter(None, (since, created)), default=_EVER)) for name in relation.names)
 
     def wants_of_slice(self, found: Slice) -> Iterator[Want]:
-        for relation in (found.table, *found.work):
+        for relation in (found.table, *(work for work in found.work if not work.is_variable)):
             yield from self.wants_of_relation(relation)
         first = min((ran.record.started for ran in found.writes), default=_EVER)
         for name in found.inputs:

@@ -97,7 +97,9 @@ def make_draft(session: Session, config: Config, progress: Say, check_approved: 
         _block_unapproved(compiled, approved, context)
     plan = _plan(compiled, context, previous, _warnings(discovery))
     shown = {name: compiled[name].shown for name, planned in plan.objects.items() if planned.buildable}
-    return Draft(plan, previous, discovery.found, shown, archive)
+    looked_at = [*discovery.found, *resolver.renamed_from_excluded]
+    renames = {name: moves for name in looked_at if (moves := history.timeline.current(name).moves)}
+    return Draft(plan, previous, discovery.found, shown, renames, archive)
 
 
 def _publish_once(session: Session, config: Config, progress: Say) -> Draft:

@@ -9,7 +9,7 @@ from airflow_lineage_migrate.names import Name, identifier
 from airflow_lineage_migrate.plan.blockers import Unresolved
 from airflow_lineage_migrate.plan.draft import Draft
 from airflow_lineage_migrate.plan.history.layouts import column_changes
-from airflow_lineage_migrate.plan.history.records import Record
+from airflow_lineage_migrate.plan.history.records import Ran, Record
 from airflow_lineage_migrate.plan.history.slicing import Slice
 from airflow_lineage_migrate.plan.model import Plan
 from airflow_lineage_migrate.plan.places import SCHEMA, SHARED_TABLES, Places
@@ -150,21 +150,29 @@ def _add_shares(
 
 
 def _worth_keeping(draft: Draft) -> archive.Archive:
-    """For each table, the records that its replay rests on. A blocked table keeps those it had."""
-    return {
-        name: dict(_records(found.history)) if found.replay is found.history else {}
-        for name, found in draft.found.items()
-        if found.history and not found.blocked and (found.replay is found.history or not (found.replay or found.waived))
-    }
+    """For each table, the records that its replay rests on, and its renames, by which `exclude` knows it."""
+    kept: dict[Name, dict[str, Record]] = {}
+    for name, found in draft.found.items():
+        if found.history and not found.blocked and found.replay is found.history:
+            kept[name] = _records(_statements_behind(found.history))
+        elif not (found.blocked or found.replay or found.waived):  # Those keep the records that they had.
+            kept[name] = {}
+    for name, moves in draft.renames.items():
+        kept[name] = {**kept.get(name, draft.archive.get(name, {})), **_records(moves)}
+    return kept
 
 
-def _records(history: Slice) -> Iterator[tuple[str, Record]]:
+def _statements_behind(history: Slice) -> list[Ran]:
     own = [history.table, *history.work]
     inputs = [history.timeline.current(name) for name in history.inputs]
     statements = [*history.writes, *(relation.creation for relation in own if relation.creation)]
-    statements += [ran for relation in (*own, *inputs) for ran in (*relation.moves, *column_changes(relation))]
-    for ran in statements:
-        yield (
-            ran.record.where,
-            replace(ran.record, text=ran.leading_comments + ran.text, binds=None, settings=dict(ran.settings)),
+    return statements + [ran for relation in (*own, *inputs) for ran in (*relation.moves, *column_changes(relation))]
+
+
+def _records(statements: list[Ran]) -> dict[str, Record]:
+    return {
+        ran.record.where: replace(
+            ran.record, text=ran.leading_comments + ran.text, binds=None, settings=dict(ran.settings)
         )
+        for ran in statements
+    }

@@ -20,7 +20,10 @@ def selected_names(resolver: Resolver) -> set[Name]:
             raise UsageError(f"select: {pattern} matches only {listing(matched)}, outside the map. Add it to map.")
         names.update(filter(resolver.can_move, matched))
     if not names:
-        raise UsageError("All that select matches is also under exclude or external. Narrow one of those.")
+        raise UsageError(
+            "All that select matches is also under exclude or external. Narrow one of those. To withdraw all that "
+            "an earlier plan shares, run `lineage-migrate cleanup`."
+        )
     return names
 
 

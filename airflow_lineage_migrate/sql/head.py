@@ -17,11 +17,11 @@ from airflow_lineage_migrate.sql.ddl import Definition, at_constraint, read_colu
 from airflow_lineage_migrate.sql.tokens import Tokens
 
 Verb = Literal[
-    "insert", "insert_many", "merge", "update", "delete", "truncate", "load",
+    "insert", "insert_many", "merge", "update", "delete", "truncate", "load", "blind_write",
     "create", "drop", "undrop", "rename", "swap", "columns", "other_ddl",
     "begin", "commit", "rollback", "set", "unset", "alter_session", "use", "select", "other",
 ]  # fmt: skip
-WRITES = frozenset({"insert", "insert_many", "merge", "update", "delete", "truncate", "load"})
+WRITES = frozenset({"insert", "insert_many", "merge", "update", "delete", "truncate", "load", "blind_write"})
 DDL = frozenset({"create", "drop", "undrop", "rename", "swap", "columns", "other_ddl"})
 
 _PARTIAL_OVERWRITE = re.compile(r"DELETING\s+WHERE", re.IGNORECASE)
@@ -68,13 +68,13 @@ class Head:
 
 
 def read_head(text: str) -> Head:
-    """Never raises: a head that cannot be read has the verb `other`."""
-    tokens = Tokens(text)
+    """Never raises. A head that cannot be read is `other`, or `blind_write` if it began as a write."""
+    tokens, first = Tokens(text), ""
     try:
         first = tokens.take().key
         return _READERS[first](tokens) if first in _READERS else Head(_PLAIN_VERBS.get(first, "other"))
     except SqlError:
-        return Head("other")
+        return Head("blind_write" if first.lower() in WRITES else "other")
 
 
 def _insert(tokens: Tokens) -> Head:

@@ -63,6 +63,14 @@ class Statement:
     bare_calls: tuple[Reference, ...]  # `f(x)`: built in, unless the schema has a function of that name
 
     @property
+    def takes_all_columns(self) -> bool:
+        """Whether a `*` or a natural join makes it depend on columns that it does not name."""
+        return any(
+            node.method == "NATURAL" if isinstance(node, exp.Join) else not isinstance(node.parent, exp.Count)
+            for node in self.tree.find_all(exp.Star, exp.Join)
+        )
+
+    @property
     def names(self) -> tuple[Reference, ...]:
         return (*self.references, *self.bare_calls)
 

@@ -10,6 +10,10 @@ from airflow_lineage_migrate.sql.edit import Edit
 from airflow_lineage_migrate.sql.split import Token, scan
 from airflow_lineage_migrate.sql.tokens import Tokens, string_value
 
+_EVALUATED = frozenset(
+    {"SELECT", "NEXTVAL", "RANDOM", "UUID_STRING", "SYSDATE", "GETDATE", "SYSTIMESTAMP", "LOCALTIME", "LOCALTIMESTAMP"}
+)
+
 
 def variable_edits(text: str, variables: Mapping[str, str]) -> Iterator[Edit]:
     """`$cutoff` becomes its value. `$1` is a column, and stays."""
@@ -71,13 +75,19 @@ def read_assignments(text: str) -> dict[str, str]:
     return values
 
 
+def is_constant(value: str) -> bool:
+    """Whether it means the same wherever and whenever it is evaluated."""
+    keys = [token.key for token in scan(value)]
+    return not any(key in _EVALUATED or key.startswith("CURRENT_") for key in keys)
+
+
 def _as_operand(expression: str) -> str:
-    tokens = list(scan(expression))
-    if len(tokens) == 1:
-        return expression
-    if tokens and all(token.key in ("'", "|") for token in tokens):  # IDENTIFIER() takes a constant only.
-        return literal("".join(string_value(expression[t.start : t.end]) for t in tokens if t.key == "'"))
-    return f"({expression})"
+    tokens = [token for token in scan(expression) if token.key not in ("|", "||", "(", ")", ",", "CONCAT")]
+    joins = "||" in expression or "CONCAT" in expression.upper() or [token.key for token in tokens] == ["'"]
+    if joins and all(token.key == "'" or token.key.isdigit() for token in tokens):  # IDENTIFIER() takes a constant.
+        texts = (expression[token.start : token.end] for token in tokens)
+        return literal("".join(text if text.isdigit() else string_value(text) for text in texts))
+    return expression if expression.isalnum() else f"({expression})"
 
 
 def read_parameters(text: str) -> dict[str, str | None]:

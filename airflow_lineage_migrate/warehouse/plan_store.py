@@ -65,7 +65,8 @@ def delete_statements(table: TableNamer, plans: Collection[str]) -> list[str]:
 
 def read_published(session: Session, table: TableNamer) -> Iterator[tuple[Name, str]]:
     """Each object whose SQL or columns a plan holds, with that plan's id."""
-    query = f"SELECT name, plan_id FROM {table('OBJECTS').sql} WHERE CONTAINS(detail, '\"columns\":') OR statement_count > 0"
+    holds_any = """statement_count > 0 OR CONTAINS(detail, '"columns":')"""
+    query = f"SELECT name, plan_id FROM {table('OBJECTS').sql} WHERE {holds_any}"
     return ((Name.parse(row["name"]), row["plan_id"]) for row in session.stream(query))
 
 

@@ -41,8 +41,10 @@ def test_omitted_columns_are_not_even_in_the_share(shop):
     assert shop.target("SELECT COUNT(*) FROM SEEN.INFORMATION_SCHEMA.COLUMNS WHERE column_name = 'TOWN'") == [(0,)]
 
 
-def test_a_statement_that_names_an_omitted_column_is_blocked(shop):
-    shop.source("CREATE TABLE towns AS SELECT town FROM raw.buyers")
+@pytest.mark.parametrize("reader", ["TABLE towns AS SELECT town", "TABLE towns AS SELECT *", "VIEW towns AS SELECT *"])
+def test_what_reads_an_omitted_column_is_blocked(shop, reader):
+    shop.source(f"CREATE {reader} FROM raw.buyers")
+    shop.configure(on_unresolved="copy")
     protect(shop)
     shop.configure(objects={"PROD.RAW.BUYERS": {"on_policy": "omit_columns"}})
     assert "PROD.RAW.BUYERS.TOWN" in shop.plan(status=1)["MART.TOWNS"]["reason"]

@@ -101,6 +101,17 @@ def test_a_database_too_large_for_one_listing_is_read_by_schema(shop):
 @pytest.mark.parametrize("function", ["GET_LINEAGE", "GET_DDL"])
 def test_one_object_that_snowflake_refuses_blocks_only_itself(shop, function):
     shop.source(f"{TABLE}; CREATE TABLE u AS SELECT id FROM raw.sales")
-    shop.accounts.inject("error", "source", pattern=rf"{function}\([^)]*MART\.U'", code=1234, sqlstate="22023", times=0)
+    shop.accounts.inject(
+        "error", "source", pattern=rf"{function}\(('TABLE', )?'PROD.MART.U'", code=1234, sqlstate="22023", times=0
+    )
     done = shop.plan(status=1)
     assert (done["MART.T"]["action"], done["MART.U"]["action"]) == ("replay", "blocked")
+
+
+def test_a_former_name_is_remembered_after_the_history_forgets_it(shop, monkeypatch):
+    shop.source(f"{TABLE}; ALTER TABLE raw.buyers RENAME TO mart.people")
+    shop.configure(exclude=["PROD.RAW.BUYERS"])
+    shop.plan()
+    monkeypatch.setattr("airflow_lineage_migrate.source.history.read_history", lambda *_: [])
+    monkeypatch.setattr("airflow_lineage_migrate.source.planning.read_recent_history", lambda *_: [])
+    assert "MART.PEOPLE" not in shop.plan()

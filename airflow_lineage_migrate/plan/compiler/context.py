@@ -11,6 +11,7 @@ from airflow_lineage_migrate.plan.found import Found
 from airflow_lineage_migrate.plan.history.timeline import Timeline
 from airflow_lineage_migrate.plan.model import Step
 from airflow_lineage_migrate.plan.places import Places
+from airflow_lineage_migrate.plan.policies import refuse_omitted_columns
 from airflow_lineage_migrate.plan.resolver import Resolver
 from airflow_lineage_migrate.sql.edit import Edit, apply_edits
 from airflow_lineage_migrate.sql.statement import Statement, analyse
@@ -50,5 +51,8 @@ class Context:
         edits = self.routine_edits(statement, schema)
         for reference in statement.references:
             if reference.role == "read":
-                edits += reference.rename(self.resolver.target(self.resolver.relation(reference.parts, schema)))
+                name = self.resolver.relation(reference.parts, schema)
+                edits += reference.rename(self.resolver.target(name))
+                if upstream := self.found.get(name):
+                    refuse_omitted_columns(statement, upstream, upstream.omitted)
         return apply_edits(text, edits)

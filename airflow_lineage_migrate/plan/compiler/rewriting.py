@@ -11,13 +11,14 @@ from airflow_lineage_migrate.names import Name, identifier, spell
 from airflow_lineage_migrate.plan.blockers import Unresolved
 from airflow_lineage_migrate.plan.compiler.context import Context, Rewritten
 from airflow_lineage_migrate.plan.compiler.session_values import session_edits
-from airflow_lineage_migrate.plan.compiler.storage import Storage, takes_all_columns
+from airflow_lineage_migrate.plan.compiler.storage import Storage
 from airflow_lineage_migrate.plan.found import Found
 from airflow_lineage_migrate.plan.history.layouts import layout_then
 from airflow_lineage_migrate.plan.history.records import Ran
 from airflow_lineage_migrate.plan.history.slicing import understand
 from airflow_lineage_migrate.plan.history.timeline import Relation
 from airflow_lineage_migrate.plan.model import Step
+from airflow_lineage_migrate.plan.policies import refuse_omitted_columns
 from airflow_lineage_migrate.sql.edit import Edit, apply_edits
 from airflow_lineage_migrate.sql.head import Into
 from airflow_lineage_migrate.sql.statement import Reference, Statement
@@ -107,12 +108,14 @@ class Rewriter:
             return ""
         at_source = [column.name for column in found.definitions[0].columns]
         is_live = self.storage.chosen.timeline.live_name(relation) is not None
-        then = layout_then(relation, moment, at_source, is_live)
-        layout = {old: None if new in found.omitted else new for old, new in then.items()}
-        if list(layout.items()) == [(column, column) for column in found.columns]:
+        layout = layout_then(relation, moment, at_source, is_live)
+        refuse_omitted_columns(
+            statement, found, [old for old, new in layout.items() if new and new not in found.columns]
+        )
+        if list(layout.items()) == [(column, column) for column in at_source]:
             return ""
-        changed = {old for old, new in layout.items() if old != new} | (set(found.columns) - layout.keys())
-        takes_all = takes_all_columns(statement)
+        changed = {old for old, new in layout.items() if old != new} | (set(at_source) - layout.keys())
+        takes_all = statement.takes_all_columns
         if not takes_all and changed.isdisjoint(words_in(statement.text)):
             return ""
         gone = [old for old, new in layout.items() if new is None]
@@ -121,6 +124,7 @@ class Rewriter:
         return ", ".join(
             identifier(old) if old == new else f"{identifier(new) if new else 'NULL'} AS {identifier(old)}"
             for old, new in layout.items()
+            if new is None or new in found.columns
         )
 
 
@@ -137,7 +141,7 @@ def _refuse_lost_columns(statement: Statement, table: Reference, name: Name, gon
         if column.upper() in named:
             raise Unresolved(
                 f"{spell(*name, column)} is gone",
-                f"{spell(*name, column)}, which {ran.record.label} read, was dropped since or is left at home.",
+                f"{spell(*name, column)}, which {ran.record.label} read, was dropped since.",
             )
 
 

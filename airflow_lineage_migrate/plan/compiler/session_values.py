@@ -7,7 +7,6 @@ from collections.abc import Iterator
 
 import pendulum
 
-from airflow_lineage_migrate.names import literal
 from airflow_lineage_migrate.plan.history.records import Ran
 from airflow_lineage_migrate.sql.edit import Edit
 from airflow_lineage_migrate.sql.values import context_edits
@@ -19,8 +18,7 @@ def session_edits(text: str, ran: Ran, original_clock: bool) -> Iterator[Edit]:
     record = ran.record
     if record.origin != "history" or not _MAY_ASK.search(text):
         return
-    known = {"DATABASE": record.database, "SCHEMA": record.schema, "USER": record.user, "ROLE": record.role}
-    yield from context_edits(text, {f"CURRENT_{k}": literal(v) for k, v in known.items() if v}, "session")
+    yield from context_edits(text, record.context, "session")
     if original_clock:
         yield from context_edits(text, _clock(ran), "clock")
 

@@ -17,7 +17,6 @@ from airflow_lineage_migrate.plan.history.records import Ran
 from airflow_lineage_migrate.plan.history.slicing import Slice, understand
 from airflow_lineage_migrate.plan.history.timeline import Relation
 from airflow_lineage_migrate.plan.places import Places
-from airflow_lineage_migrate.sql.statement import Statement
 from airflow_lineage_migrate.sql.tokens import words_in
 
 
@@ -66,11 +65,4 @@ class Storage:
             not isinstance(node.this, exp.Tuple | exp.Schema) for node in statement.tree.find_all(exp.Insert)
         )
         changed = {name for old, new in later for name in (old, new and new.name) if not (new and old == new.name)}
-        return not (by_position or (reads and takes_all_columns(statement)) or changed & words_in(statement.text))
-
-
-def takes_all_columns(statement: Statement) -> bool:
-    return any(
-        node.method == "NATURAL" if isinstance(node, exp.Join) else not isinstance(node.parent, exp.Count)
-        for node in statement.tree.find_all(exp.Star, exp.Join)
-    )
+        return not (by_position or (reads and statement.takes_all_columns) or changed & words_in(statement.text))

@@ -25,10 +25,14 @@ def input_changes(found: Slice, inputs: Iterable[Name], timeline: Timeline) -> t
             after += [name] if defined > last.ended else []
             continue
         lives = timeline.ever_named(name)
-        if any(first.order < ran.record.order < last.order for life in lives for ran in _changes(life, lives)):
-            between.append(name)
         today = timeline.current(name)
-        if any(ran.record.order > last.order for ran in _changes(today, lives)):
+        # A statement follows its input through a rename, unless another table took the name. A view never follows.
+        by_name = name in found.replaced or name not in found.inputs
+        moves = [ran for life in lives if by_name for ran in life.moves if ran.head.verb != "drop"]
+        changes = [*moves, *(ran for life in lives for ran in _changes(life, lives))]
+        if any(first.order < ran.record.order < last.order for ran in changes):
+            between.append(name)
+        if any(ran.record.order > last.order for ran in (*_changes(today, lives), *set(moves) & set(today.moves))):
             after.append(name)
         elif not any(ran.writes_rows for ran in today.events) and _altered_after(name, found.ordered[-1], timeline):
             # A pipe or a refresh leaves no statement, so all that is known is the time of its last change.

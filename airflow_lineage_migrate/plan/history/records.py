@@ -6,11 +6,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
+from airflow_lineage_migrate.names import literal
 from airflow_lineage_migrate.plan.model import Origin
 from airflow_lineage_migrate.sql.head import Head
 from airflow_lineage_migrate.sql.tokens import without_leading_comments
 
 KEPT_CHARACTERS = 100_000
+VARIABLES = "LINEAGE_MIGRATE$VARIABLES"  # The made-up database of the work tables that hold session variables.
 HISTORY_LAG = timedelta(hours=2)  # Well past the 45 minutes by which ACCOUNT_USAGE.QUERY_HISTORY may lag.
 
 
@@ -41,6 +43,12 @@ class Record:
     @property
     def cut(self) -> bool:
         return self.origin == "history" and len(self.text) >= KEPT_CHARACTERS
+
+    @property
+    def context(self) -> dict[str, str]:
+        """What CURRENT_USER() and its kin gave, as SQL."""
+        known = {"DATABASE": self.database, "SCHEMA": self.schema, "USER": self.user, "ROLE": self.role}
+        return {f"CURRENT_{key}": literal(value) for key, value in known.items() if value}
 
     @property
     def label(self) -> str:

@@ -4,15 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache
 
 from airflow_lineage_migrate.errors import SqlError
-from airflow_lineage_migrate.plan.history.records import Ran, Record
-from airflow_lineage_migrate.plan.model import SESSION_PARAMETERS
+from airflow_lineage_migrate.names import Name
+from airflow_lineage_migrate.plan.history.records import VARIABLES, Ran, Record
+from airflow_lineage_migrate.plan.model import SESSION_PARAMETERS, digest
 from airflow_lineage_migrate.sql.edit import apply_edits
 from airflow_lineage_migrate.sql.head import DDL, WRITES, read_head
 from airflow_lineage_migrate.sql.tokens import without_leading_comments, words_in
-from airflow_lineage_migrate.sql.values import bind_edits, read_assignments, read_parameters, variable_edits
+from airflow_lineage_migrate.sql.values import (
+    bind_edits,
+    context_edits,
+    is_constant,
+    read_assignments,
+    read_parameters,
+    variable_edits,
+)
 
 _MAX_VALUE_CHARACTERS = 100_000
 _head = lru_cache(maxsize=16_384)(read_head)
@@ -25,8 +34,7 @@ def follow_sessions(records: Iterable[Record], defaults: Mapping[str, str]) -> l
     for record in sorted(records, key=lambda record: record.order):
         if record.session not in sessions:
             sessions[record.session] = _Session(defaults)
-        if ran := sessions[record.session].run(record):
-            statements.append(ran)
+        statements += sessions[record.session].run(record)
     for session in sessions.values():
         session.end_transaction(None, "never committed")
     return statements
@@ -42,13 +50,16 @@ class _Session:
         self._in_transaction = False
         self._pending: list[Ran] = []  # the writes of the latest transaction
 
-    def run(self, record: Record) -> Ran | None:
+    def run(self, record: Record) -> list[Ran]:
         text = self._filled_in(record)
         ran = Ran(record, text, _head(text), record.settings or self._settings, "failed" if record.failed else "")
         verb = ran.head.verb
         if not record.failed and record.settings is None:
-            self._follow(ran)
-        return ran if verb in WRITES or (verb in DDL and ran.head.names) else None
+            with suppress(SqlError):  # What uses a variable that could not be read is blocked for lacking it.
+                if verb == "set":
+                    return self._assign(ran)
+                self._follow(ran)
+        return [ran] if verb in WRITES or (verb in DDL and ran.head.names) else []
 
     def end_transaction(self, by: Ran | None, void: str = "") -> None:
         for ran in self._pending if self._in_transaction else ():
@@ -70,9 +81,8 @@ class _Session:
         elif verb == "unset":
             words = words_in(ran.text)
             self._variables = {name: value for name, value in self._variables.items() if name not in words}
-        elif verb in ("set", "alter_session"):
-            with suppress(SqlError):  # What uses a variable that could not be read is blocked for lacking it.
-                self._set(ran)
+        elif verb == "alter_session":
+            self._set_parameters(ran)
 
     def _write(self, ran: Ran) -> None:
         if not self._in_transaction and self._pending and not self._same_transaction(ran):
@@ -83,13 +93,23 @@ class _Session:
     def _same_transaction(self, ran: Ran) -> bool:
         return ran.record.transaction != 0 and ran.record.transaction == self._pending[-1].record.transaction
 
-    def _set(self, ran: Ran) -> None:
-        if ran.head.verb == "set":
-            for name, value in read_assignments(ran.text).items():
-                self._variables[name] = value
-                if len(value) > _MAX_VALUE_CHARACTERS:  # SET x = $x + $x doubles it each time.
-                    del self._variables[name]
-            return
+    def _assign(self, ran: Ran) -> list[Ran]:
+        """A value that must be worked out, once and at this point, becomes a work table of one row."""
+        record, tables = ran.record, []
+        text = apply_edits(ran.text, context_edits(ran.text, record.context, "session"))
+        for name, value in read_assignments(text).items():
+            self._variables[name] = value
+            if len(value) > _MAX_VALUE_CHARACTERS:  # SET x = $x + $x doubles it each time.
+                del self._variables[name]
+            elif not is_constant(value):
+                table = Name(VARIABLES, "PUBLIC", f"V{digest(record.where, name).upper()}").sql
+                sql = f"CREATE TABLE {table} AS SELECT {value} AS VALUE"
+                own = replace(record, where=f"{record.where} (${name})", text=sql)
+                tables.append(Ran(own, sql, read_head(sql), ran.settings))
+                self._variables[name] = f"(SELECT VALUE FROM {table})"
+        return tables
+
+    def _set_parameters(self, ran: Ran) -> None:
         changed = read_parameters(ran.text)
         if "AUTOCOMMIT" in changed:
             self.end_transaction(ran)

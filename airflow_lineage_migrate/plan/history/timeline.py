@@ -10,7 +10,8 @@ from datetime import datetime, timedelta
 
 from airflow_lineage_migrate.names import Name, Parts, identifier
 from airflow_lineage_migrate.plan.catalog import Catalog, candidates
-from airflow_lineage_migrate.plan.history.records import Ran
+from airflow_lineage_migrate.plan.history.columns import effective_changes
+from airflow_lineage_migrate.plan.history.records import VARIABLES, Ran
 from airflow_lineage_migrate.sql.head import read_head
 from airflow_lineage_migrate.sql.tokens import Tokens
 
@@ -35,6 +36,10 @@ class Relation:
         return bool(self.creation and self.creation.head.temporary)
 
     @property
+    def is_variable(self) -> bool:
+        return self.names[0].database == VARIABLES
+
+    @property
     def is_view(self) -> bool:
         return bool(self.creation and self.creation.head.kind == "VIEW")
 
@@ -46,6 +51,7 @@ class Timeline:
         self._bindings: dict[_Key, list[tuple[int, Relation | None]]] = {}
         self._by_database: dict[str, list[_Key]] = defaultdict(list)
         self._dropped_containers: dict[Parts, int] = {}
+        self.blind_writes: list[Ran] = []  # to a table whose name cannot be read
         self._current: dict[Name, Relation] = {}
         for position, ran in enumerate(statements):
             ran.position = position
@@ -127,6 +133,8 @@ class Timeline:
         if verb == "create":
             self._create(ran)
             return
+        if verb == "blind_write" and not ran.void:
+            self.blind_writes.append(ran)
         keys = [self._key(parts, ran) for parts in ran.head.names]
         if verb in ("rename", "swap", "drop", "undrop"):
             if not ran.void:
@@ -138,7 +146,10 @@ class Timeline:
                 relation = Relation([key[1]])
                 if not ran.void:
                     self._holders(key).append((ran.position - 1, relation))
-            (relation.void if ran.void else relation.events).append(ran)
+            if verb == "columns" and "EXISTS" in ran.text.upper():
+                ran.head = replace(ran.head, changes=effective_changes(relation.events, ran.head.changes))
+            if verb != "columns" or ran.head.changes:
+                (relation.void if ran.void else relation.events).append(ran)
 
     def _create(self, ran: Ran) -> None:
         name = candidates(ran.head.names[0], ran.record.database, ran.record.schema)[0]
@@ -152,7 +163,7 @@ class Timeline:
             return
         if before:
             before.dropped = True
-        self._bind(key, ran, Relation([name], ran, events=[ran]))
+        self._bind(key, ran, Relation([name], ran, dropped=name.database == VARIABLES, events=[ran]))
 
     def _was_kept(self, before: Relation, name: Name, ran: Ran) -> bool:
         """Whether CREATE … IF NOT EXISTS found the table there, and so did nothing."""

@@ -4,6 +4,7 @@ from airflow_lineage_migrate.source.history import History
 
 LOAD = "CREATE TABLE t AS SELECT id FROM v;"
 MORE = "INSERT INTO raw.buyers VALUES (10, 'Pune');"
+SWAP = "ALTER TABLE raw.next SWAP WITH raw.buyers; DROP TABLE raw.next;"
 HISTORIES = {
     "an input changed afterwards": (LOAD + MORE, "stale"),
     "a view changed afterwards": (LOAD + "CREATE OR REPLACE VIEW v AS SELECT id + 1 id FROM raw.buyers", "stale"),
@@ -13,6 +14,12 @@ HISTORIES = {
         "stale",
     ),
     "an input changed in between": (LOAD + MORE + "INSERT INTO t SELECT id FROM v;" + MORE, "differs"),
+    "an input swapped afterwards": (LOAD + SWAP, "stale"),
+    "an input swapped in between": (LOAD + SWAP + "INSERT INTO t SELECT id FROM v;" + MORE, "differs"),
+    "a write to a table named by a query": (
+        LOAD + "SET n = (SELECT 'T'); INSERT INTO IDENTIFIER($n) VALUES (0); INSERT INTO t VALUES (1);" + MORE,
+        "differs",
+    ),
     "a later write changed no row": (
         "CREATE TABLE t AS SELECT id, CURRENT_ACCOUNT_NAME() a FROM v; DELETE FROM raw.buyers WHERE id = 0",
         "differs",
@@ -23,6 +30,7 @@ HISTORIES = {
 @pytest.mark.parametrize("title", HISTORIES)
 def test_only_a_later_change_excuses_a_difference(shop, title):
     history, verdict = HISTORIES[title]
+    shop.source("CREATE TABLE raw.next AS SELECT 1 id, 'Pune' town")
     shop.source("CREATE VIEW v AS SELECT id FROM raw.buyers;" + history)
     assert shop.migrate(status=int(verdict == "differs"))["MART.T"]["data"] == verdict
 

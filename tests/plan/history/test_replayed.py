@@ -103,8 +103,18 @@ HISTORIES = {
         CREATE TABLE t AS SELECT id FROM IDENTIFIER($name) WHERE price > $least AND buyer_id < $top; SET least = 99""",
         SALES,
     ),
+    "watermark in a variable": (
+        f"""{T} {LOAD}; SET mark = (SELECT MAX(id) FROM t); DELETE FROM t WHERE id >= $mark;
+        {LOAD} WHERE id >= $mark""",
+        SALES,
+    ),
+    "column added if missing": (
+        f"""{T} {LOAD}; ALTER TABLE t ADD COLUMN IF NOT EXISTS price NUMBER; ALTER TABLE t DROP COLUMN IF EXISTS n;
+        ALTER TABLE t ADD COLUMN IF NOT EXISTS n NUMBER""",
+        SALES,
+    ),
     "table named by a variable": (
-        f"{T} SET goal = 'T'; INSERT INTO IDENTIFIER($goal) SELECT id, price FROM raw.sales",
+        f"{T} SET goal = CONCAT(CURRENT_DATABASE(), '.MART.T'); INSERT INTO IDENTIFIER($goal) SELECT id, price FROM raw.sales",
         SALES,
     ),
     "the session's place and time zone": (

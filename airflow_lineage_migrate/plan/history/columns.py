@@ -1,0 +1,55 @@
+"""A table's column names, worked forward from the statements that made and altered it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from sqlglot import exp
+
+from airflow_lineage_migrate.errors import SqlError
+from airflow_lineage_migrate.plan.history.records import Ran
+from airflow_lineage_migrate.sql.ddl import read_definition
+from airflow_lineage_migrate.sql.head import ColumnChange
+from airflow_lineage_migrate.sql.statement import analyse
+
+
+def declared_columns(creation: Ran | None) -> list[str] | None:
+    """The columns that a table was created with, where the statement itself shows them."""
+    if creation is None or creation.record.cut or creation.head.form in ("like", "clone"):
+        return None
+    try:
+        if columns := read_definition(creation.text).columns:
+            return [column.name for column in columns if not column.expression]
+        query = analyse(creation.text[creation.head.body :]).tree
+    except SqlError:
+        return None
+    outputs = query.selects if isinstance(query, exp.Query) else []
+    names = [output.args.get("alias") or output.args.get("this") for output in outputs]
+    if not all(isinstance(name, exp.Identifier) for name in names):
+        return None
+    return [name.name if name.quoted else name.name.upper() for name in names if name]
+
+
+def applied(columns: Iterable[str], changes: Iterable[ColumnChange]) -> list[str]:
+    result = list(columns)
+    for old, new in changes:
+        if old in result:
+            result[result.index(old) : result.index(old) + 1] = [new.name] if new else []
+        elif new and not old and new.name not in result:
+            result.append(new.name)
+    return result
+
+
+def effective_changes(events: Sequence[Ran], changes: Iterable[ColumnChange]) -> tuple[ColumnChange, ...]:
+    """Without an ADD COLUMN IF NOT EXISTS or DROP COLUMN IF EXISTS that is known to have done nothing."""
+    declared = declared_columns(events[0]) if events and events[0].head.verb == "create" else None
+    earlier = [change for ran in events for change in ran.head.changes]
+    present = applied(declared or (), earlier)
+    gone = {old for old, _ in earlier if old not in present}
+
+    def did_something(change: ColumnChange) -> bool:
+        if change.old is None:
+            return change.new is not None and change.new.name not in present
+        return change.old in present or not (declared or change.old in gone)
+
+    return tuple(filter(did_something, changes))
