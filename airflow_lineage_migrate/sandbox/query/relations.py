@@ -103,20 +103,22 @@ def _aliased(relation: Relation, alias: exp.TableAlias | None) -> Relation:
 
 
 def _join(join: exp.Join, scope: Scope) -> Render:
-    allow_only(join, "this", "on", "side", "kind", "using", "method")
-    if join.kind not in ("", "INNER", "OUTER", "CROSS") or join.method not in ("", "NATURAL"):
+    allow_only(join, "this", "on", "side", "kind", "using", "method", "match_condition")
+    if join.kind not in ("", "INNER", "OUTER", "CROSS") or join.method not in ("", "NATURAL", "ASOF"):
         raise unknown(f"{join.method or join.kind} JOIN")
     left = list(scope.fields)
     render, relation = _item(join.this, scope)
     right = scope.fields[len(left) :]
     shared = [identifier(name) for name in join.args.get("using") or []]
-    if join.method:
+    if join.method == "NATURAL":
         shared = [f.name for f in left if not f.hidden and any(other.name == f.name for other in right)]
     if shared:
         condition = _merge_columns(shared, (left, right), join.side, scope)
     else:
         condition = scope.condition(join.args["on"]) if join.args.get("on") else "true"
     side = "LEFT" if relation and relation.outer else join.side
+    if nearest := join.args.get("match_condition"):
+        side, condition = "ASOF LEFT", f"{scope.condition(nearest)} AND {condition}"
     lateral = "LATERAL " if relation and relation.lateral else ""
     nested = [_join(inner, scope) for inner in join.this.args.get("joins") or []]
     return lambda: " ".join([f"{side} JOIN {lateral}{render()} ON {condition}", *(part() for part in nested)])

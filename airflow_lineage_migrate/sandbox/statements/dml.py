@@ -166,6 +166,8 @@ def _merge_action(when: exp.Expr, target: _Target, writer: Writer) -> _Action:
     condition = f"{target.row_id} IS {'NOT ' * when.args['matched']}NULL"
     if extra := when.args.get("condition"):
         condition += f" AND {scope.condition(extra)}"
+    if isinstance(then.this, exp.Star) or any(isinstance(item, exp.Star) for item in then.expressions):
+        return _Action("updated" if when.args["matched"] else "inserted", condition, _by_name(target))
     if isinstance(then, exp.Insert) and not when.args["matched"] and isinstance(then.expression, exp.Tuple):
         columns = assignments(
             target.table, then.this.expressions if then.this else [], len(then.expression.expressions)
@@ -179,6 +181,13 @@ def _merge_action(when: exp.Expr, target: _Target, writer: Writer) -> _Action:
     if then.name.upper() == "DELETE" and when.args["matched"]:
         return _Action("deleted", condition)
     raise syntax("unexpected action in MERGE.")
+
+
+def _by_name(target: _Target) -> dict[Column, Value]:
+    """ALL BY NAME."""
+    offered = [f for relation in target.scope.relations[1:] for f in relation.fields if not f.hidden]
+    assignments(target.table, [], len(offered))
+    return {column_named(target.table, f.name): target.scope.use(f) for f in offered}
 
 
 def _truncate(statement: Statement) -> Result:

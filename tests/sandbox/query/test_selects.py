@@ -18,6 +18,8 @@ QUERIES = {
     "SELECT f.index, f.value::INT FROM people, LATERAL FLATTEN([id, 7]) f WHERE id = 1 ORDER BY 1": ["0|1", "1|7"],
     "SELECT COUNT(*), COUNT(value) FROM people, LATERAL FLATTEN(INPUT => [], OUTER => TRUE)": ["3|0"],
     "SELECT COUNT(DISTINCT n) FROM (SELECT RANK() OVER (ORDER BY RANDOM()) AS n FROM people)": ["3"],
+    "SELECT \"'Bo'\" FROM (SELECT name, id FROM people) PIVOT (SUM(id) FOR name IN (ANY ORDER BY name))": ["2"],
+    "SELECT n FROM people ASOF JOIN (SELECT 2 n) v MATCH_CONDITION (id >= n) ORDER BY id": ["None", "2", "2"],
     "SELECT SUM(SEQ4()) FROM TABLE(GENERATOR(ROWCOUNT => 4))": ["6"],
     "SELECT * FROM (SELECT name, id FROM people) PIVOT (SUM(id) FOR name IN ('Bo', 'Cy'))": ["2|3"],
     "SELECT k FROM people UNPIVOT (v FOR k IN (id, pay)) WHERE name = 'Cy'": ["ID"],

@@ -16,8 +16,14 @@ ROWS = "SELECT id, name FROM people ORDER BY 1, 2"
             3,
             ["2|new", "3|Cy", "9|None"],
         ),
+        (
+            """MERGE INTO people p USING (VALUES ('x', 3, 0), ('y', 4, 0)) v (name, id, pay) ON p.id = v.id
+            WHEN MATCHED THEN UPDATE ALL BY NAME WHEN NOT MATCHED THEN INSERT ALL BY NAME""",
+            2,
+            ["1|Ada", "2|Bo", "3|x", "4|y"],
+        ),
     ],
-    ids=["overwrite", "update", "delete", "merge"],
+    ids=["overwrite", "update", "delete", "merge", "by name"],
 )
 def test_changes(sql, statement, changed, rows):
     assert sql.connection.cursor().execute(statement).rowcount == changed

@@ -86,6 +86,11 @@ FUNCTIONS: dict[str, Function] = {
         name: simple("float -> float", name + "({0})")
         for name in ("SQRT", "CBRT", "EXP", "LN", "SIN", "COS", "TAN", "ASIN", "ACOS", "ATAN", "DEGREES", "RADIANS")
     },
+    "HAVERSINE": simple(
+        "float float float float -> float",
+        "2 * 6371 * asin(sqrt(sin(radians({2} - {0}) / 2) ** 2"
+        " + cos(radians({0})) * cos(radians({2})) * sin(radians({3} - {1}) / 2) ** 2))",
+    ),
     "BITAND": simple("int int -> int", "{0} & {1}"),
     "BITOR": simple("int int -> int", "{0} | {1}"),
     "BITXOR": simple("int int -> int", "xor({0}, {1})"),

@@ -163,6 +163,16 @@ def _last_day(call: Call) -> Value:
     return typed(f"{first.sql} + INTERVAL 1 {_unit(unit)} - INTERVAL 1 DAY", types.DATE)
 
 
+def _time_slice(call: Call) -> Value:
+    """Slices count from 1970, and those of weeks from the start of its first week."""
+    value, unit = _temporal(call.take(3, 4)[0]), _unit(call.text(2))
+    length = f"({int(call.text(1))} * INTERVAL 1 {unit})"
+    origin = "TIMESTAMP '1970-01-01'"
+    origin = _week_start(origin, _first_day(call)) if unit == "WEEK" else origin
+    end = f" + {length}" * (call.text(3).upper() == "END")
+    return typed(f"time_bucket({length}, {_local(value)}, {origin}){end}", value.type)
+
+
 def _add_months(call: Call) -> Value:
     value, months = call.take(2)
 
@@ -205,6 +215,7 @@ FUNCTIONS: dict[str, Function] = {
     "YEAR QUARTER MONTH WEEK WEEKOFYEAR WEEKISO YEAROFWEEK YEAROFWEEKISO DAY DAYOFMONTH DAYOFWEEK DAYOFWEEKISO "
     "DAYOFYEAR HOUR MINUTE SECOND": lambda call: _part(call.name, call.take(1)[0], _first_day(call)),
     "LAST_DAY": _last_day,
+    "TIME_SLICE": _time_slice,
     "ADD_MONTHS": _add_months,
     "CONVERT_TIMEZONE": _convert_timezone,
     "MONTHS_BETWEEN": simple(
