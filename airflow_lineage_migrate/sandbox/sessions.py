@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 from uuid import uuid4
@@ -25,6 +26,7 @@ PARAMETERS: dict[str, Any] = {
     "CLIENT_SESSION_KEEP_ALIVE": False,
     "CLIENT_SESSION_KEEP_ALIVE_HEARTBEAT_FREQUENCY": 3600,
     "CLIENT_TELEMETRY_ENABLED": False,
+    "DATE_INPUT_FORMAT": "AUTO",
     "DATE_OUTPUT_FORMAT": "YYYY-MM-DD",
     "ERROR_ON_NONDETERMINISTIC_MERGE": True,
     "ERROR_ON_NONDETERMINISTIC_UPDATE": False,
@@ -36,6 +38,8 @@ PARAMETERS: dict[str, Any] = {
     "SEARCH_PATH": "$current, $public",
     "STATEMENT_QUEUED_TIMEOUT_IN_SECONDS": 0,
     "STATEMENT_TIMEOUT_IN_SECONDS": 172800,
+    "TIME_INPUT_FORMAT": "AUTO",
+    "TIMESTAMP_INPUT_FORMAT": "AUTO",
     "TIMESTAMP_TYPE_MAPPING": "TIMESTAMP_NTZ",
     "TIMEZONE": "America/Los_Angeles",
     "TRANSACTION_ABORT_ON_ERROR": False,
@@ -51,6 +55,8 @@ _ONLY_THE_DEFAULT = (
     "WEEK_OF_YEAR_POLICY",
 )
 LONGEST_TAG = 2000
+# Those of the running statement, for the casts, which have no other context.
+RUNNING_SETTINGS: ContextVar[Mapping[str, Any]] = ContextVar("settings")
 
 
 def checked_parameter(name: str, value: object) -> Any:

@@ -10,6 +10,7 @@ from .. import datatypes as types
 from ..catalog import Column
 from ..datatypes import DATED, MOST_DIGITS, SEMI_STRUCTURED, SPATIAL, TEMPORAL, DataType
 from ..errors import invalid
+from ..sessions import RUNNING_SETTINGS
 from .values import Value, constant, failure, is_document, python, typed, zoned
 
 _NOUNS = {"DATE": "Date", "TIME": "Time"}
@@ -116,8 +117,9 @@ def _from_text(value: Value, target: DataType, lenient: bool) -> Value:
 
 
 def parse_time(text: Value, target: DataType, model: Value | None = None, *, lenient: bool = False) -> Value:
-    noun = constant(_NOUNS.get(target.kind, "Timestamp"))
-    iso = python("try_" * lenient + "parse_time", [text, noun, model or constant("AUTO")]).sql
+    noun = _NOUNS.get(target.kind, "Timestamp")
+    model = model or constant(RUNNING_SETTINGS.get()[f"{noun.upper()}_INPUT_FORMAT"])
+    iso = python("try_" * lenient + "parse_time", [text, constant(noun), model]).sql
     local, instant = typed(iso, types.NTZ), typed(iso, types.LTZ)
     if target.kind == "TIMESTAMP_TZ":
         return with_zone(instant.sql, local.sql)

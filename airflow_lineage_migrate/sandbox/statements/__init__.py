@@ -16,7 +16,7 @@ from ..lexer import number_placeholders, opens_block
 from ..metadata.history import access_records
 from ..organization import Organization
 from ..results import Result
-from ..sessions import PARAMETERS, Constant, Query, Session
+from ..sessions import PARAMETERS, RUNNING_SETTINGS, Constant, Query, Session
 from ..words import Words
 from . import alter, calls, copying, create, describe, dml, drop, grants, session, show
 from .statement import Handler, Statement
@@ -62,9 +62,11 @@ def _running(organization: Organization, query: Query) -> Iterator[Context]:
     query.transaction = owner.transaction
     cursor, timer = organization.store.borrow(zone), _timer(organization, query)
     organization.running[query.id] = query
+    outer_settings = RUNNING_SETTINGS.set(query.settings)
     try:
         yield Context(organization, query, cursor, owner.account, query.role, query.database, query.schema)
     finally:
+        RUNNING_SETTINGS.reset(outer_settings)
         del organization.running[query.id]
         organization.store.give_back(zone, cursor)
         if timer:

@@ -98,3 +98,8 @@ def test_sessions_inherit_parameters_from_the_account(sql):
 
 def test_a_long_sum(reader):
     assert reader(f"SELECT {' + '.join(['id'] * 400)} AS n FROM people WHERE id = 2") == ["800"]
+
+
+def test_input_formats(sql):
+    assert sql("ALTER SESSION SET DATE_INPUT_FORMAT = 'DD/MM/YYYY'; SELECT '02/01/2026'::DATE") == ["2026-01-02"]
+    assert sql("ALTER SESSION UNSET DATE_INPUT_FORMAT; SELECT '02/01/2026'::DATE") == ["2026-02-01"]
