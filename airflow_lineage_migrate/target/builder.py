@@ -26,6 +26,7 @@ from airflow_lineage_migrate.warehouse.target.containers import use_warehouse
 from airflow_lineage_migrate.warehouse.target.leases import abort_transactions
 
 _STATEMENT_TIMEOUT = 630
+_LONGEST_TAGGED_NAME = 250  # QUERY_TAG takes 2,000 characters, and JSON may spend six on one.
 
 
 class Builder:
@@ -135,7 +136,7 @@ class Builder:
         if not self._session:
             self._session, self._warehouse = self._target.new_session(), self._target.warehouse
         session = job.session = self._session
-        session.tag = session.tag | {"object": str(job.planned.name)}
+        session.tag = session.tag | {"object": str(job.planned.name)[:_LONGEST_TAGGED_NAME]}
         session.settings = time_limit(job.settings.statement_timeout)
         session.watcher = job
         if (wanted := job.settings.warehouse or self._target.warehouse) != self._warehouse:

@@ -49,10 +49,11 @@ def decide(survey: Survey, standing: Standing, force: bool) -> Task | Outcome:
         if standing.settings.overwrite:
             return Task("overwrite", f"overwrite allows taking the place of this {standing.entry.kind}")
         return outcome_of(standing, "failed", not_ours(standing))
-    if standing.edited and standing.settings.on_target_edit != "overwrite":
+    edited = standing.edited or standing.filled_by_others
+    if edited and standing.settings.on_target_edit != "overwrite":
         return _kept(standing)
     task = _task(survey, standing, standing.claim) or (_rebuild(standing, FORCED) if force else None)
-    if task and standing.edited:
+    if task and edited:
         return replace(task, warnings=(f"{describe_edit(standing)} The edit is overwritten (on_target_edit).",))
     if task or standing.aside:
         return task or Task("check", "its last replacement left the old table to be dropped")
@@ -117,7 +118,7 @@ def _why_reload(survey: Survey, standing: Standing, build: Build) -> str | None:
 
 def _kept(standing: Standing) -> Outcome:
     cure = "Set on_target_edit: overwrite to rebuild it."
-    if standing.settings.on_target_edit == "keep":
+    if standing.settings.on_target_edit == "keep" and standing.build:
         outcome = outcome_of(standing, "unchanged").warned(f"{describe_edit(standing)} It is kept as it is. {cure}")
     else:
         outcome = outcome_of(standing, "failed", f"{describe_edit(standing)} It is untouched. {cure}")
@@ -125,8 +126,9 @@ def _kept(standing: Standing) -> Outcome:
 
 
 def describe_edit(standing: Standing) -> str:
-    assert standing.build and standing.build.contents and standing.contents
-    then, now = standing.build.contents.count, standing.contents.count
+    if not (standing.built_contents and standing.contents):
+        return f"{standing.planned.target} was never built, and holds rows that no run loaded."
+    then, now = standing.built_contents.count, standing.contents.count
     what = "its columns differ" if standing.reshaped else f"{then:,} rows then, {now:,} now"
     return f"{standing.planned.target} was edited on the target after it was built ({what})."
 

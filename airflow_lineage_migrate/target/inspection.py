@@ -21,8 +21,8 @@ from airflow_lineage_migrate.warehouse.target.rows import Contents, Probe
 
 def inspect(target: Target, session: Session, standings: Iterable[Standing]) -> None:
     """Set what each table holds now, and whether its source has changed since it was built."""
-    tables = [standing for standing in standings if standing.shared and not standing.problem and not standing.inspected]
-    unread = [s for s in tables if s.build and s.marker not in s.seen.contents]
+    tables = [s for s in standings if (s.shared or s.built_contents) and not s.problem and not s.inspected]
+    unread = [s for s in tables if s.built_contents and s.marker not in s.seen.contents]
     unread_sources = [s for s in tables if s.shared_entry and s.source_key not in s.seen.contents]
     columns = read_columns(
         session, [*(s.planned.target for s in unread), *(s.source_probe.table for s in unread_sources)]
@@ -52,7 +52,7 @@ def _might_be_unchanged(standing: Standing) -> bool:
 
 def _remember(target: Target, standing: Standing, contents: Contents | None, source: Contents | None) -> None:
     standing.contents = contents
-    standing.source_changed = not standing.build or source != standing.build.source
+    standing.source_changed = not standing.build or source is None or source != standing.build.source
     standing.inspected = True
     pairs = ((standing.marker, contents), (standing.source_key, source))
     seen = Seen({key: found for key, found in pairs if key and found})

@@ -52,12 +52,25 @@ class Standing:
         return bool(check and build and check.build == build.at and check.differs and not build.repair)
 
     @property
+    def built_contents(self) -> Contents | None:
+        """None unless it was built as a table, whatever its kind in this plan."""
+        return self.build.contents if self.build else None
+
+    @property
     def edited(self) -> bool:
-        return bool(self.build and self.contents and self.contents != self.build.contents)
+        return bool(self.built_contents and self.contents and self.contents != self.built_contents)
+
+    @property
+    def filled_by_others(self) -> bool:
+        """A replay's rows are committed with its record, so rows without one are someone else's."""
+        entry = self.entry
+        return (
+            self.planned.action == "replay" and not self.build and bool(entry and entry.kind == "table" and entry.rows)
+        )
 
     @property
     def reshaped(self) -> bool:
-        built = self.build.contents if self.build else None
+        built = self.built_contents
         return bool(built and self.contents and self.contents.columns != built.columns)
 
     @property

@@ -130,7 +130,7 @@ class Survey:
         return aside_name(self.target.places, standing.planned.target) if could_be else None
 
     def _read_markers(self, session: Session, standings: list[Standing]) -> None:
-        built = [standing for standing in standings if standing.build and standing.build.contents]
+        built = [standing for standing in standings if standing.built_contents]
         tokens = read_change_tokens(session, [standing.planned.target for standing in built])
         tokens |= read_change_tokens(session, [s.shared for s in standings if s.shared and s.shared_entry])
         planned_at = self.target.plan.created_at

@@ -86,3 +86,14 @@ def test_a_table_swapped_in_is_not_ours_either(shop):
     shop.target("ALTER TABLE DEV.MART.B SWAP WITH DEV.PUBLIC.OLDER")
     assert statuses(shop.run(status=1))["B"] == "failed"
     assert shop.target("SELECT id FROM DEV.MART.B") == [(5,)]
+
+
+def test_rows_put_by_hand_into_a_table_that_failed_count_as_an_edit(shop):
+    shop.source("CREATE TABLE t AS SELECT id FROM raw.sales")
+    shop.plan()
+    shop.source("UPDATE t SET id = -id")
+    shop.run(status=1)
+    shop.target("INSERT INTO DEV.MART.T VALUES (99)")
+    shop.configure(on_target_edit="keep", on_drift="reconcile")
+    assert "rows that no run loaded" in shop.run(status=1)["MART.T"]["error"]
+    assert shop.target("SELECT id FROM DEV.MART.T") == [(99,)]

@@ -105,3 +105,14 @@ def test_a_policy_set_on_the_target_is_not_stripped(shop):
         ALTER TABLE DEV.MART.A MODIFY COLUMN town SET MASKING POLICY DEV.MART.OPEN""")
     shop.source("CREATE OR REPLACE TABLE a AS SELECT id, town FROM raw.buyers")
     assert "would lose masking policy DEV.MART.OPEN" in shop.migrate(status=1)["MART.A"]["error"]
+
+
+def test_a_view_may_become_a_table_and_an_edited_table_a_view(shop):
+    shop.source("CREATE VIEW x AS SELECT id FROM raw.sales")
+    shop.migrate()
+    shop.source("DROP VIEW x; CREATE TABLE x AS SELECT id FROM raw.sales")
+    assert shop.migrate()["MART.X"]["data"] == "identical"
+    shop.source("DROP TABLE x; CREATE VIEW x AS SELECT id FROM raw.sales")
+    shop.target("DELETE FROM DEV.MART.X")
+    shop.configure(on_target_edit="fail")
+    assert "was edited" in shop.migrate(status=1)["MART.X"]["error"]
