@@ -72,7 +72,7 @@ def is_base(found: Found, history: Slice, resolver: Resolver) -> bool:
     if history.problems:
         raise history.problems[0]
     _refuse_excluded_work(history, resolver)
-    if history.inputs or (not history.loads and any(_reads_indirectly(ran, resolver) for ran in history.parsed)):
+    if history.reads_rows or (not history.loads and any(_reads_indirectly(ran, resolver) for ran in history.parsed)):
         return False
     if edges := unexplained_edges(found, history, resolver):
         if any(seen.masked for seen in edges):

@@ -21,7 +21,7 @@ def source_lineage(found: Found, predicted: Set[Edge], resolver: Resolver) -> So
         return SourceLineage("unavailable")
     kept_queries = {ran.record.where for ran in history.writes} if history else set()
     into_dropped_tables = _writes_to_dropped_tables(history) if history else set()
-    may_be_old = history is not None and _has_superseded_statements(history)
+    may_be_old = history is not None and (bool(history.table.void) or _has_superseded_statements(history))
     is_copy = found.entry.kind == "table" and found.replay is None
     expected: set[Edge] = set()
     apart: set[Edge] = set()
@@ -47,7 +47,7 @@ def unexplained_edges(found: Found, history: Slice, resolver: Resolver) -> list[
     """Edges from tables that neither the kept statements nor superseded ones account for."""
     if _has_superseded_statements(history):
         return []
-    known = {ran.record.where for ran in history.writes}
+    known = {ran.record.where for ran in (*history.writes, *history.table.void)}
     return [
         seen
         for seen in found.edges or ()
@@ -67,14 +67,11 @@ def _writes_to_dropped_tables(history: Slice) -> set[str]:
 
 def _has_superseded_statements(history: Slice) -> bool:
     table = history.table
-    return bool(table.void) or (
-        history.start is not None
-        and (
-            table.creation is None
-            or bool(table.moves)
-            or any(life.events for life in history.timeline.ever_named(history.name) if life is not table)
-            or any(ran.writes_rows and ran not in history.writes for ran in table.events)
-        )
+    return history.start is not None and (
+        table.creation is None
+        or bool(table.moves)
+        or any(life.events for life in history.timeline.ever_named(history.name) if life is not table)
+        or any(ran.writes_rows and ran not in history.writes for ran in table.events)
     )
 
 

@@ -29,6 +29,7 @@ class Found:
     definitions: list[Definition] = field(default_factory=list)  # several for an overloaded function
     policies: list[Policy] = field(default_factory=list)
     edges: list[SeenEdge] | None = None  # None where the edition has no lineage
+    fed_by_a_stage: bool = False  # by its lineage, which also shows what pipes load
     history: Slice | None = None  # the table's statements in the query history
     replay: Slice | None = None  # those to replay, from there or elsewhere
     staged: bool = False  # its early statements run on a temporary table with the columns of their day

@@ -146,6 +146,11 @@ class Discovery:
             give_up(found, Unresolved(why.cause, " ".join([why.detail, *failures])), self.resolver)
         elif found.history and not found.history.table.events:
             found.warnings += ["It has neither lineage nor history, so it is copied as it is.", *failures]
+        elif found.history and found.history.table.void:
+            found.warnings += [
+                "It has rows, but no write to it is seen to commit, so it is copied as it is.",
+                *failures,
+            ]
 
     def _other_scripts(self, found: Found, tag: str | None) -> Iterator[list[Script]]:
         yield from self.index.for_table(found.name)

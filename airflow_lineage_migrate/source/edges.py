@@ -76,6 +76,7 @@ class EdgeReader:
         answers |= self._through_temporary_tables(objects, answers)
         edges = {found.name: [] if tables else found.edges or [] for found in objects}
         for subject, neighbours in answers.items():
+            by_name[Name(*subject[:3])].fed_by_a_stage |= any(other.domain == "STAGE" for other in neighbours)
             edges[Name(*subject[:3])] += [
                 SeenEdge(Edge(other.name, other.column, "".join(subject[3:])), other.query_id, other.masked)
                 for other in neighbours

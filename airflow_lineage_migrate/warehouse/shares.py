@@ -59,5 +59,6 @@ def trim_statements(clone: Name, definition: Definition, kept: Collection[str]) 
     dropped = [column for column in definition.columns if column.name not in kept]
     if dropped and definition.cluster_by:
         yield f"ALTER TABLE {clone.sql} DROP CLUSTERING KEY"
-    for column in sorted(dropped[::-1], key=lambda column: not column.expression):
+    dropped.sort(key=lambda column: bool(column.expression))
+    for column in reversed(dropped):
         yield f"ALTER TABLE {clone.sql} DROP COLUMN {identifier(column.name)}"

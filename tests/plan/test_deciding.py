@@ -11,6 +11,8 @@ BASE_TABLES = {
     "loader": """CREATE TABLE t (id NUMBER); CREATE TABLE raw.s1 (id NUMBER); INSERT INTO raw.s1 VALUES (1);
         MERGE INTO t USING raw.s1 s ON t.id = s.id WHEN NOT MATCHED THEN INSERT VALUES (s.id); DROP TABLE raw.s1""",
     "long literal insert": "CREATE TABLE t (v VARCHAR); INSERT INTO t VALUES ('" + "x" * 100_000 + "')",
+    "shaped like another table": """CREATE TEMP TABLE w LIKE raw.buyers; INSERT INTO w VALUES (1, 'Pune');
+        CREATE TABLE t AS SELECT * FROM w; DROP TABLE w""",
     "edited in place": "CREATE TABLE t AS SELECT 1 id; UPDATE t SET id = 2; INSERT INTO t SELECT id + 1 FROM t",
 }
 BLOCKED = {

@@ -105,6 +105,7 @@ def test_one_object_that_snowflake_refuses_blocks_only_itself(shop, function):
         "error", "source", pattern=rf"{function}\(('TABLE', )?'PROD.MART.U'", code=1234, sqlstate="22023", times=0
     )
     done = shop.plan(status=1)
+    assert done.out, done.err
     assert (done["MART.T"]["action"], done["MART.U"]["action"]) == ("replay", "blocked")
 
 

@@ -103,12 +103,12 @@ class _Follower:
         written = [(_name(flow.table), flow, self._feed(flow)) for flow in self._flows(statement)]
         for table, flow, feed in written:
             self.feeds(table).setdefault(flow.column, Feed()).add(feed)
-        if statement.tree.find(exp.Insert):
-            for table in {table for table, _, _ in written}:
-                given = {flow.column for name, flow, _ in written if name == table and not _asks_for_default(flow)}
-                for column in self.own.get(table, ()):
-                    if column.name not in given:
-                        self.feeds(table).setdefault(column.name, Feed()).volatile |= self.flows.of_default(column)
+        inserts = statement.tree.find(exp.Insert) is not None
+        for table in {table for table, _, _ in written}:
+            defaults = {flow.column: _asks_for_default(flow) for name, flow, _ in written if name == table}
+            for column in self.own.get(table, ()):
+                if defaults.get(column.name, inserts):
+                    self.feeds(table).setdefault(column.name, Feed()).volatile |= self.flows.of_default(column)
 
     def _flows(self, statement: Statement) -> list[ColumnFlow]:
         return column_flows(statement.tree, self._columns_of)

@@ -149,7 +149,7 @@ def check_ignore_columns(context: Context) -> None:
 
 
 def _causes_in_the_sql(replay: Replay, flows: Flows) -> list[str]:
-    causes = ["a column that `*` took in has been dropped upstream since"] if replay.lost_columns else []
+    causes = ["the columns that `*` took in have changed upstream since"] if replay.lost_columns else []
     trees = [analyse(without_leading_comments(shown.step.sql)).tree for shown in replay.body]
     filters = [node for tree in trees for node in tree.find_all(exp.Where, exp.Having, exp.Qualify)]
     if "clock" in flows.of_expression(node for condition in filters for node in condition.walk()):

@@ -13,6 +13,7 @@ from airflow_lineage_migrate.plan.compiler.context import Context, Rewritten
 from airflow_lineage_migrate.plan.compiler.session_values import session_edits
 from airflow_lineage_migrate.plan.compiler.storage import Storage
 from airflow_lineage_migrate.plan.found import Found
+from airflow_lineage_migrate.plan.history.columns import declared_columns
 from airflow_lineage_migrate.plan.history.layouts import layout_then
 from airflow_lineage_migrate.plan.history.records import Ran
 from airflow_lineage_migrate.plan.history.slicing import understand
@@ -33,7 +34,7 @@ class Rewriter:
     found: Found
     context: Context
     storage: Storage
-    lost_columns: bool = False  # a `*` took in a column that is gone, and NULL stands in for it
+    lost_columns: bool = False  # a `*` took in columns that are gone, or that cannot be told
 
     def write(self, ran: Ran) -> Rewritten:
         statement = understand(ran)
@@ -104,10 +105,13 @@ class Rewriter:
     ) -> str:
         """A select list that shows an input as the statement saw it; empty when the input as it is will do."""
         found = self.context.found.get(name)
-        if found is None or found.entry.kind != "table" or not found.definitions:
+        if found is None or not found.columns:
             return ""
         at_source = [column.name for column in found.definitions[0].columns]
         is_live = self.storage.chosen.timeline.live_name(relation) is not None
+        if not is_live and statement.takes_all_columns and declared_columns(relation.creation) is None:
+            texts = {life.creation and life.creation.text for life in (relation, self.context.timeline.current(name))}
+            self.lost_columns |= len(texts) > 1
         layout = layout_then(relation, moment, at_source, is_live)
         refuse_omitted_columns(
             statement, found, [old for old, new in layout.items() if new and new not in found.columns]

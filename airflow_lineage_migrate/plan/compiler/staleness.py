@@ -24,6 +24,8 @@ def judge_freshness(found: Found, chosen: Slice, context: Context, sound: bool) 
         causes.append(
             "it was changed by a statement that the source role cannot see yet (GRANT MONITOR on the warehouse)"
         )
+    if found.fed_by_a_stage:
+        causes.append("its lineage shows a stage, and rows that a pipe loaded cannot be replayed")
     began = chosen.start.position if chosen.start else -1
     if blind := [ran.record.label for ran in chosen.timeline.blind_writes if ran.position > began]:
         causes.append(f"{listing(blind, 2)} wrote to a table whose name is not on record, which may be this one")

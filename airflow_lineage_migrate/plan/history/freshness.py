@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 
 from airflow_lineage_migrate.names import Name
-from airflow_lineage_migrate.plan.history.records import HISTORY_LAG, Ran
+from airflow_lineage_migrate.plan.history.records import HISTORY_LAG, Ran, Record
 from airflow_lineage_migrate.plan.history.slicing import Slice
 from airflow_lineage_migrate.plan.history.timeline import Relation, Timeline
 
@@ -30,9 +30,9 @@ def input_changes(found: Slice, inputs: Iterable[Name], timeline: Timeline) -> t
         by_name = name in found.replaced or name not in found.inputs
         moves = [ran for life in lives if by_name for ran in life.moves if ran.head.verb != "drop"]
         changes = [*moves, *(ran for life in lives for ran in _changes(life, lives))]
-        if any(first.order < ran.record.order < last.order for ran in changes):
+        if any(first.order < _seen_at(ran, last) < last.order for ran in changes):
             between.append(name)
-        if any(ran.record.order > last.order for ran in (*_changes(today, lives), *set(moves) & set(today.moves))):
+        if any(_seen_at(ran, last) > last.order for ran in (*_changes(today, lives), *set(moves) & set(today.moves))):
             after.append(name)
         elif not any(ran.writes_rows for ran in today.events) and _altered_after(name, found.ordered[-1], timeline):
             # A pipe or a refresh leaves no statement, so all that is known is the time of its last change.
@@ -50,6 +50,12 @@ def has_unseen_write(found: Slice, now: datetime) -> bool:
     seen = [ran.settled or ran.record.ended for ran in (*table.events, *table.moves, *table.void)]
     known = max(filter(None, [*seen, entry.redefined]), default=None)
     return bool(entry.altered and known and entry.altered > max(known + _ROUNDING, now - HISTORY_LAG))
+
+
+def _seen_at(change: Ran, reader: Record) -> tuple[datetime, datetime, str]:
+    """Another session sees a change only once it is committed."""
+    order = change.record.order
+    return (change.settled, *order[1:]) if change.settled and change.record.session != reader.session else order
 
 
 def _deletes_all(ran: Ran) -> bool:

@@ -36,19 +36,18 @@ def follow_sessions(records: Iterable[Record], defaults: Mapping[str, str]) -> l
             sessions[record.session] = _Session(defaults)
         statements += sessions[record.session].run(record)
     for session in sessions.values():
-        session.end_transaction(None, "never committed")
+        session.close()
     return statements
 
 
 class _Session:
-    __slots__ = ("_autocommit", "_defaults", "_in_transaction", "_pending", "_settings", "_variables")
-
     def __init__(self, defaults: Mapping[str, str]) -> None:
         self._defaults = self._settings = defaults
         self._variables: dict[str, str] = {}
         self._autocommit = True
         self._in_transaction = False
         self._pending: list[Ran] = []  # the writes of the latest transaction
+        self._interrupted: dict[int, list[Ran]] = {}  # those of open transactions that another came after
 
     def run(self, record: Record) -> list[Ran]:
         text = self._filled_in(record)
@@ -61,6 +60,12 @@ class _Session:
                 self._follow(ran)
         return [ran] if verb in WRITES or (verb in DDL and ran.head.names) else []
 
+    def close(self) -> None:
+        self.end_transaction(None, "never committed")
+        for writes in self._interrupted.values():
+            for ran in writes:
+                ran.void = "rolled back"
+
     def end_transaction(self, by: Ran | None, void: str = "") -> None:
         for ran in self._pending if self._in_transaction else ():
             ran.void, ran.settled = void, by.record.ended if by else None
@@ -68,6 +73,7 @@ class _Session:
 
     def _follow(self, ran: Ran) -> None:
         verb = ran.head.verb
+        self._follow_transaction_id(ran)
         if verb in WRITES:
             self._write(ran)
         elif verb == "begin" and not self._in_transaction:
@@ -83,6 +89,15 @@ class _Session:
             self._variables = {name: value for name, value in self._variables.items() if name not in words}
         elif verb == "alter_session":
             self._set_parameters(ran)
+
+    def _follow_transaction_id(self, ran: Ran) -> None:
+        """A procedure's own transaction may run inside another, and Snowflake rolls one back without a ROLLBACK."""
+        held = self._pending[-1].record.transaction if self._in_transaction and self._pending else 0
+        begins = ran.head.verb == "begin" and ran.record.transaction != 0
+        if held and held != ran.record.transaction and (begins or ran.head.verb in WRITES):
+            self._interrupted[held], self._pending, self._in_transaction = self._pending, [], False
+        if ran.record.transaction in self._interrupted:
+            self._pending, self._in_transaction = self._interrupted.pop(ran.record.transaction), True
 
     def _write(self, ran: Ran) -> None:
         if not self._in_transaction and self._pending and not self._same_transaction(ran):

@@ -27,6 +27,7 @@ class Slice:
     writes: dict[Ran, set[Relation]] = field(default_factory=dict)  # each with those of `own` that it fills
     work: dict[Relation, Ran] = field(default_factory=dict)  # each with the last statement that read it
     inputs: dict[Name, None] = field(default_factory=dict)
+    reads_rows: bool = False  # of an input: `CREATE TABLE w LIKE input` needs it, and reads none
     replaced: set[Name] = field(default_factory=set)  # inputs that are no longer the table that was read
     loads: list[str] = field(default_factory=list)  # where rows came from that no SQL can bring again
     problems: list[Unresolved] = field(default_factory=list)
@@ -155,6 +156,7 @@ def _reads(found: Slice, ran: Ran, moment: Ran, view: Relation | None = None) ->
             name, relation = found.source_of(reference, moment, view)
             if name:
                 found.inputs[name] = None
+                found.reads_rows |= ran.head.form != "like"
                 found.replaced |= set() if found.timeline.live_name(relation) else {name}
             else:
                 own.append((relation, moment))

@@ -52,6 +52,7 @@ class Timeline:
         self._by_database: dict[str, list[_Key]] = defaultdict(list)
         self._dropped_containers: dict[Parts, int] = {}
         self.blind_writes: list[Ran] = []  # to a table whose name cannot be read
+        self._dropped_with: dict[Parts, list[tuple[_Key, Relation]]] = {}
         self._current: dict[Name, Relation] = {}
         for position, ran in enumerate(statements):
             ran.position = position
@@ -194,10 +195,16 @@ class Timeline:
         """A schema or database takes its tables with it."""
         verb, length = ran.head.verb, 2 if ran.head.kind == "SCHEMA" else 1
         places = [(ran.record.database, *parts)[-length:] for parts in ran.head.names]
-        if ran.void or verb == "undrop" or ran.head.if_missing:
+        if ran.void or ran.head.if_missing:
+            return
+        if verb == "undrop":
+            for key, relation in self._dropped_with.pop(places[0], ()):
+                relation.dropped = False
+                self._bind(key, ran, relation)
             return
         if verb in ("drop", "create"):
             self._dropped_containers[places[0]] = ran.position
+            self._dropped_with[places[0]] = self._inside(places[0], ran) or self._dropped_with.get(places[0], [])
             for key, relation in self._inside(places[0], ran):
                 relation.dropped = True
                 self._bind(key, ran, None)

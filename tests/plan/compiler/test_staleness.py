@@ -43,3 +43,20 @@ def test_a_write_that_the_history_does_not_show_yet_is_no_staleness(shop, monkey
     monkeypatch.setattr(History, "add", lambda self, records: add(self, [r for r in records if "-id" not in r.text]))
     shop.plan()
     assert "MONITOR" in shop.run("--force", status=1)["MART.T"]["error"]
+
+
+def test_another_sessions_change_counts_from_its_commit(shop):
+    other = shop.accounts.connect("source")
+    shop.accounts.run("source", "BEGIN; DELETE FROM PROD.RAW.BUYERS WHERE id = 7", other)
+    shop.source("CREATE TABLE t AS SELECT id FROM raw.buyers")
+    shop.accounts.run("source", "COMMIT", other)
+    shop.source("INSERT INTO t SELECT id FROM raw.buyers;" + MORE)
+    assert shop.migrate(status=1)["MART.T"]["data"] == "differs"
+
+
+def test_a_star_takes_a_replaced_views_columns_as_they_stood(shop):
+    shop.source(
+        """CREATE VIEW v AS SELECT id, buyer_id FROM raw.sales; CREATE TABLE t AS SELECT * FROM v;
+        CREATE OR REPLACE VIEW v AS SELECT buyer_id, state, id FROM raw.sales"""
+    )
+    assert shop.migrate()["MART.T"]["data"] == "identical"

@@ -77,6 +77,13 @@ HISTORIES = {
         "CREATE TABLE t AS SELECT sales.id FROM raw.sales; ALTER TABLE raw.sales RENAME TO raw.sold",
         ["RAW.SOLD"],
     ),
+    "schema undropped": (f"{T} {LOAD}; DROP SCHEMA mart; UNDROP SCHEMA mart", SALES),
+    "rolled back by a failing procedure": (
+        f"""{T} {LOAD}; CREATE PROCEDURE p() RETURNS NUMBER LANGUAGE SQL AS $$
+        BEGIN BEGIN TRANSACTION; DELETE FROM t; RETURN 1; END $$;
+        EXECUTE IMMEDIATE $$ BEGIN CALL p(); EXCEPTION WHEN OTHER THEN RETURN 0; END $$; {LOAD}; COMMIT""",
+        SALES,
+    ),
     "dropped and undropped": (f"{T} {LOAD}; DROP TABLE t; UNDROP TABLE t", SALES),
     "found in PUBLIC": (
         "CREATE TABLE public.p AS SELECT id FROM raw.sales; CREATE TABLE t AS SELECT id FROM p",
@@ -114,7 +121,8 @@ HISTORIES = {
         SALES,
     ),
     "table named by a variable": (
-        f"{T} SET goal = CONCAT(CURRENT_DATABASE(), '.MART.T'); INSERT INTO IDENTIFIER($goal) SELECT id, price FROM raw.sales",
+        f"{T} SET goal = CONCAT(CURRENT_DATABASE(), '.MART.T');"
+        "INSERT INTO IDENTIFIER($goal) SELECT id, price FROM raw.sales",
         SALES,
     ),
     "the session's place and time zone": (
