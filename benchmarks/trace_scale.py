@@ -74,18 +74,21 @@ def write_repository(root: Path, files: int) -> None:
 
 def measure(sizes: tuple[int, int] = (200, 2000), rounds: int = 3) -> dict[str, float]:
     """The least CPU time of `rounds` for each size, the peak memory, and how many dependents were found."""
+    with tempfile.TemporaryDirectory() as root:
+        folders = [Path(root, str(size)) for size in sizes]
+        for folder, size in zip(folders, sizes, strict=True):
+            write_repository(folder, size)
+        with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
+            runs = list(pool.map(_trace, folders * rounds))  # In turns, so that a busy spell falls on both.
     figures: dict[str, float] = {}
-    for size in sizes:
-        with tempfile.TemporaryDirectory() as folder:
-            write_repository(Path(folder), size)
-            with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
-                seconds, megabytes, dependents = min(pool.map(_trace, [folder] * rounds))
+    for place, size in enumerate(sizes):
+        seconds, megabytes, dependents = min(runs[place::2])
         figures |= {f"seconds_{size}": seconds, f"megabytes_{size}": megabytes, f"dependents_{size}": dependents}
     small, large = (figures[f"seconds_{size}"] for size in sizes)
     return figures | {"time_ratio": round(large / small, 1)}
 
 
-def _trace(folder: str) -> tuple[float, int, int]:
+def _trace(folder: Path) -> tuple[float, int, int]:
     start = time.process_time()
     trace = Repository.read(folder).trace("table_0.c0")
     seconds = round(time.process_time() - start, 2)

@@ -31,7 +31,7 @@ _ROLLBACK_FILE = re.compile(r"(^|[._-])(down|rollback|undo)\.sql$|^U[\d._]+__", 
 
 
 @contextmanager
-def _few_collections() -> Iterator[None]:
+def few_collections() -> Iterator[None]:
     """The graph only grows, and Python's collector would search all of it for garbage again and again."""
     before = gc.get_threshold()
     gc.set_threshold(100_000, 10, 1_000)
@@ -41,7 +41,7 @@ def _few_collections() -> Iterator[None]:
         gc.set_threshold(*before)
 
 
-@_few_collections()
+@few_collections()
 def read_paths(paths: Sequence[Path], dialect: str | None, live: PostgresCatalog | None = None) -> Database:
     """What a `live` database holds is applied after the files."""
     reader = _Reader(paths)

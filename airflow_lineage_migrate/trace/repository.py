@@ -11,7 +11,7 @@ from airflow_lineage_migrate.trace import symbols
 from airflow_lineage_migrate.trace.answer import Item, Symbol, Trace
 from airflow_lineage_migrate.trace.graph import Graph
 from airflow_lineage_migrate.trace.impact import trace_target
-from airflow_lineage_migrate.trace.reading import read_paths
+from airflow_lineage_migrate.trace.reading import few_collections, read_paths
 from airflow_lineage_migrate.trace.targets import find_target
 
 DIRECTIONS = ("both", "upstream", "downstream")
@@ -34,7 +34,8 @@ class Repository:
             raise UsageError(f"The direction {direction} is not known. Use {' or '.join(DIRECTIONS)}.")
         if depth is not None and depth < 1:
             raise UsageError("The depth must be 1 or more. Leave it out for no limit.")
-        return trace_target(self._graph, find_target(self._graph, target), depth, direction)
+        with few_collections():
+            return trace_target(self._graph, find_target(self._graph, target), depth, direction)
 
     def search(self, text: str) -> tuple[Item, ...]:
         """Everything with `text` in its name, and everything that uses one of those."""

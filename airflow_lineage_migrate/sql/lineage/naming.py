@@ -50,6 +50,8 @@ class Naming:
             return self.name(inner)
         if self.dialect == "postgres" and isinstance(inner, exp.Func):
             return self.word(inner.name if isinstance(inner, exp.Anonymous) else inner.sql_name())
+        if item.find(exp.Query):  # Writing out each of many nested subqueries would take cubic time.
+            return self.word(f"_col{item.index or 0}")
         return self.word(item.sql(self.dialect, comments=False))
 
     def alias_columns(self, node: exp.Expr) -> list[str]:

@@ -17,8 +17,8 @@ from airflow_lineage_migrate.warehouse.lineage import Neighbour, read_lineage
 from airflow_lineage_migrate.warehouse.session import Session, WarehouseError, batches
 
 MAX_SUBJECTS = 10_000
-_KINDS = {"VIEW": Kind.VIEW, "MATERIALIZED VIEW": Kind.MATERIALIZED_VIEW, "DYNAMIC TABLE": Kind.DYNAMIC_TABLE}
-_WALKABLE = ("TABLE", "VIEW", "COLUMN")  # How a domain's name ends.
+_KINDS = {"VIEW": Kind.VIEW, "MATERIALIZED_VIEW": Kind.MATERIALIZED_VIEW, "DYNAMIC_TABLE": Kind.DYNAMIC_TABLE}
+_WALKABLE = ("TABLE", "COLUMN", "EXTERNAL_TABLE", "ICEBERG_TABLE", *_KINDS)
 _Direction = Literal["UPSTREAM", "DOWNSTREAM"]
 
 
@@ -63,7 +63,7 @@ class SnowflakeLineage:
         try:
             return read_lineage(self.session, subjects, direction)
         except WarehouseError as error:
-            if not error.not_allowed:
+            if error.transient or error.unsupported:
                 raise
         half = len(subjects) // 2
         return (
@@ -95,38 +95,40 @@ class SnowflakeLineage:
         if near and far:
             start, end = (far, near) if direction == "UPSTREAM" else (near, far)
             connect(start, end, Link.FEEDS if neighbour.column else Link.FILTERS)
-        return name if neighbour.domain.endswith(_WALKABLE) else None
+        return name if neighbour.domain in _WALKABLE else None
 
     def _node(self, name: Parts, domain: str) -> Node | None:
-        if not domain.endswith(_WALKABLE):  # A stage, a model or a data set.
-            return self.database.graph.shared(Kind.FILE, f"{domain.lower()} {spell(*name)}", self.context.location)
+        if domain not in _WALKABLE:  # A stage, a semantic view, a model or something outside Snowflake.
+            return self.database.graph.shared(
+                Kind.FILE, f"{domain.lower()} {spell(*filter(None, name))}", self.context.location
+            )
         for table in tables_named(self.database.catalog, name[:3], self.context):
             if not table.declared:
-                table.kind, table.declared = _KINDS.get(domain.replace("_", " "), Kind.TABLE), True
+                table.kind, table.declared = _KINDS.get(domain, Kind.TABLE), True
             table.aliases += (spell(*name[:3]),) * (spell(*name[:3]) not in table.aliases)
             return table.find_column(name[3]) if len(name) == 4 else table
         return None
 
     def _read_views_on(self, table: Parts) -> None:
         """Snowflake records no edge for a column that only filters or joins. A view's own text shows those."""
-        readers = [found for found in self._neighbours([table], "DOWNSTREAM").get(table, ()) if not found.masked]
-        views = [found.name for found in readers if found.domain.endswith("VIEW")]
+        readers = self._neighbours([table], "DOWNSTREAM").get(table, ())
+        # A view may be reported with the domain TABLE. GET_DDL takes either word, and its text tells which it is.
+        names = dict.fromkeys(found.name for found in readers if not found.masked and found.domain in _WALKABLE)
         unknown = [
-            name for name in views if not any(t.declared for t in self.database.catalog.find(name, self.context))
+            name for name in names if not any(t.declared for t in self.database.catalog.find(name, self.context))
         ]
-        calls = (f"SELECT GET_DDL('VIEW', {literal(identifier(*name))}, TRUE) AS ddl" for name in unknown)
+        calls = (f"SELECT GET_DDL('TABLE', {literal(identifier(*name))}, TRUE) AS ddl" for name in unknown)
         for batch in batches(calls, most=200):
             try:
                 for row in self.session.rows("\nUNION ALL ".join(batch)):
                     self.database.read(row["ddl"], self.context.location, "snowflake")
-            except WarehouseError:
-                self._note(
-                    "The text of some views is hidden from this role, so their filters were not seen.",
-                    spell(*table) + " *",
-                )
+            except WarehouseError as error:
+                if error.transient:
+                    raise
+                reason = "The text of some readers is hidden from this role, so their filters were not seen."
+                self._note(reason, f"{spell(*table)} *")
         self.database.settle()
-        if len(views) < len(readers):
-            self._note("GET_LINEAGE does not show a statement that uses a column only to filter or join.")
+        self._note("GET_LINEAGE does not show a statement that uses a column only to filter or join.")
 
     def _note(self, reason: str, text: str = "") -> None:
         self.database.graph.gaps.append(Gap(self.context.location, reason, text))

@@ -96,3 +96,7 @@ def test_a_long_union_needs_no_recursion():
 def test_bad_sql_is_a_value_error(sql, message):
     with pytest.raises(ValueError, match=message):
         sql_lineage(sql)
+
+
+def test_a_subquery_without_a_name_is_named_by_its_place():
+    assert edges("CREATE TABLE t AS SELECT 1 AS k, (SELECT (SELECT a)) FROM s") == "s.a>t._col1"

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from airflow_lineage_migrate.cli import connections, main
+from airflow_lineage_migrate.warehouse import lineage
 from airflow_lineage_migrate.warehouse.session import Session
 from tests.support.tracing import write
 
@@ -46,6 +47,12 @@ def test_tables(trace):
 
 def test_a_view_that_only_filters_on_the_column(trace):
     assert names(item["entity"] for item in trace("D.S.RAW.STATE")["downstream"]) == {"D.S.OPEN_IDS"}
+
+
+def test_a_view_that_snowflake_reports_as_a_table(trace, monkeypatch):
+    original = lineage._neighbour
+    monkeypatch.setattr(lineage, "_neighbour", lambda row: original({**row, "kind": "TABLE"}))
+    assert [item["kind"] for item in trace("D.S.RAW.STATE")["downstream"]] == ["view"]
 
 
 def test_an_unknown_target(trace):
