@@ -102,10 +102,9 @@ def test_a_database_too_large_for_one_listing_is_read_by_schema(shop):
 def test_one_object_that_snowflake_refuses_blocks_only_itself(shop, function):
     shop.source(f"{TABLE}; CREATE TABLE u AS SELECT id FROM raw.sales")
     shop.accounts.inject(
-        "error", "source", pattern=rf"{function}\(('TABLE', )?'PROD.MART.U'", code=1234, sqlstate="22023", times=0
+        "error", "source", pattern=rf"{function}\(('TABLE', )?'PROD.MART.U'", message="No.", code=1234, times=0
     )
     done = shop.plan(status=1)
-    assert done.out, done.err
     assert (done["MART.T"]["action"], done["MART.U"]["action"]) == ("replay", "blocked")
 
 

@@ -1,0 +1,110 @@
+"""The manual's examples run, its links lead somewhere, and it names all that is public."""
+
+import ast
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from airflow_lineage_migrate import cli
+from airflow_lineage_migrate.config import Budget, Config, ObjectSettings, Side, load_config
+from tests.support.migration import SETTINGS
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(*languages):
+    return [
+        (page.name, text)
+        for page in PAGES
+        for language, text in re.findall(r"^```(\w+)\n(.*?)^```", page.read_text("utf-8"), re.MULTILINE | re.DOTALL)
+        if language in languages
+    ]
+
+
+def commands():
+    lines = (line for _, text in blocks("sh", "console") for line in text.splitlines())
+    found = (re.match(r"(?:\$ )?(?:uv run )?lineage-migrate (.+)", line) for line in lines)
+    return [shlex.split(match[1], comments=True) for match in found if match]
+
+
+def page(name):
+    return (ROOT / name).read_text("utf-8")
+
+
+@pytest.mark.parametrize(("name", "text"), blocks("yaml"), ids=lambda value: value[:16])
+def test_each_yaml_example_is_a_migration_file_or_part_of_one(tmp_path, name, text):
+    keys = yaml.safe_load(text)
+    (tmp_path / "m.yaml").write_text(yaml.safe_dump(SETTINGS | keys))
+    assert keys.keys() <= load_config(tmp_path / "m.yaml").model_fields_set
+
+
+def test_each_command_is_accepted():
+    assert len(commands()) > 10
+    for words in commands():
+        cli._parser(words[0]).parse_args(words)
+
+
+def test_the_commands_on_a_migration_file_succeed(shop, monkeypatch):
+    shop.source(
+        "ALTER DATABASE PROD RENAME TO PROD_DB; CREATE TABLE PROD_DB.MART.T AS SELECT id FROM PROD_DB.RAW.SALES"
+    )
+    shop.configure(map={"PROD_DB": "DEV_DB"}, select=["PROD_DB.MART.*"], snapshot=True)
+    monkeypatch.chdir(shop.folder)
+    for words in commands():
+        if "migration.yaml" in words:
+            assert cli.main(words) == 0, words
+    shop.assert_same("PROD_DB.MART.T", ["PROD_DB.RAW.SALES"])
+
+
+def test_the_python_examples_run(tmp_path):
+    shutil.copy(ROOT / "dags" / "investments.yaml", tmp_path)
+    for folder in ("db", "app"):
+        (tmp_path / folder).mkdir()
+    (tmp_path / "db" / "orders.sql").write_text(
+        "CREATE TABLE orders (total int); CREATE VIEW revenue AS SELECT sum(total) AS total FROM orders;"
+    )
+    for number, (_, text) in enumerate(blocks("python")):
+        (tmp_path / f"example_{number}.py").write_text(text)
+    runner = "import glob, os, runpy\nfor file in glob.glob('example_*'): runpy.run_path(os.path.abspath(file))"
+    environment = os.environ | {"AIRFLOW_HOME": str(tmp_path / "airflow")}
+    done = subprocess.run([sys.executable, "-c", runner], cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert "High" in done.stdout
+
+
+def test_the_readme_has_exactly_the_grants_that_are_required(tmp_path, capsys):
+    (tmp_path / "m.yaml").write_text(next(text for name, text in blocks("yaml") if name == "README.md"))
+    assert cli.main(["doctor", str(tmp_path / "m.yaml"), "--grants-for", "MIGRATOR"]) == 0
+    groups = [group for group in capsys.readouterr().out.split("-- ") if "(optional)" not in group]
+    assert re.findall("^GRANT .*", page("README.md"), re.MULTILINE) == re.findall("GRANT .*;", "".join(groups))
+
+
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+def test_links_lead_somewhere(path):
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", path.read_text("utf-8")):
+        target = path.parent / file if file else path
+        assert target.exists(), file
+        if anchor:
+            headings = re.findall(r"^#+ (.+)", target.read_text("utf-8"), re.MULTILINE)
+            assert anchor in {re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings}, anchor
+
+
+def test_every_key_is_described():
+    keys = {key for model in (Config, ObjectSettings, Side, Budget) for key in model.model_fields}
+    assert [key for key in keys if f"`{key}`" not in page("docs/configuration.md")] == []
+
+
+def test_every_quoted_message_exists():
+    trees = [ast.parse(path.read_text("utf-8")) for path in (ROOT / "airflow_lineage_migrate").rglob("*.py")]
+    strings = "\n".join(str(node.value) for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Constant))
+    cells = re.findall(r"^\| (`.*?`) \|", page("docs/troubleshooting.md"), re.MULTILINE)
+    assert len(cells) > 20
+    assert [words for cell in cells for words in re.findall("`(.*?)`", cell) if words not in strings] == []
