@@ -11,7 +11,7 @@ from airflow_lineage_migrate.names import Name
 from airflow_lineage_migrate.target.context import time_limit
 from airflow_lineage_migrate.target.decision import as_built, decide, outcome_of
 from airflow_lineage_migrate.target.definitions import build_definition
-from airflow_lineage_migrate.target.failure import BuildError
+from airflow_lineage_migrate.target.failure import BuildError, OldReadError
 from airflow_lineage_migrate.target.guard import check_statements
 from airflow_lineage_migrate.target.job import Job
 from airflow_lineage_migrate.target.lease import Lease, LeaseError
@@ -40,6 +40,7 @@ class Builder:
     def build(self, name: Name, force: bool) -> Outcome:
         started = time.monotonic()
         job = Job(self._survey, self._lease, self._survey[name])
+        job.on_older_session = self._session not in (None, self._target.session)
         self._target.options.progress(Event("start", "", name))
         try:
             outcome = self._with_retries(job, force)
@@ -62,6 +63,9 @@ class Builder:
                     self._find_footing(job)
                 # A COMMIT whose answer was lost has done what force asked for.
                 return self._attempt(job, force and job.standing.state.build == before, before)
+            except OldReadError:
+                interrupted, job.on_older_session = True, False
+                self._disconnect()
             except LeaseError as error:
                 return self._failure(job, error)
             except (WarehouseError, BuildError) as error:

@@ -83,8 +83,8 @@ def _rebuild(standing: Standing, reason: str) -> Task:
 def _why_replace(survey: Survey, standing: Standing, claim: Claim) -> str | None:
     if claim.signature != basis.signature(survey, standing):
         return "its columns or edges changed" if claim.signature else "the run that created it was interrupted"
-    if claim.unguarded:
-        return "its policies were not attached"
+    if standing.damage:
+        return standing.damage
     if standing.reshaped:
         return "its columns were changed on the target"
     if standing.stray_edges:

@@ -9,8 +9,8 @@ from functools import cached_property
 from airflow_lineage_migrate.names import Name, Parts
 from airflow_lineage_migrate.plan.model import Edge, PlannedObject
 from airflow_lineage_migrate.plan.places import Places
-from airflow_lineage_migrate.target.isolation import each_or_error
 from airflow_lineage_migrate.target.scratch import aside_name
+from airflow_lineage_migrate.warehouse.isolation import each_or_error
 from airflow_lineage_migrate.warehouse.lineage import Neighbour, read_lineage
 from airflow_lineage_migrate.warehouse.session import Session, WarehouseError
 
@@ -48,7 +48,7 @@ class Expectation:
         )
 
     def own_edges(self, subject: Parts, neighbours: Iterable[Neighbour]) -> set[Edge]:
-        """Without edges from the object itself, and from the migration's scratch tables."""
+        """Without edges from the object itself, and from the migration's scratch tables and shares."""
         column = subject[3] if len(subject) == 4 else ""
         edges = {Edge(HIDDEN if found.masked else found.name, found.column, column) for found in neighbours}
         return {edge for edge in edges if not self._is_scratch(edge.source)}
@@ -58,7 +58,9 @@ class Expectation:
         aside = name.name.startswith(f"{self.places.prefix}ASIDE_") and any(
             name == aside_name(self.places, edge.source) for edge in self.edges
         )
-        return name == target or aside or self.places.is_work_table(name, target)
+        shared = name.database in map(self.places.imported_database, self.places.config.names.source_databases)
+        shared = shared or name.database == self.places.imported_database(self.places.source_database)
+        return name == target or aside or shared or self.places.is_work_table(name, target)
 
     def _mapped(self, edges: Iterable[Edge]) -> Iterable[Edge]:
         return (edge._replace(source=self._moved(edge.source)) for edge in edges)

@@ -12,3 +12,7 @@ class BuildError(MigrateError):
     ) -> None:
         super().__init__(message)
         self.data, self.difference, self.transient = data, difference, transient
+
+
+class OldReadError(BuildError):
+    """Only a session opened after a commit is sure to see it, so a difference is worth one try on a new session."""

@@ -6,14 +6,15 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from airflow_lineage_migrate.names import Name
 from airflow_lineage_migrate.plan.model import PlannedObject
+from airflow_lineage_migrate.sql.ddl import read_definition
 from airflow_lineage_migrate.target.context import Target
 from airflow_lineage_migrate.target.edges import Expectation, column_subjects, read_edges
-from airflow_lineage_migrate.target.isolation import each_or_error
 from airflow_lineage_migrate.target.keys import sequence_of
 from airflow_lineage_migrate.target.records import Seen
 from airflow_lineage_migrate.target.standing import Standing
+from airflow_lineage_migrate.warehouse.isolation import each_or_error
 from airflow_lineage_migrate.warehouse.session import Session, WarehouseError
-from airflow_lineage_migrate.warehouse.target import rows
+from airflow_lineage_migrate.warehouse.target import objects, rows
 from airflow_lineage_migrate.warehouse.target.counters import KeyColumn, read_reach
 from airflow_lineage_migrate.warehouse.target.inventory import read_columns
 from airflow_lineage_migrate.warehouse.target.rows import Contents, Probe
@@ -78,13 +79,28 @@ def inspect_edges(target: Target, session: Session, standings: Iterable[Standing
             standing.stray_edges, standing.lacks_edges = bool(expectation.extra(seen)), bool(expectation.missing(seen))
 
 
-def read_source_keys(session: Session, standings: Collection[Standing], objects: Mapping[Name, PlannedObject]) -> None:
+def inspect_definitions(session: Session, standings: Iterable[Standing]) -> None:
+    """A policy can be detached, and an overload dropped, without the object being created anew."""
+    for standing in standings:
+        planned, entry, claim = standing.planned, standing.entry, standing.claim
+        if not (entry and claim):
+            continue
+        if entry.kind == "function" and entry.overloads < len(planned.recipe.setup):
+            standing.damage = "it lacks an overload"
+        elif claim.policies:
+            attached = read_definition(objects.read_definition(session, entry.kind, planned.target)).policies
+            standing.damage = "a policy of it is not attached" if len(attached) < claim.policies else None
+
+
+def read_source_keys(
+    session: Session, standings: Collection[Standing], plan_objects: Mapping[Name, PlannedObject]
+) -> None:
     """Set how far the source's keys reach in each column that the target also generates keys for."""
     wanted = {
         KeyColumn(standing.shared, column, step): standing
         for standing in standings
         if standing.shared and standing.shared_entry
-        for column, step, _ in generated_columns(standing.planned, objects)
+        for column, step, _ in generated_columns(standing.planned, plan_objects)
     }
     for key, reach in each_or_error(lambda keys: read_reach(session, keys), list(wanted)).items():
         if isinstance(reach, int):  # A table that cannot be read fails when it is built.
@@ -92,10 +108,10 @@ def read_source_keys(session: Session, standings: Collection[Standing], objects:
 
 
 def generated_columns(
-    planned: PlannedObject, objects: Mapping[Name, PlannedObject]
+    planned: PlannedObject, plan_objects: Mapping[Name, PlannedObject]
 ) -> Iterator[tuple[str, int, PlannedObject | None]]:
     """Each column that takes keys from a counter: its name, the step, and the sequence unless it is an identity."""
-    sequences = {need.target: need for name in planned.needs if (need := objects.get(name)) and need.counter}
+    sequences = {need.target: need for name in planned.needs if (need := plan_objects.get(name)) and need.counter}
     for column in planned.table.columns if planned.table else ():
         if column.identity:
             yield column.name, column.identity.step, None

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from datetime import timedelta
 from typing import Any
 
 from airflow_lineage_migrate.plan.model import Step, digest
@@ -17,10 +18,12 @@ from airflow_lineage_migrate.target.ownership import creation_tag
 from airflow_lineage_migrate.target.records import Build, Claim, Replacement, State
 from airflow_lineage_migrate.target.standing import Standing
 from airflow_lineage_migrate.target.survey import Survey
+from airflow_lineage_migrate.target.verdict import input_tables
 from airflow_lineage_migrate.warehouse.session import Result, Session, WarehouseError
 from airflow_lineage_migrate.warehouse.target.objects import Grant
 
 _MOST_QUERY_IDS = 100
+_JUST_NOW = timedelta(seconds=10)
 
 
 class Job:
@@ -38,6 +41,8 @@ class Job:
         self.difference: Difference | None = None  # with cell values, if they were asked for
         self.inherited_grants: tuple[Grant, ...] = ()  # of an object that an interrupted run replaced
         self.failed_step: Step | None = None
+        self.on_older_session = False  # its session was open while other sessions built
+        self._began = self.target.clock.earliest()
         self._tidying = self._in_transaction = False
 
     @property
@@ -54,6 +59,12 @@ class Job:
     def answered(self, sql: str, result: Result) -> None:
         self.query_ids.append(result.query_id)
         self.target.options.progress(Event("ran", sql, self.planned.name, result.query_id, result.row_count))
+
+    def may_have_read_old_rows(self) -> bool:
+        if not self.on_older_session:
+            return False
+        builds = (table.build for table in input_tables(self.survey, self.standing))
+        return any(build and build.at > self._began - _JUST_NOW for build in builds)
 
     @contextmanager
     def tidying(self) -> Iterator[None]:

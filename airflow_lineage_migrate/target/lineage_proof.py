@@ -93,8 +93,14 @@ class LineageProof:
 
     def judged(self, outcome: Outcome) -> Outcome:
         """`outcome` with its lineage. A difference, or a check that could not be made, is an error."""
-        if outcome.name not in self._standings:
+        if not (standing := self._standings.get(outcome.name)):
             return outcome
+        judged = self._judged(outcome)
+        if standing.edited and standing.settings.on_target_edit == "keep" and judged.error and not outcome.error:
+            return replace(judged, error=None).warned(judged.error)  # The user keeps it as it is, edges and all.
+        return judged
+
+    def _judged(self, outcome: Outcome) -> Outcome:
         lineage = self._standings[outcome.name].planned.lineage
         if lineage.state == "waived":
             return replace(outcome, lineage="waived")
@@ -136,7 +142,7 @@ def _unread(outcome: Outcome, error: WarehouseError) -> Outcome:
     outcome = replace(outcome, lineage="unavailable")
     if error.unsupported:
         return outcome.warned("The target's edition has no lineage.")
-    cure = "`lineage-migrate doctor` prints the missing GRANTs."
+    cure = "`lineage-migrate doctor` prints the missing GRANTs." if error.not_allowed else "Run again."
     return _failed(outcome, f"The lineage of {outcome.target} cannot be read: {error} {cure}")
 
 

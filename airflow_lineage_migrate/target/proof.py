@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from airflow_lineage_migrate.errors import listing
 from airflow_lineage_migrate.names import spell
 from airflow_lineage_migrate.target import verdict
-from airflow_lineage_migrate.target.failure import BuildError
+from airflow_lineage_migrate.target.failure import BuildError, OldReadError
 from airflow_lineage_migrate.target.job import Job
 from airflow_lineage_migrate.target.outcome import Data, Difference
 from airflow_lineage_migrate.target.verdict import Comparison
@@ -33,7 +33,7 @@ def prove(job: Job, comparison: Comparison) -> Proof:
             "meant to be empty, plan again.",
             data="unavailable",
         )
-    if planned.masked:
+    if planned.masked and not _drifts_despite_policy(job, comparison):
         difference = None if comparison.equal else _describe(job, comparison, "the policy shows each side other values")
         warnings = (verdict.MASKED, str(difference)) if difference else (verdict.MASKED,)
         return Proof("masked", comparison, warnings, difference)
@@ -41,9 +41,19 @@ def prove(job: Job, comparison: Comparison) -> Proof:
         raise BuildError(f"{planned.name} is unproven. {verdict.ALL_IGNORED} {left_behind(job)}", data="unavailable")
     if comparison.equal:
         return Proof("identical", comparison)
-    if verdict.equal_but_for_rounding(job.session, standing, comparison):
+    if verdict.equal_but_for_rounding(job.survey, job.session, standing, comparison):
         return Proof("identical", comparison, (verdict.ROUNDED,))
+    if job.may_have_read_old_rows():
+        raise OldReadError("An input was committed a moment ago on another session.")
     return _follow_policy(job, comparison)
+
+
+def _drifts_despite_policy(job: Job, comparison: Comparison) -> bool:
+    """A policy does not excuse another number of rows where the plan knows the history to be unsound."""
+    planned = job.planned
+    hides_rows = planned.table and any(policy.kind == "row access" for policy in planned.table.policies)
+    unsound = planned.action == "replay" and not planned.freshness.steady
+    return unsound and not hides_rows and comparison.target.count != comparison.source.count
 
 
 def left_behind(job: Job) -> str:
@@ -57,6 +67,14 @@ def _follow_policy(job: Job, comparison: Comparison) -> Proof:
     data: Data = "stale" if not fault and verdict.may_be_stale(job.survey, standing) else "differs"
     difference = _describe(job, comparison, fault or verdict.likely_cause(job.survey, standing, data))
     policy, said = verdict.policy_for(standing, data), verdict.sentence(standing, data, difference)
+    had_rows = (before := standing.state.build) and before.contents and before.contents.count
+    if policy == "warn" and data == "stale" and had_rows and not comparison.target.count:
+        raise BuildError(
+            f"{said} The replay gives no rows at all, as when a job empties its input after loading. "
+            f"{left_behind(job)} Set {{on_stale: reconcile}} for {planned.name} under objects to take the source's.",
+            data=data,
+            difference=difference,
+        )
     if policy == "warn":
         return Proof(data, comparison, (said,), difference, bool(fault or planned.external or planned.action == "copy"))
     if planned.action == "copy":
@@ -99,6 +117,8 @@ def _why_not_reconcile(job: Job) -> str | None:
     """Corrected rows bring the source's values in ignored columns too, which is wrong where those are keys."""
     if not job.standing.compared:
         return verdict.ALL_IGNORED
+    if job.planned.masked:
+        return "It cannot be reconciled: the source's rows may hold what a policy hides. Set {on_drift: warn}."
     columns, makers = verdict.borrowed_keys(job.survey, job.standing)
     if not columns:
         return None

@@ -24,7 +24,6 @@ class Claim:
     clustered: bool = False
     starts: Mapping[str, int] = field(default_factory=dict)  # of its identity columns
     policies: int = 0  # how many the migration attached
-    unguarded: bool = False  # its policies are yet to be attached, so it may take no rows
 
     @property
     def id(self) -> str:

@@ -15,6 +15,7 @@ from airflow_lineage_migrate.target.failure import BuildError
 from airflow_lineage_migrate.target.job import Job
 from airflow_lineage_migrate.target.records import Replacement
 from airflow_lineage_migrate.target.scratch import aside_name
+from airflow_lineage_migrate.warehouse.session import WarehouseError
 from airflow_lineage_migrate.warehouse.target import objects
 from airflow_lineage_migrate.warehouse.target.objects import Grant
 
@@ -30,7 +31,7 @@ def making_room(job: Job) -> Iterator[None]:
         return
     if old and old.kind != "function":
         _refuse_to_strip_policies(job, old.kind)
-    grants = tuple(dict.fromkeys([*job.inherited_grants, *(_grants_on_old(job, old.kind) if old else ())]))
+    grants = tuple(dict.fromkeys([*job.inherited_grants, *(_grants_on(job, old.kind) if old else ())]))
     job.write(replacing=Replacement(grants), intended=job.standing.state.intended or job.target.clock.earliest())
     # CREATE OR REPLACE is all or nothing, but it cannot wait for a table's proof, nor change an object's kind.
     set_aside = old and (old.kind == "table" or old.kind != job.planned.kind)
@@ -43,8 +44,18 @@ def making_room(job: Job) -> Iterator[None]:
 
 
 def carry_grants(job: Job) -> None:
-    if replacing := job.standing.state.replacing:
-        objects.grant(job.session, job.planned.kind, job.planned.target, replacing.grants)
+    """Future grants may have brought some already; in a managed access schema only those can."""
+    replacing = job.standing.state.replacing
+    if not replacing or not replacing.grants:
+        return
+    kind, held = job.planned.kind, set(_grants_on(job, job.planned.kind))
+    for statement in (objects.grant_statement(kind, job.planned.target, g) for g in replacing.grants if g not in held):
+        try:
+            job.session.execute(statement)
+        except WarehouseError as error:
+            if error.transient or error.cancelled:
+                raise
+            job.warnings.append(f"A grant was not carried over ({error}). Have an administrator run: {statement};")
 
 
 def recover(job: Job) -> None:
@@ -102,7 +113,7 @@ def _refuse_to_strip_policies(job: Job, kind: str) -> None:
         job.warnings.append(f"The {kind} that stood as {name} had tags. The new one has none: set them again.")
 
 
-def _grants_on_old(job: Job, kind: str) -> Iterator[Grant]:
+def _grants_on(job: Job, kind: str) -> Iterator[Grant]:
     role, name = job.target.login.role, job.planned.target
     for signature in _overloads(job.planned) if kind == "function" else [""]:
         for grant in objects.read_grants(job.session, kind, name, role, signature):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 
 from airflow_lineage_migrate.errors import UsageError
-from airflow_lineage_migrate.names import Name, parse_parts, spell
+from airflow_lineage_migrate.names import Name, identifier, parse_parts, spell
 from airflow_lineage_migrate.plan.model import Plan
 from airflow_lineage_migrate.plan.places import Places
 from airflow_lineage_migrate.warehouse.grants import IMPORTING
@@ -88,6 +88,11 @@ class Shares:
 
     def _check_import(self, source_database: str, database: str, share: str) -> None:
         origin = self.databases[database]
+        if origin == "<revoked>":
+            raise UsageError(
+                f"The source has withdrawn the share that {spell(database)} was imported from. Nothing was changed. "
+                f"Plan again, run DROP DATABASE {identifier(database)}; on the target, and run again."
+            )
         offered = origin[len(self._account) + 1 :] if origin.upper().startswith(f"{self._account}.") else ""
         if offered != share and not (offered.startswith('"') and parse_parts(offered) == (share,)):
             what = f"comes from {origin}" if origin else "is an ordinary database"

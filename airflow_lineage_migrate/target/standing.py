@@ -39,6 +39,7 @@ class Standing:
     shared_columns: tuple[str, ...] = ()  # empty when they were not read
     stray_edges: bool = False  # it has edges that the source lacks
     lacks_edges: bool = False
+    damage: str | None = None  # what it has lost of its definition
 
     @property
     def build(self) -> Build | None:

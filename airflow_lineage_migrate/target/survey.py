@@ -11,7 +11,7 @@ from airflow_lineage_migrate.target import ownership
 from airflow_lineage_migrate.target.context import Target
 from airflow_lineage_migrate.target.failure import BuildError
 from airflow_lineage_migrate.target.guard import check_names
-from airflow_lineage_migrate.target.inspection import inspect, inspect_edges, read_source_keys
+from airflow_lineage_migrate.target.inspection import inspect, inspect_definitions, inspect_edges, read_source_keys
 from airflow_lineage_migrate.target.records import LineageCheck, Seen, State
 from airflow_lineage_migrate.target.scratch import aside_name
 from airflow_lineage_migrate.target.standing import Standing
@@ -35,6 +35,7 @@ class Survey:
         found = self.glance(session, dict.fromkeys([*names, *around]))
         inspect(self.target, session, [found[name] for name in names])
         inspect_edges(self.target, session, [found[name] for name in names])
+        inspect_definitions(session, [found[name] for name in names])
         read_source_keys(session, found.values(), self.target.plan.objects)
         self.standings |= found
 

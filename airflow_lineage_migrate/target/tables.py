@@ -49,11 +49,8 @@ def _create(job: Job, planned_shape: TableShape) -> bool:
         clustered=bool(shape.cluster_by),
         starts={column.name: column.identity.start for column in shape.columns if column.identity},
         policies=len(shape.policies),
-        unguarded=bool(shape.policies),
     )
-    if shape.policies and (claim := job.standing.claim):
-        objects.attach_policies(job.session, job.planned.target, shape.policies)
-        job.claim(replace(claim, unguarded=False))
+    objects.attach_policies(job.session, job.planned.target, shape.policies)
     return filled
 
 
@@ -92,7 +89,7 @@ def _try_shortcut(job: Job, emptying: list[str]) -> bool:
     try:
         with _replayed(job, shortcut, emptying):
             comparison = verdict.compare(job.session, job.standing)
-            if comparison.equal or verdict.equal_but_for_rounding(job.session, job.standing, comparison):
+            if comparison.equal or verdict.equal_but_for_rounding(job.survey, job.session, job.standing, comparison):
                 _accept(job, prove(job, comparison), shortcut)
                 accepted = True
     except WarehouseError as error:

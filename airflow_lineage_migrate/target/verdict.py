@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -17,6 +18,7 @@ from airflow_lineage_migrate.warehouse.target.inventory import Field
 from airflow_lineage_migrate.warehouse.target.rows import Contents, Probe
 
 SAMPLES = 5
+_SUMS = re.compile(r"(?i)\b(?:SUM|AVG|CORR|KURTOSIS|SKEW|RATIO_TO_REPORT|(?:STDDEV|VAR_|VARIANCE|COVAR|REGR)\w*)\s*\(")
 MASKED = "A policy acts on it or on something above it, so its rows cannot be proved the same as the source's."
 ROUNDED = f"Its floating-point values agree to {rows.FLOAT_DIGITS} significant digits, and differ after that."
 ALL_IGNORED = "Every column is ignored, so its rows cannot be compared. {action: copy} brings them without lineage."
@@ -45,13 +47,23 @@ def compare(session: Session, standing: Standing) -> Comparison:
     return Comparison.of(standing, rows.measure(session, probes(standing)))
 
 
-def equal_but_for_rounding(session: Session, standing: Standing, comparison: Comparison) -> bool:
-    """Sums of floats come out differently in their last digits from one run to the next. A copy gets no such grace."""
+def equal_but_for_rounding(survey: Survey, session: Session, standing: Standing, comparison: Comparison) -> bool:
+    """Sums of floats come out differently in their last digits from one run to the next."""
     has_floats = any(map(rows.is_float, standing.compared))
     if standing.planned.action != "replay" or not has_floats or comparison.target.count != comparison.source.count:
         return False
+    if not _adds_up(survey, standing):
+        return False
     rounded = [probe._replace(rounded=True) for probe in (standing.target_probe, standing.source_probe)]
     return len(set(rows.measure(session, rounded).values())) == 1
+
+
+def _adds_up(survey: Survey, standing: Standing) -> bool:
+    """Whether its SQL, or a view's or function's that it reads, aggregates; or an input was itself rounded."""
+    above = survey.read_through_views(standing.planned)
+    recipes = [standing.planned.recipe, *(upstream.planned.recipe for upstream in above if not upstream.shared)]
+    inherited = any(upstream.build and ROUNDED in upstream.build.warnings for upstream in above)
+    return inherited or any(_SUMS.search(step.sql) for recipe in recipes for step in recipe.steps)
 
 
 def policy_for(standing: Standing, data: Data) -> str:

@@ -17,12 +17,13 @@ from airflow_lineage_migrate.target.decision import (
     outcome_of,
 )
 from airflow_lineage_migrate.target.finish import find_departed
-from airflow_lineage_migrate.target.isolation import each_or_error
+from airflow_lineage_migrate.target.inspection import inspect_definitions
 from airflow_lineage_migrate.target.lineage_proof import LineageProof
 from airflow_lineage_migrate.target.outcome import Data, Outcome, RunResult
 from airflow_lineage_migrate.target.standing import Standing
 from airflow_lineage_migrate.target.survey import Survey
 from airflow_lineage_migrate.target.verdict import Comparison
+from airflow_lineage_migrate.warehouse.isolation import each_or_error
 from airflow_lineage_migrate.warehouse.session import Session, WarehouseError
 from airflow_lineage_migrate.warehouse.target import rows
 from airflow_lineage_migrate.warehouse.target.inventory import read_columns
@@ -46,6 +47,7 @@ def verify(target: Target) -> RunResult:
 class _Check:
     def __init__(self, survey: Survey, session: Session) -> None:
         self._survey, self._session = survey, session
+        inspect_definitions(session, survey.standings.values())
         tables = [s for s in survey.standings.values() if s.shared and s.entry and s.shared_entry]
         self._columns = read_columns(
             session, [name for s in tables for name in (s.planned.target, s.source_probe.table)]
@@ -84,6 +86,8 @@ class _Check:
             return not_ours(standing)
         if not standing.build:
             return f"No build of {planned.target} was proved. {_RUN}"
+        if standing.damage:
+            return f"{planned.target} was changed on the target: {standing.damage}. {_RUN}"
         if not planned.table and standing.build.fingerprint != planned.fingerprint:
             return f"{planned.target} has the definition of an older plan. {_RUN}"
         columns, makers = verdict.borrowed_keys(self._survey, standing)
@@ -124,7 +128,8 @@ class _Check:
             return as_built(standing, "unchanged")
         if comparison.equal and not masked:
             return replace(outcome_of(standing, "unchanged"), data="identical")
-        if masked and not standing.edited and (comparison.equal or as_it_was):
+        excused = as_it_was and build and build.data not in ("stale", "differs")
+        if masked and not standing.edited and (comparison.equal or excused):
             return replace(outcome_of(standing, "unchanged").warned(verdict.MASKED), data="masked")
         stale = build and as_it_was and build.data == "stale" and verdict.may_be_stale(self._survey, standing)
         return self._difference(standing, comparison, "stale" if stale else "differs", bool(as_it_was))

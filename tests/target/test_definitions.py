@@ -14,7 +14,10 @@ def test_a_changed_function_keeps_its_grants_and_rebuilds_its_callers(shop):
         CREATE OR REPLACE TABLE t AS SELECT raw.more(id) AS n FROM raw.sales""")
     assert statuses(shop.migrate()) == {"MORE": "built", "SALES": "unchanged", "T": "built"}
     assert "R" in [row[5] for row in shop.target("SHOW GRANTS ON FUNCTION DEV.RAW.MORE(NUMBER)")]
-    shop.verify()
+    shop.target("DROP FUNCTION DEV.RAW.MORE(NUMBER)")
+    shop.verify(status=1)
+    shop.run()
+    assert shop.target("SELECT DEV.RAW.MORE(1)") == [(3,)]
 
 
 def test_a_dynamic_table_is_refreshed_before_it_is_read(shop):

@@ -55,14 +55,17 @@ def test_each_kind_of_cell_can_differ_and_its_column_is_named(shop):
         assert shop.verify(status=1)["MART.T"]["difference"]["columns"] == list(edits)[:count]
 
 
-def test_a_replayed_float_may_differ_in_its_last_digits_and_no_more(shop):
+def test_only_a_sum_of_floats_may_differ_in_its_last_digits_and_no_more(shop):
     shop.source("CREATE TABLE t AS SELECT (id - 2) * 0.3::FLOAT AS x FROM raw.sales")
     shop.plan()
     replay(shop, "MART.T", "INSERT INTO DEV.MART.T SELECT (id - 2) * (0.1::FLOAT + 0.2::FLOAT) FROM DEV.RAW.SALES")
+    assert shop.run(status=1)["MART.T"]["data"] == "differs"
+    summed = "INSERT INTO DEV.MART.T SELECT SUM((id - 2) * {}) FROM DEV.RAW.SALES GROUP BY id"
+    replay(shop, "MART.T", summed.format("(0.1::FLOAT + 0.2::FLOAT)"))
     table = shop.run()["MART.T"]
     assert table["data"] == "identical" and "12 significant digits" in table["warnings"][-1]
     shop.verify()
-    replay(shop, "MART.T", "INSERT INTO DEV.MART.T SELECT (id - 2) * 0.3000000001::FLOAT FROM DEV.RAW.SALES")
+    replay(shop, "MART.T", summed.format("0.3000000001::FLOAT"))
     assert shop.run(status=1)["MART.T"]["difference"]["columns"] == ["X"]
 
 
@@ -128,3 +131,23 @@ def test_masked_rows_are_never_called_identical(shop):
     assert shop.target("SELECT DISTINCT town FROM DEV.MART.T") == [("**",)]
     shop.target("DELETE FROM DEV.MART.T")
     assert shop.verify(status=1)["MART.T"]["data"] == "differs"
+
+
+def test_a_policy_does_not_excuse_rows_that_the_history_has_lost(shop):
+    shop.source("""
+        CREATE MASKING POLICY raw.plain AS (v VARCHAR) RETURNS VARCHAR -> v;
+        ALTER TABLE raw.buyers MODIFY COLUMN town SET MASKING POLICY raw.plain;
+        CREATE TABLE t AS SELECT id, town FROM raw.buyers;
+        DELETE FROM raw.buyers WHERE id = 7; INSERT INTO t SELECT id, town FROM raw.buyers""")
+    shop.configure(objects={"PROD.RAW.BUYERS": {"on_policy": "accept_masked"}})
+    assert shop.migrate(status=1)["MART.T"]["data"] == "differs"
+    shop.configure(on_drift="warn")
+    assert shop.run()["MART.T"]["data"] == shop.verify()["MART.T"]["data"] == "differs"
+
+
+def test_a_stale_replay_does_not_empty_a_table(shop):
+    shop.source("CREATE TABLE t AS SELECT id FROM raw.sales")
+    shop.migrate()
+    shop.source("TRUNCATE TABLE raw.sales")
+    assert "on_stale: reconcile" in shop.migrate(status=1)["MART.T"]["error"]
+    assert shop.target("SELECT COUNT(*) FROM DEV.MART.T") == [(4,)]

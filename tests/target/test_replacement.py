@@ -89,7 +89,9 @@ def test_plain_copies_are_adopted_by_pattern_with_their_grants(shop):
         GRANT SELECT ON TABLE DEV.MART.A TO ROLE analyst; GRANT SELECT, UPDATE ON TABLE DEV.MART.V TO ROLE analyst;
         GRANT SELECT ON VIEW DEV.MART.B TO ROLE analyst""")
     shop.configure(objects={"PROD.MART.*": {"overwrite": True}})
-    shop.migrate()
+    refusal = {"code": 3001, "sqlstate": "42501", "message": "Insufficient privileges"}
+    shop.accounts.inject("error", "target", pattern="^GRANT SELECT ON TABLE DEV.MART.B", **refusal)
+    shop.target(shop.migrate()["MART.B"]["warnings"][-1].partition("run: ")[2])
     for what in ("TABLE DEV.MART.A", "VIEW DEV.MART.V", "TABLE DEV.MART.B"):
         assert readers(shop, what) == {("SELECT", "ANALYST")}
     shop.assert_same("MART.B", ["MART.V"])

@@ -110,3 +110,7 @@ def test_a_table_whose_policy_could_not_be_attached_never_takes_rows(shop):
     )
     assert shop.run()["MART.T"]["data"] == "masked"
     assert shop.target("SELECT secret FROM DEV.MART.T") == [("**",)]
+    shop.target("ALTER TABLE DEV.MART.T MODIFY COLUMN secret UNSET MASKING POLICY")
+    assert "not attached" in shop.verify(status=1)["MART.T"]["error"]
+    shop.run()
+    assert shop.target("SELECT secret FROM DEV.MART.T") == [("**",)]

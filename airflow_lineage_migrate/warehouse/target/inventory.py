@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,6 +16,7 @@ from airflow_lineage_migrate.warehouse.session import APPLICATION, Row, Session,
 # Past this many names, reading their schemas whole is cheaper than listing them.
 _MOST_LISTED = 200
 _TOKENS_PER_STATEMENT = 1000
+_TOO_MUCH_DATA = 90030
 _KINDS = {"BASE TABLE": "table"}
 
 
@@ -25,6 +26,7 @@ class Entry:
     created: datetime  # of a function, its newest overload's
     altered: datetime | None = None
     rows: int | None = None
+    overloads: int = 1
 
 
 class Field(NamedTuple):
@@ -47,7 +49,8 @@ def read_entries(session: Session, kind: str, names: Collection[Name]) -> dict[N
     """Those of `names` that exist. Functions and sequences each have names of their own; other kinds share theirs."""
     if kind in ("function", "sequence"):
         rows = sorted(_described(session, kind.upper() + "S", kind, "created", names), key=lambda at: at[1]["created"])
-        return {name: Entry(kind, row["created"]) for name, row in rows}
+        overloads = Counter(name for name, _ in rows)
+        return {name: Entry(kind, row["created"], overloads=overloads[name]) for name, row in rows}
     fields = "table_type, is_dynamic, created, last_altered, row_count"
     return {
         name: Entry(_kind(row), row["created"], row["last_altered"], row["row_count"])
@@ -84,9 +87,13 @@ def _described(
                 f"SELECT {prefix}_schema AS s, {prefix}_name AS o, {fields} FROM {source} WHERE {where}"
             )
         except WarehouseError as error:
-            if not error.not_allowed:
+            if error.errno == _TOO_MUCH_DATA and len(wanted) > 1:
+                ordered, size = sorted(wanted), min(_MOST_LISTED, len(wanted) // 2)
+                for start in range(0, len(ordered), size):
+                    yield from _described(session, view, prefix, fields, ordered[start : start + size])
+            elif not error.not_allowed:  # Otherwise the database is not there yet.
                 raise
-            continue  # The database is not there yet.
+            continue
         yield from ((name, row) for row in rows if (name := Name(database, row["s"], row["o"])) in wanted)
 
 

@@ -85,12 +85,9 @@ def _grantee(kind: str, shown: str, database: str) -> str:
     return f"{kind} {identifier(shown.rpartition('.')[2] if kind == 'SHARE' else shown)}"
 
 
-def grant(session: Session, kind: str, name: Name, grants: Iterable[Grant]) -> None:
-    session.execute_all(
-        f"GRANT {held.privilege} ON {kind.upper()} {name.sql}{held.signature} TO {held.grantee}"
-        + (" WITH GRANT OPTION" if held.with_option else "")
-        for held in grants
-    )
+def grant_statement(kind: str, name: Name, grant: Grant) -> str:
+    option = " WITH GRANT OPTION" if grant.with_option else ""
+    return f"GRANT {grant.privilege} ON {kind.upper()} {name.sql}{grant.signature} TO {grant.grantee}{option}"
 
 
 def attach_policies(session: Session, table: Name, policies: Iterable[PolicyAttachment]) -> None:
