@@ -7,9 +7,8 @@ from operator import and_
 from pathlib import Path
 from typing import Any
 
-import pendulum
-from airflow.configuration import conf
 from airflow.sdk import Asset
+from airflow.settings import TIMEZONE
 from croniter import croniter
 
 from airflow_lineage_migrate.errors import UsageError
@@ -40,12 +39,7 @@ def _clock(cron: str, file: Path) -> Any:
 
 def by_the_clock(cron: str) -> Any:
     """The first run does not wait for the next tick."""
-    return CronTriggerTimetable(cron, timezone=_timezone(), run_immediately=True)
-
-
-def _timezone() -> Any:
-    name = conf.get("core", "default_timezone")
-    return pendulum.local_timezone() if name == "system" else pendulum.timezone(name)
+    return CronTriggerTimetable(cron, timezone=TIMEZONE, run_immediately=True)
 
 
 def _reference(asset: str) -> Any:

@@ -41,7 +41,11 @@ class VerifyLineageOperator(MigrationOperator, BaseSensorOperator):
     operator_extra_links = (report.ReportLink(),)
 
     def __init__(self, **kwargs: Any) -> None:
-        defaults = {"trigger_rule": "all_done", "mode": "reschedule", "poke_interval": RESCHEDULE_SECONDS}
+        defaults: dict[str, Any] = {
+            "trigger_rule": "all_done",
+            "mode": "reschedule",
+            "poke_interval": RESCHEDULE_SECONDS,
+        }
         super().__init__(**defaults | kwargs)
 
     def poke(self, context: Context) -> PokeReturnValue | bool:

@@ -29,7 +29,9 @@ with DAG("mine", params={"schemas": ["not the migration's"]}):
 
 
 @pytest.fixture
-def planned(shop, store):
+def planned(shop, store, monkeypatch):
+    monkeypatch.setattr("airflow_lineage_migrate.operators.verify.RESCHEDULE_SECONDS", 0)
+
     def plan(status=0):
         shop.plan(status=status)
         with open_target(connector_for("target"), shop.config) as target:

@@ -63,7 +63,8 @@ def test_an_error_that_cannot_heal_fails_at_once_and_the_run_still_gets_its_repo
     assert "Not a number" in unpack(done.xcom("verify", XCOM_KEY))
 
 
-def test_an_error_that_may_heal_is_retried(modelled):
+def test_an_error_that_may_heal_is_retried(modelled, monkeypatch):
+    monkeypatch.setattr("airflow_lineage_migrate.target.context.RETRY_SECONDS", ())  # Leave the retry to Airflow.
     modelled.plan()
     fault = modelled.accounts.inject("error", "target", pattern="CURRENT_ORGANIZATION_NAME")
     done = run(modelled, '    ImportPlanOperator(task_id="import")')

@@ -78,6 +78,7 @@ def test_an_operator_triggers_one_schema_reads_the_report_and_clears_the_failed_
         form.get_by_role("checkbox", name="Force").locator("..").click()
         form.get_by_role("button", name="Trigger", exact=True).click()
         run_id = nightly.next_run("shop", known)
+        page.goto("about:blank")  # An open page redraws all the time, and the tasks need the CPU.
         states = nightly.finish(run_id, state="failed")
         assert (states[SALES], states[ORDERS]) == ("skipped", "failed")
 
@@ -92,7 +93,7 @@ def test_an_operator_triggers_one_schema_reads_the_report_and_clears_the_failed_
         page.get_by_role("button", name=re.compile("to clear|Clear Task Instance")).click()
         page.get_by_role("dialog").get_by_role("button", name="Confirm").click()
         nightly.wait_for("the second try", lambda: airflow.tasks("shop", run_id)[ORDERS]["try_number"] == 2)
-        assert nightly.finish(run_id)[ORDERS] == "success"
+    assert nightly.finish(run_id)[ORDERS] == "success"
     nightly.shop.assert_same("MART.ORDERS")
 
 
