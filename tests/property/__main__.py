@@ -14,6 +14,7 @@ from tests.property.trial import SEEDS_PER_SANDBOX, open_bench, options_for, shr
 from tests.support.plain import spell
 
 NEEDLESS, CRASHED = "needless failures", "crashed"
+SEEDS_PER_PROGRESS_LINE = 50
 WORST_FIRST = (WRONG, BLOCKED, REPORTED, EQUAL)
 
 
@@ -35,17 +36,23 @@ def campaign(seeds, jobs):
     batches = [list(batch) for _, batch in groupby(seeds, lambda seed: seed // SEEDS_PER_SANDBOX)]
     with ProcessPoolExecutor(jobs) as pool:
         for seed, verdicts in (item for results in pool.map(try_seeds, batches) for item in results.items()):
-            if isinstance(verdicts, str):
-                warehouses[CRASHED] += 1
-                print(f"seed {seed}: {verdicts}", flush=True)
-                continue
-            warehouses[min((verdict.kind for verdict in verdicts), key=WORST_FIRST.index)] += 1
-            warehouses[NEEDLESS] += any(verdict.needless for verdict in verdicts)
-            objects.update(verdict.kind for verdict in verdicts)
-            objects[NEEDLESS] += sum(verdict.needless for verdict in verdicts)
-            if fault := first_fault(verdicts):
-                print(f"seed {seed}: {describe(fault)}", flush=True)
+            tally(seed, verdicts, warehouses, objects)
+            if (seed + 1) % SEEDS_PER_PROGRESS_LINE == 0:
+                print(f"up to seed {seed}: warehouses {dict(+warehouses)}, objects {dict(+objects)}", flush=True)
     return warehouses, objects
+
+
+def tally(seed, verdicts, warehouses, objects):
+    if isinstance(verdicts, str):
+        warehouses[CRASHED] += 1
+        print(f"seed {seed}: {verdicts}", flush=True)
+        return
+    warehouses[min((verdict.kind for verdict in verdicts), key=WORST_FIRST.index)] += 1
+    warehouses[NEEDLESS] += any(verdict.needless for verdict in verdicts)
+    objects.update(verdict.kind for verdict in verdicts)
+    objects[NEEDLESS] += sum(verdict.needless for verdict in verdicts)
+    if fault := first_fault(verdicts):
+        print(f"seed {seed}: {describe(fault)}", flush=True)
 
 
 def first_fault(verdicts):
