@@ -71,6 +71,7 @@ def test_the_python_examples_run(tmp_path):
     (tmp_path / "db" / "orders.sql").write_text(
         "CREATE TABLE orders (total int); CREATE VIEW revenue AS SELECT sum(total) AS total FROM orders;"
     )
+    (tmp_path / "app" / "store.py").write_text("def save_order(db):\n    db.execute('INSERT INTO orders VALUES (1)')")
     for number, (_, text) in enumerate(blocks("python")):
         (tmp_path / f"example_{number}.py").write_text(text)
     runner = "import glob, os, runpy\nfor file in glob.glob('example_*'): runpy.run_path(os.path.abspath(file))"

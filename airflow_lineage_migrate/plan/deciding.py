@@ -13,7 +13,7 @@ from airflow_lineage_migrate.plan.found import Found
 from airflow_lineage_migrate.plan.history.records import Ran
 from airflow_lineage_migrate.plan.history.slicing import Slice, named_in
 from airflow_lineage_migrate.plan.resolver import Resolver, excluded
-from airflow_lineage_migrate.sql.ddl import Definition
+from airflow_lineage_migrate.sql.ddl import Definition, read_definition
 from airflow_lineage_migrate.sql.statement import Statement, analyse
 from airflow_lineage_migrate.sql.tokens import string_value
 
@@ -94,10 +94,28 @@ def _reads_indirectly(ran: Ran, resolver: Resolver) -> bool:
     )
 
 
-def _refuse_excluded_work(chosen: Slice, resolver: Resolver) -> None:
+def _used_by_defaults(chosen: Slice, resolver: Resolver) -> Iterator[Name]:
+    """The sequences and functions in the defaults of work tables' columns."""
     for work in chosen.work:
-        if hidden := [name for name in work.names if resolver.is_excluded(name) and not work.temporary]:
-            raise excluded(hidden[0])
+        if (creation := work.creation) and creation.head.form == "columns":
+            try:
+                statements = list(_statements_of(read_definition(creation.text), "table"))
+            except SqlError as error:
+                raise Unresolved("the SQL is not understood", f"In {creation.record.label}: {error}") from error
+            schema = (creation.record.database, creation.record.schema)
+            yield from (name for statement in statements for _, name in resolver.routines(statement.names, schema))
+
+
+def _refuse_excluded_work(chosen: Slice, resolver: Resolver) -> None:
+    """Rows may have come from an excluded table that is gone, or through an input that read one back then."""
+    names = [name for work in chosen.work if not work.temporary for name in work.names]
+    for life in (life for lives in chosen.replaced.values() for life in lives if resolver.config.exclude):
+        if life.creation and life.creation.head.form in ("query", "clone"):
+            schema = life.names[0][:2] if life.is_view else None
+            reads = (reference.parts for reference in named_in(life.creation) if reference.role == "read")
+            names += [chosen.timeline.resolve(parts, life.creation, schema)[0] for parts in reads]
+    if hidden := next(filter(resolver.is_excluded, names), None):
+        raise excluded(hidden)
 
 
 def masked_lineage() -> Unresolved:
@@ -127,6 +145,7 @@ def choose_replay(found: Found, chosen: Slice, resolver: Resolver) -> None:
         schema = work.names[0][:2] if work and work.is_view else (ran.record.database, ran.record.schema)
         for reference, name in resolver.routines(named_in(ran), schema):
             (uses if reference.role == "sequence" else inputs).add(name)
+    uses |= set(_used_by_defaults(chosen, resolver))
     _refuse_excluded_work(chosen, resolver)
     if chosen is found.history and (edges := unexplained_edges(found, chosen, resolver)):
         if any(seen.masked for seen in edges):
@@ -152,14 +171,14 @@ def _through_stream(name: Name, found: Found, resolver: Resolver) -> Name:
     return entry.base
 
 
-def give_up(found: Found, blocked: Blocked, resolver: Resolver) -> None:
+def give_up(found: Found, blocked: Blocked) -> None:
     """Block the object, or copy it where the user allowed that for SQL that cannot be found."""
     found.replay = None
     if isinstance(blocked, Unresolved) and found.entry.kind == "table" and found.settings.on_unresolved == "copy":
-        upstream = [*(found.history.inputs if found.history else ()), *(seen.edge.source for seen in found.edges or ())]
-        if hidden := next(filter(resolver.is_excluded, upstream), None):  # That takes a decision of its own.
-            found.blocked = excluded(hidden)
-            return
+        found.copied_from = {
+            *(found.history.inputs if found.history else ()),
+            *(e.edge.source for e in found.edges or ()),
+        }
         found.waived, found.inputs = True, set()
         found.warnings.append(f"Copied without its lineage, as on_unresolved allows. {blocked.detail}")
     else:

@@ -34,6 +34,7 @@ class Found:
     replay: Slice | None = None  # those to replay, from there or elsewhere
     staged: bool = False  # its early statements run on a temporary table with the columns of their day
     waived: bool = False  # a derived table that the user chose to copy
+    copied_from: set[Name] = field(default_factory=set)  # its known upstream, when on_unresolved made it a copy
     inputs: set[Name] = field(default_factory=set)  # tables, views and functions that its rows come from
     uses: set[Name] = field(default_factory=set)  # sequences, and functions in column defaults
     parents: set[Name] = field(default_factory=set)  # of its foreign keys

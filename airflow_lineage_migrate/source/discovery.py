@@ -43,7 +43,10 @@ class Discovery:
                     f"The selection needs more than {MAX_OBJECTS:,} objects, the limit for one migration. "
                     "Split it into several migration files."
                 )
-            needs = {need for found in self._visit(layer) for need in found.inputs | found.uses | found.parents}
+            visited = self._visit(layer)
+            needs = {need for found in visited for need in found.inputs | found.uses | found.parents}
+            if self.resolver.config.exclude:  # Only to see whether a copy's rows came from something excluded.
+                needs |= {name for found in visited for name in found.copied_from}
             layer = {name for name in needs if name not in self.found and self.resolver.can_move(name)}
 
     def _visit(self, names: set[Name]) -> list[Found]:
@@ -120,9 +123,9 @@ class Discovery:
         except Unresolved as unresolved:
             if not settings.sql_file:
                 return unresolved
-            give_up(found, unresolved, self.resolver)
+            give_up(found, unresolved)
         except Blocked as blocked:
-            give_up(found, blocked, self.resolver)
+            give_up(found, blocked)
         return False
 
     def _use_named_file(self, found: Found, script: Script) -> None:
@@ -143,7 +146,7 @@ class Discovery:
             except Blocked as blocked:
                 failures.append(blocked.detail)
         if isinstance(why, Unresolved):
-            give_up(found, Unresolved(why.cause, " ".join([why.detail, *failures])), self.resolver)
+            give_up(found, Unresolved(why.cause, " ".join([why.detail, *failures])))
         elif found.history and not found.history.table.events:
             found.warnings += ["It has neither lineage nor history, so it is copied as it is.", *failures]
         elif found.history and found.history.table.void:

@@ -34,6 +34,11 @@ BLOCKED = {
         "SELECT id FROM raw.sales; CREATE TABLE t AS SELECT * FROM TABLE(RESULT_SCAN(LAST_QUERY_ID()))",
         "RESULT_SCAN",
     ),
+    "identity across a dropped column": (
+        """CREATE TABLE t (k NUMBER IDENTITY, id NUMBER, x NUMBER); INSERT INTO t (id) SELECT id FROM raw.sales;
+        UPDATE t SET x = 1; ALTER TABLE t DROP COLUMN x; INSERT INTO t (id) SELECT id FROM raw.sales""",
+        "identity column",
+    ),
     "cycle": (
         """CREATE TABLE t AS SELECT id FROM raw.sales; CREATE VIEW v AS SELECT id FROM t;
         CREATE TABLE u AS SELECT id FROM v; INSERT INTO t SELECT id FROM u""",
@@ -139,8 +144,11 @@ def test_a_stream_hidden_from_the_role_is_not_taken_for_a_dropped_table(shop):
         "CREATE FUNCTION f() RETURNS TABLE (id NUMBER) AS 'SELECT id FROM raw.buyers';"
         "CREATE TABLE t AS SELECT * FROM TABLE(f())",
         "CREATE TABLE t AS SELECT id FROM raw.buyers" + " " * 100_000 + "WHERE id > 7",
+        "CREATE TABLE m AS SELECT id FROM raw.buyers; CREATE TABLE t AS SELECT id FROM m" + " " * 100_000 + "LIMIT 1",
+        """CREATE VIEW v AS SELECT id FROM raw.buyers; CREATE TABLE t AS SELECT id FROM v;
+        CREATE OR REPLACE VIEW v AS SELECT id FROM raw.sales""",
     ],
-    ids=["dropped", "through a function", "cut"],
+    ids=["dropped", "through a function", "cut", "cut, further down", "through a view's earlier text"],
 )
 def test_excluded_rows_never_pass_for_a_base_table(shop, history):
     shop.source(history)

@@ -17,6 +17,7 @@ from airflow_lineage_migrate.plan.edges import source_lineage
 from airflow_lineage_migrate.plan.found import Found
 from airflow_lineage_migrate.plan.model import Edge, PlannedObject
 from airflow_lineage_migrate.plan.places import SCHEMA
+from airflow_lineage_migrate.plan.resolver import excluded
 
 
 def compile_all(context: Context) -> dict[Name, Compiled]:
@@ -45,6 +46,7 @@ def predicted_edges(compiled: Mapping[Name, Compiled]) -> dict[Name, set[Edge]]:
 
 
 def assemble(compiled: Mapping[Name, Compiled], context: Context) -> dict[Name, PlannedObject]:
+    _block_copies_of_excluded_rows(context)
     graph = _acyclic_graph(context)
     wanted = _still_needed(context)
     predicted = predicted_edges(compiled)
@@ -92,6 +94,20 @@ def _cycle(inside: nx.DiGraph[Name], members: list[Found]) -> Blocked:
         + ". No order can rebuild them. Copy one table of the cycle to cut it.",
         patch={"objects": {str(cut): {"action": "copy"}}},
     )
+
+
+def _block_copies_of_excluded_rows(context: Context) -> None:
+    """`on_unresolved: copy` does not decide that rows which came from an excluded table may leave."""
+    if not (context.resolver.config.exclude and any(found.copied_from for found in context.found.values())):
+        return
+    graph: nx.DiGraph[Name] = nx.DiGraph()
+    for name, found in context.found.items():
+        read = found.history.inputs if found.blocked and found.history else ()
+        graph.add_edges_from((upstream, name) for upstream in (*found.inputs, *found.copied_from, *read))
+    for hidden in filter(context.resolver.is_excluded, graph):
+        for name in nx.descendants(graph, hidden):
+            if context.found[name].copied_from:
+                context.found[name].blocked = excluded(hidden)
 
 
 def _still_needed(context: Context) -> set[Name]:

@@ -44,13 +44,9 @@ def compile_object(found: Found, context: Context, flows: Flows) -> Compiled:
         try:
             compiled = _compile(found, target, context, flows)
         except SqlError as error:
-            give_up(
-                found,
-                (Unresolved if found.replay else Blocked)("the SQL is not understood", str(error)),
-                context.resolver,
-            )
+            give_up(found, (Unresolved if found.replay else Blocked)("the SQL is not understood", str(error)))
         except Blocked as blocked:
-            give_up(found, blocked, context.resolver)
+            give_up(found, blocked)
         else:
             flows.volatile[target] = {name: feed.volatile for name, feed in compiled.feeds.items() if feed.volatile}
             return compiled

@@ -93,6 +93,7 @@ class _Compiler:
             self._add_work(kind, name, f"{listed} AS SELECT * FROM ({query}) LIMIT 0", ran)
 
     def _change_columns(self, relation: Relation, ran: Ran) -> None:
+        self._refuse_restarted_identity(relation, ran)
         before, after = (self._storage.name(relation, ran.position + later) for later in (0, 1))
         if after != self._storage.target:
             self._add_work(self._kind(relation), after, f" LIKE {before.sql}", ran)
@@ -102,6 +103,22 @@ class _Compiler:
         columns = ", ".join([f"* EXCLUDE ({', '.join(dropped)})" if dropped else "*", *added])
         carry = Step(f"INSERT INTO {after.sql} SELECT {columns} FROM {before.sql}", where=ran.record.where)
         self._replay.body.append(Rewritten(carry, ran.text, ("rows carried to the new columns",)))
+
+    def _refuse_restarted_identity(self, relation: Relation, change: Ran) -> None:
+        """The next table would count from the start again, and repeat the keys that it was handed."""
+        inserts = [
+            ran.position
+            for ran, written in self._chosen.writes.items()
+            if relation in written and ran.head.verb not in ("update", "delete", "truncate")
+        ]
+        if inserts and min(inserts) < change.position < max(inserts) and relation.creation:
+            own = self._rewriter.found.definitions[0].columns if relation is self._chosen.table else []
+            if any(column.identity for column in (*own, *read_definition(relation.creation.text).columns)):
+                raise Unresolved(
+                    "columns changed under an identity column",
+                    f"Its columns changed between inserts ({change.record.label}), and its identity column "
+                    "cannot keep counting across that.",
+                )
 
     def _alters(self, ran: Ran) -> Iterator[str]:
         for old, new in ran.head.changes:

@@ -11,6 +11,7 @@ from airflow_lineage_migrate.plan.history.records import Ran
 from airflow_lineage_migrate.sql.ddl import read_definition
 from airflow_lineage_migrate.sql.head import ColumnChange
 from airflow_lineage_migrate.sql.statement import analyse
+from airflow_lineage_migrate.sql.tokens import Tokens
 
 
 def declared_columns(creation: Ran | None) -> list[str] | None:
@@ -53,3 +54,20 @@ def effective_changes(events: Sequence[Ran], changes: Iterable[ColumnChange]) ->
         return change.old in present or not (declared or change.old in gone)
 
     return tuple(filter(did_something, changes))
+
+
+def changes_by_redefinition(events: Sequence[Ran], ran: Ran) -> tuple[ColumnChange, ...]:
+    """The columns that a CREATE OR ALTER TABLE drops and adds."""
+    alters = Tokens(ran.text).at("CREATE", "OR", "ALTER") and bool(events) and events[0].head.verb == "create"
+    declared = declared_columns(events[0]) if alters else None
+    wanted = declared_columns(ran) if declared else None
+    if not (declared and wanted):
+        return ()
+    present = applied(declared, (change for event in events for change in event.head.changes))
+    added = [
+        column for column in read_definition(ran.text).columns if column.name in wanted and column.name not in present
+    ]
+    return (
+        *(ColumnChange(name, None) for name in present if name not in wanted),
+        *(ColumnChange(None, c) for c in added),
+    )

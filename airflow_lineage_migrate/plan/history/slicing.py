@@ -16,7 +16,7 @@ from airflow_lineage_migrate.sql.statement import Reference, Statement, analyse,
 from airflow_lineage_migrate.sql.tokens import Tokens, without_terminator
 
 T = TypeVar("T")
-_MAY_READ = {"update": re.compile("SELECT|FROM", re.IGNORECASE), "delete": re.compile("SELECT|USING", re.IGNORECASE)}
+_MAY_READ = {"update": re.compile(r"FROM|\(", re.IGNORECASE), "delete": re.compile(r"USING|\(", re.IGNORECASE)}
 
 
 @dataclass
@@ -28,7 +28,7 @@ class Slice:
     work: dict[Relation, Ran] = field(default_factory=dict)  # each with the last statement that read it
     inputs: dict[Name, None] = field(default_factory=dict)
     reads_rows: bool = False  # of an input: `CREATE TABLE w LIKE input` needs it, and reads none
-    replaced: set[Name] = field(default_factory=set)  # inputs that are no longer the table that was read
+    replaced: dict[Name, set[Relation]] = field(default_factory=dict)  # inputs made anew since, with what was read
     loads: list[str] = field(default_factory=list)  # where rows came from that no SQL can bring again
     problems: list[Unresolved] = field(default_factory=list)
     parsed: list[Ran] = field(default_factory=list)  # the statements that could read something
@@ -157,7 +157,8 @@ def _reads(found: Slice, ran: Ran, moment: Ran, view: Relation | None = None) ->
             if name:
                 found.inputs[name] = None
                 found.reads_rows |= ran.head.form != "like"
-                found.replaced |= set() if found.timeline.live_name(relation) else {name}
+                if not found.timeline.live_name(relation):
+                    found.replaced.setdefault(name, set()).add(relation)
             else:
                 own.append((relation, moment))
     return own

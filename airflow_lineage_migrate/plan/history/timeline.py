@@ -10,7 +10,7 @@ from datetime import datetime, timedelta
 
 from airflow_lineage_migrate.names import Name, Parts, identifier
 from airflow_lineage_migrate.plan.catalog import Catalog, candidates
-from airflow_lineage_migrate.plan.history.columns import effective_changes
+from airflow_lineage_migrate.plan.history.columns import changes_by_redefinition, effective_changes
 from airflow_lineage_migrate.plan.history.records import VARIABLES, Ran
 from airflow_lineage_migrate.sql.head import read_head
 from airflow_lineage_migrate.sql.tokens import Tokens
@@ -161,6 +161,9 @@ class Timeline:
                 before.void.append(ran)
             return
         if ran.head.if_missing and before and self._was_kept(before, name, ran):
+            if changes := changes_by_redefinition(before.events, ran):
+                ran.head = replace(ran.head, verb="columns", changes=changes, empties=False)
+                before.events.append(ran)
             return
         if before:
             before.dropped = True

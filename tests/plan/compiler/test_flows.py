@@ -28,3 +28,11 @@ def test_ignore_columns_must_exist(shop):
     assert "Did you mean PRICE" in shop.plan(status=2).err
     shop.configure(objects={"PROD.MART.T": {"ignore_columns": ["price"]}})
     assert shop.plan()["MART.T"]["ignored_columns"] == ["PRICE"]
+
+
+def test_a_work_tables_default_brings_its_sequence(shop):
+    shop.source(
+        """CREATE SEQUENCE q; CREATE TEMP TABLE w (k NUMBER DEFAULT q.NEXTVAL, id NUMBER);
+        INSERT INTO w (id) SELECT id FROM raw.sales; CREATE TABLE t AS SELECT * FROM w"""
+    )
+    assert shop.migrate()["MART.T"]["ignored_columns"] == ["K"]

@@ -77,6 +77,7 @@ HISTORIES = {
         "CREATE TABLE t AS SELECT sales.id FROM raw.sales; ALTER TABLE raw.sales RENAME TO raw.sold",
         ["RAW.SOLD"],
     ),
+    "created or altered": (f"{T} {LOAD}; CREATE OR ALTER TABLE t (id NUMBER, n NUMBER)", SALES),
     "schema undropped": (f"{T} {LOAD}; DROP SCHEMA mart; UNDROP SCHEMA mart", SALES),
     "rolled back by a failing procedure": (
         f"""{T} {LOAD}; CREATE PROCEDURE p() RETURNS NUMBER LANGUAGE SQL AS $$
