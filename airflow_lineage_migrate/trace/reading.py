@@ -34,7 +34,7 @@ _ROLLBACK_FILE = re.compile(r"(^|[._-])(down|rollback|undo)\.sql$|^U[\d._]+__", 
 def few_collections() -> Iterator[None]:
     """The graph only grows, and Python's collector would search all of it for garbage again and again."""
     before = gc.get_threshold()
-    gc.set_threshold(100_000, 10, 1_000)
+    gc.set_threshold(100_000, 100, 1_000)
     try:
         yield
     finally:
