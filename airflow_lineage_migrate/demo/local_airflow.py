@@ -25,6 +25,7 @@ _SETTINGS = {
     "DAG_PROCESSOR__PARSING_PROCESSES": "1",
     "DAG_PROCESSOR__REFRESH_INTERVAL": "5",
     "API__WORKERS": "1",
+    "API_AUTH__JWT_ISSUER": "lineage-migrate-demo",  # Airflow 3.1 leaves it unset, which today's PyJWT refuses.
     "OPENLINEAGE__DISABLED": "True",
 }
 
@@ -110,7 +111,9 @@ class LocalAirflow:
     def _log_in(self) -> bool:
         try:
             response = self._client.post("/auth/token", json={"username": USER, "password": self.password})
-            self._client.headers["Authorization"] = f"Bearer {response.raise_for_status().json()['access_token']}"
-        except httpx.HTTPError:
+        except httpx.TransportError:
             return False
+        if not response.is_success:
+            raise MigrateError(f"Airflow's API server answered the login with {response.status_code}. See its log.")
+        self._client.headers["Authorization"] = f"Bearer {response.json()['access_token']}"
         return True
