@@ -8,10 +8,12 @@ from airflow_lineage_migrate.errors import listing
 from airflow_lineage_migrate.names import spell
 from airflow_lineage_migrate.target import verdict
 from airflow_lineage_migrate.target.failure import BuildError, OldReadError
+from airflow_lineage_migrate.target.inspection import generated_columns
 from airflow_lineage_migrate.target.job import Job
 from airflow_lineage_migrate.target.outcome import Data, Difference
 from airflow_lineage_migrate.target.verdict import Comparison
 from airflow_lineage_migrate.warehouse.target import rows
+from airflow_lineage_migrate.warehouse.target.counters import count_keys
 
 
 @dataclass(frozen=True)
@@ -40,12 +42,29 @@ def prove(job: Job, comparison: Comparison) -> Proof:
     if comparison.equal and not standing.compared:
         raise BuildError(f"{planned.name} is unproven. {verdict.ALL_IGNORED} {left_behind(job)}", data="unavailable")
     if comparison.equal:
+        _check_generated_keys(job)
         return Proof("identical", comparison)
     if verdict.equal_but_for_rounding(job.survey, job.session, standing, comparison):
         return Proof("identical", comparison, (verdict.ROUNDED,))
     if job.may_have_read_old_rows():
         raise OldReadError("An input was committed a moment ago on another session.")
     return _follow_policy(job, comparison)
+
+
+def _check_generated_keys(job: Job) -> None:
+    """No hash covers keys that are generated anew, but they must tell as many rows apart as the source's do."""
+    standing = job.standing
+    for column, _, _ in generated_columns(job.planned, job.target.plan.objects):
+        if column not in standing.ignored:
+            continue
+        ours, theirs = (count_keys(job.session, t, column) for t in (job.planned.target, standing.source_probe.table))
+        if ours != theirs:
+            raise BuildError(
+                f"{job.planned.name} differs from the source: {spell(column)} has {ours[1]:,} different keys in "
+                f"{ours[0]:,} rows, and at the source {theirs[1]:,} in {theirs[0]:,}. {left_behind(job)} Give the "
+                "table a sql_file or {action: copy}, and plan again.",
+                data="differs",
+            )
 
 
 def _drifts_despite_policy(job: Job, comparison: Comparison) -> bool:

@@ -151,3 +151,10 @@ def test_a_stale_replay_does_not_empty_a_table(shop):
     shop.source("TRUNCATE TABLE raw.sales")
     assert "on_stale: reconcile" in shop.migrate(status=1)["MART.T"]["error"]
     assert shop.target("SELECT COUNT(*) FROM DEV.MART.T") == [(4,)]
+
+
+def test_generated_keys_are_left_out_of_the_hash_but_may_not_repeat(shop):
+    shop.source("CREATE TABLE t (sk NUMBER AUTOINCREMENT, id NUMBER); INSERT INTO t (id) SELECT id FROM raw.sales")
+    shop.plan()
+    replay(shop, "MART.T", "INSERT INTO DEV.MART.T (sk, id) SELECT 1, id FROM DEV.RAW.SALES")
+    assert "SK has 1 different keys in 4 rows" in shop.run(status=1)["MART.T"]["error"]

@@ -31,6 +31,13 @@ def read_reach(session: Session, columns: Collection[KeyColumn]) -> dict[KeyColu
     }
 
 
+def count_keys(session: Session, table: Name, column: str) -> tuple[int, int]:
+    """How many rows have a key, and how many different keys they have."""
+    key = identifier(column)
+    row = session.rows(f"SELECT COUNT({key}) AS keyed_rows, COUNT(DISTINCT {key}) AS key_count FROM {table.sql}")[0]
+    return row["keyed_rows"], row["key_count"]
+
+
 def create_sequence_statement(name: Name, start: int, step: int) -> str:
     # Without ORDER, a later value may lie before an earlier one, and so among the copied keys.
     return f"CREATE SEQUENCE {name.sql} START = {start} INCREMENT = {step} ORDER"
