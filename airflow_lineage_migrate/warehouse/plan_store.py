@@ -94,7 +94,7 @@ def read_plan(
         if only is None and len(objects) != head["object_count"]:
             raise ValueError("objects are missing")
         return replace(_PLAN.validate_python(json.loads(head["detail"]) | {"objects": {}}), objects=objects)
-    except (ValidationError, ValueError, KeyError, TypeError) as error:
+    except (ValidationError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise DamagedPlanError(
             f"Plan {head['plan_id']} is damaged: its rows in {table('OBJECTS').schema} were changed after it was "
             "published. Run `lineage-migrate plan` again."
