@@ -153,6 +153,8 @@ def fault_in_share(standing: Standing) -> str | None:
     if changed := standing.changed_source_columns:
         odd = listing(map(spell, changed))
         return f"The columns of {standing.planned.name} have changed at the source since the plan ({odd}). {cure}"
+    if standing.altered_after_plan:
+        return f"{standing.planned.name} was altered at the source after the plan, perhaps with a policy. {cure}"
     return None
 
 

@@ -118,7 +118,10 @@ class LineageProof:
         if missing or extra:
             return _failed(replace(outcome, lineage="differs"), self._explain(outcome))
         if expectation.is_incomplete(seen):
-            warning = f"The source shows no edge from {listing(lineage.unrecorded)}, so its lineage is not compared."
+            warning = (
+                f"The SQL makes edges from {listing(lineage.unrecorded)} that the source does not show, so its "
+                "lineage cannot be called equal."
+            )
             return replace(outcome, lineage="unavailable").warned(warning)
         return replace(outcome, lineage="equal")
 

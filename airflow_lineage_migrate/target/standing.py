@@ -31,6 +31,7 @@ class Standing:
     marker: str = ""  # empty when Snowflake gives none
     shared_marker: str = ""
     moved_after_plan: bool = False
+    altered_after_plan: bool = False  # by DDL, which may have attached a policy that the share does not reveal
     reach: dict[str, int] = field(default_factory=dict)  # the source's furthest key in each generated column
     # From its rows.
     inspected: bool = False

@@ -139,9 +139,11 @@ class Survey:
             standing.marker = _marker(standing.planned.target, standing.entry, tokens)
             if standing.shared and (entry := standing.shared_entry):
                 standing.shared_marker = _marker(standing.shared, entry, tokens)
+                live = standing.planned.shared == standing.planned.name
+                standing.altered_after_plan = live and bool(entry.last_ddl and entry.last_ddl > planned_at)
                 # LAST_ALTERED also moves for DDL, and the token is only roughly a time: it takes both to be sure.
                 standing.moved_after_plan = (
-                    standing.planned.shared == standing.planned.name
+                    live
                     and bool(entry.altered and entry.altered > planned_at)
                     and tokens.get(standing.shared, 0) > planned_at.timestamp() * 1e9
                 )

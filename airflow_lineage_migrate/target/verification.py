@@ -98,7 +98,7 @@ class _Check:
 
     def _rows(self, standing: Standing) -> Outcome:
         if fault := fault_in_share(standing):
-            return _failed(standing, "differs" if standing.shared_entry else "unavailable", fault)
+            return _failed(standing, "differs" if standing.changed_source_columns else "unavailable", fault)
         if mismatch := self._column_mismatch(standing):
             return _failed(standing, "differs", mismatch)
         comparison = self._comparisons[standing.planned.name]

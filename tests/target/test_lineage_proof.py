@@ -53,4 +53,4 @@ def test_only_a_lack_at_the_source_or_in_the_edition_excuses_a_check(shop):
     unrecorded = {"edges": (), "unrecorded": (full("RAW.SALES"),)}
     republish(shop, "MART.T", lambda planned: replace(planned, lineage=replace(planned.lineage, **unrecorded)))
     table = shop.verify()["MART.T"]
-    assert table["lineage"] == "unavailable" and "no edge from PROD.RAW.SALES" in table["warnings"][-1]
+    assert table["lineage"] == "unavailable" and "edges from PROD.RAW.SALES" in table["warnings"][-1]

@@ -114,3 +114,14 @@ def test_a_table_whose_policy_could_not_be_attached_never_takes_rows(shop):
     assert "not attached" in shop.verify(status=1)["MART.T"]["error"]
     shop.run()
     assert shop.target("SELECT secret FROM DEV.MART.T") == [("**",)]
+
+
+def test_a_policy_attached_after_the_plan_does_not_pass_for_identical_rows(shop):
+    shop.configure(select=["PROD.RAW.BUYERS"])
+    shop.migrate()
+    shop.source("""
+        CREATE MASKING POLICY raw.stars AS (v VARCHAR) RETURNS VARCHAR -> '**';
+        ALTER TABLE raw.buyers MODIFY COLUMN town SET MASKING POLICY raw.stars""")
+    for done in (shop.run("--force", status=1), shop.verify(status=1)):
+        assert done["RAW.BUYERS"]["data"] == "unavailable"
+    assert shop.target("SELECT MIN(town) FROM DEV.RAW.BUYERS") == [("Lima",)]

@@ -26,6 +26,7 @@ class Entry:
     created: datetime  # of a function, its newest overload's
     altered: datetime | None = None
     rows: int | None = None
+    last_ddl: datetime | None = None
     overloads: int = 1
 
 
@@ -51,9 +52,9 @@ def read_entries(session: Session, kind: str, names: Collection[Name]) -> dict[N
         rows = sorted(_described(session, kind.upper() + "S", kind, "created", names), key=lambda at: at[1]["created"])
         overloads = Counter(name for name, _ in rows)
         return {name: Entry(kind, row["created"], overloads=overloads[name]) for name, row in rows}
-    fields = "table_type, is_dynamic, created, last_altered, row_count"
+    fields = "table_type, is_dynamic, created, last_altered, row_count, last_ddl"
     return {
-        name: Entry(_kind(row), row["created"], row["last_altered"], row["row_count"])
+        name: Entry(_kind(row), row["created"], row["last_altered"], row["row_count"], row["last_ddl"])
         for name, row in _described(session, "TABLES", "table", fields, names)
         if row["table_type"] != "TEMPORARY TABLE"
     }
