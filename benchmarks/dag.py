@@ -15,6 +15,7 @@ import time
 from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
+from statistics import median
 from typing import Any
 from unittest import mock
 
@@ -43,8 +44,8 @@ def random_plan(objects: int, seed: int = 1) -> Plan:
     return Plan("benchmark", "benchmark", datetime.now(UTC), "SANDBOX.IMCUST", planned)
 
 
-def measure(objects: int = 1000, rounds: int = 7) -> dict[str, float]:
-    """The best of `rounds` alternating runs of each, in seconds of CPU; imports are left out."""
+def measure(objects: int = 1000, rounds: int = 15) -> dict[str, float]:
+    """Medians of `rounds` pairs of runs, in seconds of CPU, without imports. Pairing evens out a busy machine."""
     with tempfile.TemporaryDirectory() as folder, mock.patch.dict(os.environ, AIRFLOW_HOME=folder):
         from airflow_lineage_migrate.factory import migration_dags
         from airflow_lineage_migrate.factory.layout import shape_of
@@ -60,9 +61,9 @@ def measure(objects: int = 1000, rounds: int = 7) -> dict[str, float]:
             empty.append(_cpu_seconds(lambda: [_of_empty_operators(model)]))
         return {
             "objects": objects,
-            "factory_seconds": round(min(ours), 3),
-            "empty_operators_seconds": round(min(empty), 3),
-            "ratio": round(min(ours) / min(empty), 2),
+            "factory_seconds": round(median(ours), 3),
+            "empty_operators_seconds": round(median(empty), 3),
+            "ratio": round(median(one / other for one, other in zip(ours, empty, strict=True)), 2),
         }
 
 
