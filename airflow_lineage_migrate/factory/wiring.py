@@ -124,8 +124,11 @@ class Wiring:
 
     def _connect(self, head: BaseOperator, nodes: Iterable[Node], tasks: dict[Name, BaseOperator]) -> None:
         for node in nodes:
-            needs = [tasks[need.name] for need in self._needs(node) if need.name in tasks]
-            tasks[node.name].set_upstream(needs or head)
+            task = tasks[node.name]
+            for need in [tasks[need.name] for need in self._needs(node) if need.name in tasks] or [head]:
+                # What set_upstream does, without hashing the whole DAG for each edge.
+                task.upstream_task_ids.add(need.task_id)
+                need.downstream_task_ids.add(task.task_id)
 
     def _verify(self, parent: TaskGroup, placement: Placement, tasks: Iterable[BaseOperator]) -> None:
         VerifyLineageOperator(

@@ -47,6 +47,8 @@ def test_the_dag_has_the_plans_objects_and_edges(tmp_path, store):
     store(RING)
     _, dag = migration_dags(write_migration(tmp_path))
     assert edges(dag) == set(RING.graph.edges)
+    for task in as_the_scheduler_sees(dag).tasks:
+        assert task.upstream_task_ids == dag.get_task(task.task_id).upstream_task_ids
     assert {name.name: task.task_type for name, task in builds(dag).items() if name.schema == "A"} == {
         "T": "CtasOperator",
         "BAD": "BlockedOperator",
