@@ -79,7 +79,7 @@ def read_catalog(url: str) -> PostgresCatalog:
         import psycopg
     except ImportError:
         raise UsageError(
-            "PostgreSQL needs an extra: pip install 'airflow-provider-lineage-migrate[postgres]'."
+            'PostgreSQL needs an extra. In a clone of the project, run: pip install ".[postgres]"'
         ) from None
     settings = _settings(url)
     try:

@@ -8,7 +8,10 @@ from tests.support.plain import spell
 @among(DERIVED)
 def created_as_select(a):
     table = a.new()
-    a.run(ctas(a, table, kind=a.rng.choice(("TABLE", "TRANSIENT TABLE", "TABLE IF NOT EXISTS"))))
+    kind = a.rng.choice(("TABLE", "TRANSIENT TABLE", "TABLE IF NOT EXISTS"))
+    a.run(ctas(a, table, kind=kind))
+    if kind == "TRANSIENT TABLE":
+        a.transient.add(table.name)
     a.done(table)
 
 
@@ -83,7 +86,9 @@ def two_tables_at_once(a):
 def cloned(a):
     original = a.source(tables_only=True)
     table = a.new(original.columns)
-    a.run(f"CREATE TABLE {a.ref(table)} CLONE {a.ref(original)}")
+    if original.name in a.transient:  # It has no permanent clone.
+        a.transient.add(table.name)
+    a.run(f"CREATE {'TRANSIENT ' * (table.name in a.transient)}TABLE {a.ref(table)} CLONE {a.ref(original)}")
     if a.rng.random() < 0.5:
         a.run(f"DELETE FROM {a.ref(table)} WHERE {quote(table.columns[0])} = 3")
     a.done(table)
