@@ -19,6 +19,12 @@ os.environ.update(OFFLINE, AIRFLOW__CORE__LOAD_EXAMPLES="False", AIRFLOW_HOME=te
 atexit.register(shutil.rmtree, os.environ["AIRFLOW_HOME"], ignore_errors=True)
 
 
+def pytest_collection_modifyitems(items):
+    """The slowest files start first, so that the others run beside them."""
+    slow = {item.path for item in items if item.get_closest_marker("scheduler")}
+    items.sort(key=lambda item: (item.path.parent.name != "scheduler", item.path not in slow))
+
+
 @pytest.fixture(scope="session")
 def certificate(tmp_path_factory):
     return Certificate(tmp_path_factory.mktemp("certificate"))

@@ -12,6 +12,7 @@ class Relation(NamedTuple):
     name: tuple
     columns: tuple
     is_view: bool = False
+    is_transient: bool = False  # then it has no permanent clone
 
 
 class Statement(NamedTuple):

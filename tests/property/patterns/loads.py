@@ -10,9 +10,7 @@ def created_as_select(a):
     table = a.new()
     kind = a.rng.choice(("TABLE", "TRANSIENT TABLE", "TABLE IF NOT EXISTS"))
     a.run(ctas(a, table, kind=kind))
-    if kind == "TRANSIENT TABLE":
-        a.transient.add(table.name)
-    a.done(table)
+    a.done(table._replace(is_transient=kind == "TRANSIENT TABLE"))
 
 
 @among(DERIVED)
@@ -85,10 +83,8 @@ def two_tables_at_once(a):
 @among(DERIVED)
 def cloned(a):
     original = a.source(tables_only=True)
-    table = a.new(original.columns)
-    if original.name in a.transient:  # It has no permanent clone.
-        a.transient.add(table.name)
-    a.run(f"CREATE {'TRANSIENT ' * (table.name in a.transient)}TABLE {a.ref(table)} CLONE {a.ref(original)}")
+    table = a.new(original.columns)._replace(is_transient=original.is_transient)
+    a.run(f"CREATE {'TRANSIENT ' * table.is_transient}TABLE {a.ref(table)} CLONE {a.ref(original)}")
     if a.rng.random() < 0.5:
         a.run(f"DELETE FROM {a.ref(table)} WHERE {quote(table.columns[0])} = 3")
     a.done(table)
