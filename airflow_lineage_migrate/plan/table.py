@@ -5,9 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from airflow_lineage_migrate.names import Name, literal
-from airflow_lineage_migrate.sql.column import Column, Identity
-
-__all__ = ["Column", "ForeignKey", "Identity", "PolicyAttachment", "TableShape"]
+from airflow_lineage_migrate.sql.column import Column
 
 
 @dataclass(frozen=True)

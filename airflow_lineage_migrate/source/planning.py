@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import secrets
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -10,6 +9,7 @@ from datetime import UTC
 
 from airflow_lineage_migrate.config import Config
 from airflow_lineage_migrate.errors import MigrateError, UsageError
+from airflow_lineage_migrate.memory import few_collections
 from airflow_lineage_migrate.names import Name, spell
 from airflow_lineage_migrate.plan.catalog import Catalog
 from airflow_lineage_migrate.plan.compiler.assembly import assemble, compile_all, predicted_edges
@@ -57,18 +57,7 @@ def publish_draft(session: Session, config: Config, progress: Say) -> Draft:
     return _publish_once(session, config, progress)
 
 
-@contextmanager
-def _seldom_collecting() -> Iterator[None]:
-    """A plan holds millions of small objects to the end, and Python's collector would walk them again and again."""
-    thresholds = gc.get_threshold()
-    gc.set_threshold(50_000, 20, 100)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*thresholds)
-
-
-@_seldom_collecting()
+@few_collections()
 def make_draft(session: Session, config: Config, progress: Say, check_approved: bool = True) -> Draft:
     """Work out the plan, changing nothing."""
     approved = read_approved(config, config.approved) if config.approved and check_approved else None

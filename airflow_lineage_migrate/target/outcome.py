@@ -11,8 +11,6 @@ from airflow_lineage_migrate.errors import listing
 from airflow_lineage_migrate.names import Name, spell
 from airflow_lineage_migrate.plan.model import Edge
 
-RESULT_FORMAT = 1
-
 Status = Literal["built", "unchanged", "failed", "skipped"]
 Data = Literal["identical", "stale", "differs", "reconciled", "masked", "unavailable"]
 Lineage = Literal["equal", "differs", "unavailable", "waived"]

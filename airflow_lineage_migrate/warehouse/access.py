@@ -12,7 +12,7 @@ from typing import NamedTuple
 from airflow_lineage_migrate.errors import UsageError
 from airflow_lineage_migrate.names import Parts, identifier, literal, parse_parts
 from airflow_lineage_migrate.warehouse.grants import GOVERNANCE_VIEWER, OBJECT_VIEWER
-from airflow_lineage_migrate.warehouse.session import Row, Session, WarehouseError
+from airflow_lineage_migrate.warehouse.session import Session, WarehouseError
 
 _ROLE_KINDS = ("ROLE", "DATABASE ROLE")
 _VIEW_OF_ROLE = {GOVERNANCE_VIEWER: "QUERY_HISTORY", OBJECT_VIEWER: "TABLES"}
@@ -75,7 +75,7 @@ def read_privileges(session: Session, role: str) -> Privileges:
     *_, found = gather_privileges(session, role)
     for name, view in _VIEW_OF_ROLE.items():
         # IMPORTED PRIVILEGES and ACCOUNTADMIN open the same views, so reading one is the surer test.
-        if rows_if_allowed(session, f"SELECT COUNT(*) AS n FROM SNOWFLAKE.ACCOUNT_USAGE.{view} WHERE FALSE"):
+        if session.rows_if_allowed(f"SELECT COUNT(*) AS n FROM SNOWFLAKE.ACCOUNT_USAGE.{view} WHERE FALSE"):
             found.held[Holding("USAGE", "DATABASE ROLE", name)] = False
     return found
 
@@ -87,11 +87,11 @@ def _secondary_roles(session: Session) -> list[Parts]:
 
 def _holdings(session: Session, role: Parts) -> Iterator[tuple[Holding, bool]]:
     grantee = f"{'ROLE' if len(role) == 1 else 'DATABASE ROLE'} {identifier(*role)}"
-    for row in rows_if_allowed(session, f"SHOW GRANTS TO {grantee}"):
+    for row in session.rows_if_allowed(f"SHOW GRANTS TO {grantee}"):
         kind = row["granted_on"].replace("_", " ")
         name = () if kind == "ACCOUNT" else _parts(row["name"])
         yield Holding.of(row["privilege"], kind, name), _is_true(row["grant_option"])
-    for row in rows_if_allowed(session, f"SHOW FUTURE GRANTS TO {grantee}"):
+    for row in session.rows_if_allowed(f"SHOW FUTURE GRANTS TO {grantee}"):
         container = _parts(row["name"].rpartition(".<")[0])  # The name reads DB.<TABLE>.
         holding = Holding(row["privilege"], row["grant_on"].replace("_", " "), container, future=True)
         yield holding, _is_true(row["grant_option"])
@@ -109,15 +109,6 @@ def _is_true(value: object) -> bool:
     return str(value).lower() in ("true", "yes")
 
 
-def rows_if_allowed(session: Session, sql: str) -> list[Row]:
-    try:
-        return session.rows(sql)
-    except WarehouseError as error:
-        if not error.not_allowed:
-            raise
-        return []
-
-
 def visible_databases(session: Session) -> set[str]:
     return {row["name"] for row in session.rows("SHOW DATABASES")}
 
@@ -125,7 +116,7 @@ def visible_databases(session: Session) -> set[str]:
 def visible_objects(session: Session, database: str) -> dict[Parts, str]:
     """The kind of each schema, table and view on which the role has some privilege."""
     catalog = f"{identifier(database)}.INFORMATION_SCHEMA"
-    schemas = rows_if_allowed(session, f"SELECT schema_name FROM {catalog}.SCHEMATA")
+    schemas = session.rows_if_allowed(f"SELECT schema_name FROM {catalog}.SCHEMATA")
     found: dict[Parts, str] = {(database, row["schema_name"]): "SCHEMA" for row in schemas}
     try:
         found |= _tables(session, database, f"{catalog}.TABLES")
@@ -144,7 +135,7 @@ def recorded_objects(session: Session, database: str) -> dict[Parts, str]:
 
 
 def _tables(session: Session, database: str, source: str) -> dict[Parts, str]:
-    rows = rows_if_allowed(session, f"SELECT table_schema, table_name, table_type, is_dynamic FROM {source}")
+    rows = session.rows_if_allowed(f"SELECT table_schema, table_name, table_type, is_dynamic FROM {source}")
     return {
         (database, row["table_schema"], row["table_name"]): "DYNAMIC TABLE" if _is_true(row["is_dynamic"]) else kind
         for row in rows
@@ -154,8 +145,7 @@ def _tables(session: Session, database: str, source: str) -> dict[Parts, str]:
 
 def loading_warehouses(session: Session) -> list[str]:
     """The warehouses on which other users wrote to tables in the last week."""
-    rows = rows_if_allowed(
-        session,
+    rows = session.rows_if_allowed(
         "SELECT DISTINCT warehouse_name FROM SNOWFLAKE.ACCOUNT_USAGE.QUERY_HISTORY "
         "WHERE start_time > DATEADD(day, -7, CURRENT_TIMESTAMP()) AND user_name <> CURRENT_USER() "
         "AND query_type IN ('INSERT', 'MULTI_TABLE_INSERT', 'MERGE', 'UPDATE', 'DELETE', 'CREATE_TABLE_AS_SELECT') "
@@ -167,11 +157,11 @@ def loading_warehouses(session: Session) -> list[str]:
 
 def kinds_with_future_grants(session: Session, schema: Parts) -> set[str]:
     """For these kinds, Snowflake ignores in this schema every future grant made on its database."""
-    rows = rows_if_allowed(session, f"SHOW FUTURE GRANTS IN SCHEMA {identifier(*schema)}")
+    rows = session.rows_if_allowed(f"SHOW FUTURE GRANTS IN SCHEMA {identifier(*schema)}")
     return {row["grant_on"].replace("_", " ") for row in rows}
 
 
 def sessions_may_read_late(session: Session) -> bool:
     """Whether a query may miss what another session has only just committed."""
-    rows = rows_if_allowed(session, "SHOW PARAMETERS LIKE 'READ_CONSISTENCY_MODE' IN ACCOUNT")
+    rows = session.rows_if_allowed("SHOW PARAMETERS LIKE 'READ_CONSISTENCY_MODE' IN ACCOUNT")
     return any(row["value"].upper() != "GLOBAL" for row in rows)

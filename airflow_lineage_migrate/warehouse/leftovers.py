@@ -8,7 +8,6 @@ from datetime import datetime
 
 from airflow_lineage_migrate.names import Name, identifier, literal
 from airflow_lineage_migrate.plan.places import SCHEMA, SHARED_TABLES, Places
-from airflow_lineage_migrate.warehouse.access import rows_if_allowed
 from airflow_lineage_migrate.warehouse.session import Session, WarehouseError
 
 _REVOKED = "<revoked>"
@@ -22,8 +21,7 @@ class OwnTable:
 
 
 def own_tables(session: Session, database: str, prefix: str) -> list[OwnTable]:
-    rows = rows_if_allowed(
-        session,
+    rows = session.rows_if_allowed(
         "SELECT table_name, IFF(table_type = 'VIEW', 'VIEW', 'TABLE') AS kind, created "
         f"FROM {identifier(database)}.INFORMATION_SCHEMA.TABLES "
         f"WHERE table_schema = {literal(SCHEMA)} AND STARTSWITH(table_name, {literal(prefix)}) ORDER BY table_name",

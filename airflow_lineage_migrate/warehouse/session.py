@@ -114,6 +114,15 @@ class Session:
     def rows(self, sql: str) -> list[Row]:
         return self.execute(sql).rows
 
+    def rows_if_allowed(self, sql: str) -> list[Row]:
+        """No rows where the object does not exist yet, or the role may not read it."""
+        try:
+            return self.rows(sql)
+        except WarehouseError as error:
+            if not error.not_allowed:
+                raise
+            return []
+
     def stream(self, sql: str) -> Iterator[Row]:
         """The rows of a query that may be too many to hold at once."""
         with _translated(), self._connection.cursor() as cursor:

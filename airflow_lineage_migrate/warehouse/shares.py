@@ -8,7 +8,7 @@ from datetime import datetime
 from airflow_lineage_migrate.names import Name, Parts, identifier, parse_parts
 from airflow_lineage_migrate.sql.ddl import Definition
 from airflow_lineage_migrate.warehouse.history import timestamp
-from airflow_lineage_migrate.warehouse.session import Session, WarehouseError
+from airflow_lineage_migrate.warehouse.session import Session
 
 SHOW_LIMIT = 10_000
 _KINDS = {1: "DATABASE", 2: "SCHEMA", 3: "TABLE"}
@@ -16,12 +16,7 @@ _KINDS = {1: "DATABASE", 2: "SCHEMA", 3: "TABLE"}
 
 def read_shared(session: Session, share: str) -> set[Parts]:
     """The database, schemas and tables granted to a share, as far as SHOW lists them. Empty for a missing share."""
-    try:
-        rows = session.rows(f"SHOW GRANTS TO SHARE {identifier(share)}")
-    except WarehouseError as error:
-        if not error.not_allowed:
-            raise
-        return set()
+    rows = session.rows_if_allowed(f"SHOW GRANTS TO SHARE {identifier(share)}")
     return {parse_parts(row["name"]) for row in rows if row["granted_on"] in _KINDS.values()}
 
 

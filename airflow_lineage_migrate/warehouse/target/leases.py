@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from airflow_lineage_migrate.names import Name, literal
 from airflow_lineage_migrate.warehouse.session import Session, WarehouseError
-from airflow_lineage_migrate.warehouse.target.run_log import rows_if_present
 
 
 class Holder(NamedTuple):
@@ -46,8 +45,7 @@ def release(session: Session, table: Name, tokens: Collection[str]) -> None:
 
 def read_holders(session: Session, table: Name) -> list[Holder]:
     """Those who claimed and did not release. Snowflake's clock says which are still alive."""
-    rows = rows_if_present(
-        session,
+    rows = session.rows_if_allowed(
         "SELECT holder, MAX(run_id) AS run_id, MAX(object_keys) AS object_keys, "
         "DATEADD(second, MAX(seconds), MAX(logged_at)) > CURRENT_TIMESTAMP() AS live "
         f"FROM {table.sql} WHERE logged_at > DATEADD(day, -30, CURRENT_TIMESTAMP()) "

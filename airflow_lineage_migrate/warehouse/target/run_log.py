@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from airflow_lineage_migrate.errors import UsageError
 from airflow_lineage_migrate.names import Name, literal
-from airflow_lineage_migrate.warehouse.session import Row, Session, WarehouseError, batches
+from airflow_lineage_migrate.warehouse.session import Session, batches
 
 FORMAT = 1
 _FIELDS = "format_version, run_id, plan_id, event, target, revision, detail"
@@ -49,8 +49,7 @@ def read_latest(
         where += f" AND target IN ({', '.join(literal(str(name)) for name in targets)})"
     if run_id is not None:
         where += f" AND run_id = {literal(run_id)}"
-    rows = rows_if_present(
-        session,
+    rows = session.rows_if_allowed(
         f"SELECT {_FIELDS}, logged_at FROM {table.sql} WHERE {where} "
         "QUALIFY ROW_NUMBER() OVER (PARTITION BY event, target ORDER BY revision DESC, logged_at DESC) = 1",
     )
@@ -60,13 +59,3 @@ def read_latest(
             "Upgrade airflow-provider-lineage-migrate on this side."
         )
     return [LogRow(*(row[field] for field in LogRow._fields)) for row in rows]
-
-
-def rows_if_present(session: Session, sql: str) -> list[Row]:
-    """No rows from a table that the first run has yet to create."""
-    try:
-        return session.rows(sql)
-    except WarehouseError as error:
-        if not error.not_allowed:
-            raise
-        return []
