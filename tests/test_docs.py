@@ -65,7 +65,8 @@ def test_the_commands_on_a_migration_file_succeed(shop, monkeypatch):
 
 
 def test_the_python_examples_run(tmp_path):
-    shutil.copy(ROOT / "dags" / "investments.yaml", tmp_path)
+    for name in ("investments.yaml", "migration.yaml"):
+        shutil.copy(ROOT / "dags" / "investments.yaml", tmp_path / name)
     for folder in ("db", "app"):
         (tmp_path / folder).mkdir()
     (tmp_path / "db" / "orders.sql").write_text(

@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 import argparse
-import signal
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from airflow_lineage_migrate.cli import results
 from airflow_lineage_migrate.cli.connections import connector_for
 from airflow_lineage_migrate.config import load_config
 from airflow_lineage_migrate.names import Pattern
+from airflow_lineage_migrate.signals import interruptible
 from airflow_lineage_migrate.target import RunOptions, Selection, open_target, preview_run, run_migration
 
 
@@ -31,20 +28,7 @@ def run(args: argparse.Namespace) -> int:
     selection = Selection(tuple(map(Pattern.parse, args.only)), args.upstream, args.force)
     progress = results.ProgressPrinter(args.verbose)
     options = RunOptions(plan_id=args.plan_id, dry_run=args.dry_run, show_values=args.show_values, progress=progress)
-    with _stopped_like_ctrl_c(), open_target(connector_for(config.target.connection), config, options) as target:
+    with interruptible(), open_target(connector_for(config.target.connection), config, options) as target:
         if args.dry_run:
             return results.print_work(target.plan, preview_run(target, selection), args.json)
         return results.print_result(run_migration(target, selection), args.json)
-
-
-@contextmanager
-def _stopped_like_ctrl_c() -> Iterator[None]:
-    """On SIGTERM too, queries are cancelled, tables put back and the lease released."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, before)

@@ -16,12 +16,12 @@ from typing import Self, TypeVar
 import psutil
 
 from airflow_lineage_migrate.errors import MigrateError
+from airflow_lineage_migrate.signals import on_stop_signals
 
 Found = TypeVar("Found")
 
 LOOPBACK = "127.0.0.1"
 _GRACE_SECONDS = 5
-_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 class Processes:
@@ -36,7 +36,7 @@ class Processes:
         return self
 
     def __exit__(self, *_: object) -> None:
-        with _on_stop_signals(lambda *_: None):  # A second Ctrl-C must not cut the clean-up short.
+        with on_stop_signals(lambda *_: None):  # A second Ctrl-C must not cut the clean-up short.
             while self._started:
                 _stop(self._started.popitem()[1])
 
@@ -87,27 +87,10 @@ def free_port() -> int:
 
 
 @contextmanager
-def interruptible() -> Iterator[None]:
-    """Treat `kill` and a closed terminal like Ctrl-C, so that they too unwind the stack."""
-    with _on_stop_signals(signal.default_int_handler):
-        yield
-
-
-@contextmanager
-def _on_stop_signals(handler: Callable[..., object]) -> Iterator[None]:
-    before = {number: signal.signal(number, handler) for number in _STOP_SIGNALS}
-    try:
-        yield
-    finally:
-        for number, former in before.items():
-            signal.signal(number, former)
-
-
-@contextmanager
 def _stop_signals_put_off() -> Iterator[None]:
     """Ctrl-C between starting a process and noting it down would lose the process."""
     caught: list[int] = []
-    with _on_stop_signals(lambda number, _: caught.append(number)):
+    with on_stop_signals(lambda number, _: caught.append(number)):
         yield
     if caught:
         signal.raise_signal(caught[0])

@@ -15,8 +15,9 @@ from airflow_lineage_migrate.demo.accounts import SAMPLE, load_sample, log_in, s
 from airflow_lineage_migrate.demo.comparison import show_lineage
 from airflow_lineage_migrate.demo.folder import demo_folder
 from airflow_lineage_migrate.demo.local_airflow import USER, LocalAirflow
-from airflow_lineage_migrate.demo.processes import Processes, interruptible
+from airflow_lineage_migrate.demo.processes import Processes
 from airflow_lineage_migrate.errors import MigrateError
+from airflow_lineage_migrate.signals import interruptible
 
 _COLOURS = {"success": "green", "skipped": "yellow", "failed": "red", "upstream_failed": "red"}
 _VERBS = {"CtasOperator": "copied", "ReplayOperator": "replayed", "ApplyDdlOperator": "created"}

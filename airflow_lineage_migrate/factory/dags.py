@@ -77,7 +77,18 @@ def _migration_files(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
     files = sorted(file for file in path.iterdir() if file.suffix.lower() in (".yaml", ".yml") and file.name[0] != ".")
+    if len(files) > 1:
+        manifests = {manifest for file in files if (manifest := _approved_manifest(file))}
+        files = [file for file in files if file.resolve() not in manifests]
     return files or [path / "migration.yaml"]  # Its absence is then reported like any other fault.
+
+
+def _approved_manifest(file: Path) -> Path | None:
+    try:
+        approved = load_config(file).approved
+    except UsageError:
+        return None
+    return approved.resolve() if approved else None
 
 
 def _plan_dag(

@@ -30,7 +30,13 @@ def wire_plan(migration: Migration, build_dag_id: str, *, discover: bool, per_sc
     tasks: list[BaseOperator] = [NoBuildSensor(task_id="wait_for_builds", build_dag_id=build_dag_id)]
     if discover:
         tasks.append(DiscoverLineageOperator(task_id="discover_lineage", config=migration.path))
-    store = StoreGraphOperator(task_id=_IMPORT, config=migration.path, build_dag_id=build_dag_id, per_schema=per_schema)
+    store = StoreGraphOperator(
+        task_id=_IMPORT,
+        config=migration.path,
+        build_dag_id=build_dag_id,
+        per_schema=per_schema,
+        warehouse=migration.operator_args.get("warehouse"),
+    )
     loaded = GraphSensor(task_id="wait_for_graph")
     conf = {"migration": migration.name, "plan_id": store.output}
     start = TriggerDagRunOperator(task_id="start_build", trigger_dag_id=build_dag_id, conf=conf, logical_date=None)

@@ -41,10 +41,11 @@ class BuildOperator(MigrationOperator):
             _stop_below_a_failure(context, name, placement)
             if str(name) in pin["idle"]:
                 raise AirflowSkipException(f"{name} is unchanged, or was not chosen for this run.")
-            force = str(name) in pin["forced"] or self._reloads_on_rerun(context, placement)
+            reload = self._reloads_on_rerun(context, placement)
+            force = reload or str(name) in pin["forced"]
             with self.open_target(context, self.settings("target"), pin["plan_id"], only=name) as target:
                 self._check_action(target, name)
-                outcome = self.cancellable(lambda: build_object(target, name, force), target.cancel)
+                outcome = self.cancellable(lambda: build_object(target, name, force, once=not reload), target.cancel)
                 self._provenance = Provenance(target.config, target.plan.objects[name], outcome.query_ids)
         return self._conclude(context, outcome, self._provenance)
 

@@ -67,7 +67,10 @@ class VerifyLineageOperator(MigrationOperator, BaseSensorOperator):
             return False
         result = _with_failed_tasks(result, states)
         context["ti"].xcom_push(report.XCOM_KEY, report.pack(render_report(target.plan, result)))
-        return PokeReturnValue(True, self._conclude(result))
+        counts = self._conclude(result)
+        if failed := [name for name, state in states.items() if state == "failed"]:
+            raise AirflowFailException(f"The tasks of {listing(failed)} failed. Their logs have the cause.")
+        return PokeReturnValue(True, counts)
 
     def _find_builds(self) -> Placement:
         builds = [task for task in relatives(self, upstream=True) if isinstance(task, BuildOperator)]

@@ -2,7 +2,7 @@
 
 from airflow_lineage_migrate.target.context import RunOptions, Target, open_target
 from airflow_lineage_migrate.target.decision import Task
-from airflow_lineage_migrate.target.finish import finish_run, poll_finish, read_result
+from airflow_lineage_migrate.target.finish import poll_finish, read_result
 from airflow_lineage_migrate.target.lease import runs_in_flight
 from airflow_lineage_migrate.target.outcome import Difference, Event, Outcome, Progress, RunResult
 from airflow_lineage_migrate.target.running import build_object, preview_run, run_migration, start_run
@@ -21,7 +21,6 @@ __all__ = [
     "Task",
     "Work",
     "build_object",
-    "finish_run",
     "open_target",
     "poll_finish",
     "preview_run",

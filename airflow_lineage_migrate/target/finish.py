@@ -84,17 +84,10 @@ def poll_finish(target: Target) -> RunResult | None:
     return ending.conclude() if target.retrying(ending.lineage.poll) else None
 
 
-def finish_run(target: Target) -> RunResult:
-    """End the run, waiting for its lineage."""
-    ending = target.retrying(lambda session: Ending.from_log(target, session))
-    ending.lineage.wait()
-    return ending.conclude()
-
-
-def read_result(target: Target, run_id: str | None = None) -> RunResult | None:
-    """What the run log says of one run; or, with no id, of each object in whichever run last had it."""
+def read_result(target: Target) -> RunResult | None:
+    """What the run log says of each object, in whichever run last had it."""
     kinds = [RunStart, Outcome, Verdict, RunEnd]
-    reading = target.retrying(lambda session: target.journal.read(session, kinds, run_id=run_id))
+    reading = target.retrying(lambda session: target.journal.read(session, kinds))
     if not reading.found:
         return None
     head = reading.rows(RunStart).get("") or reading.found[0]

@@ -145,6 +145,7 @@ class Job:
             basis.upstream_objects(self.survey, standing),
             basis.upstream_rows(self.survey, standing),
             query_ids=tuple(self.query_ids[-_MOST_QUERY_IDS:]),
+            plan_id=self.target.plan.plan_id,
             repair=self.task.repair,
             **facts,
         )

@@ -51,6 +51,7 @@ class Build:
     query_ids: tuple[str, ...] = ()
     provisional: bool = False  # it rests on something that no marker follows, so the next run builds again
     untidy: bool = False  # its work tables may still stand, and lineage bridges them only once they are dropped
+    plan_id: str = ""
     repair: bool = False  # it was made because lineage differed, which is tried once
 
 

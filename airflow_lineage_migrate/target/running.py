@@ -34,18 +34,29 @@ def start_run(target: Target, selection: Selection | None = None) -> Work:
     return work
 
 
-def build_object(target: Target, name: Name, force: bool = False) -> Outcome:
-    """Build one object if it needs it. A failure is an outcome, not an exception."""
+def build_object(target: Target, name: Name, force: bool = False, once: bool = False) -> Outcome:
+    """Build one object if it needs it. A failure is an outcome, not an exception.
+
+    With `once`, `force` does not apply to an object that this run has built already.
+    """
     if name not in target.plan.objects:
         raise UsageError(f"Plan {target.plan.plan_id} does not hold {name}. Start a run with the newest plan.")
     try:
         survey = Survey(target)
         target.retrying(lambda session: survey.take(session, [name]))
+        build = survey[name].build
+        if build and build.plan_id > target.plan.plan_id:  # Ids sort by time.
+            raise UsageError(
+                f"{name} has since been built from the newer plan {build.plan_id}, and this run's plan would put "
+                "older rows back. It is untouched. Start a new run."
+            )
+        built_by_this_run = build is not None and build.run_id == target.options.run_id
+        force = force and not (once and built_by_this_run)
         decision = decide(survey, survey[name], force)
         make_ready(survey, {} if isinstance(decision, Outcome) else {name: decision})
         if not isinstance(decision, Outcome):
             return _build(survey, [name], [name] if force else [])[1][name]
-        if (build := survey[name].build) and decision.status == "unchanged" and build.run_id == target.options.run_id:
+        if built_by_this_run and decision.status == "unchanged":
             decision = replace(decision, status="built")  # By an earlier try, which did not live to say so.
         target.journal.note(decision.target, decision)
         target.retrying(target.journal.flush)

@@ -122,6 +122,12 @@ def test_a_name_that_is_taken_and_a_missing_file_are_reported(tmp_path, store):
     assert "gone.yaml" in migration_dags(tmp_path / "gone.yaml")[0].description
 
 
+def test_an_approved_manifest_in_the_folder_is_no_migration(tmp_path, store):
+    write_migration(tmp_path, extra="approved: manifest.yaml")
+    (tmp_path / "manifest.yaml").write_text("objects: {}")
+    assert set(by_id(migration_dags(tmp_path))) == {"m", "m__plan"}
+
+
 def test_settings_reach_the_tasks(tmp_path, store):
     store(RING)
     plan, dag = migration_dags(
@@ -133,6 +139,7 @@ def test_settings_reach_the_tasks(tmp_path, store):
     task = dag.get_task("P.A.T")
     assert (task.pool, task.warehouse, task.retries, task.on_failure_callback) == ("snowflake", "BIG", 7, [print])
     assert task.retry_exponential_backoff
+    assert plan.get_task("import_plan").warehouse == "BIG"
     assert plan.get_task("discover_lineage").pool == "default_pool"
     assert set(plan.tags) == {"finance", "lineage-migrate"}
 

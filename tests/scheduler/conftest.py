@@ -8,7 +8,8 @@ import pytest
 
 from airflow_lineage_migrate.demo.accounts import own_environment
 from airflow_lineage_migrate.demo.local_airflow import LocalAirflow
-from airflow_lineage_migrate.demo.processes import Processes, interruptible
+from airflow_lineage_migrate.demo.processes import Processes
+from airflow_lineage_migrate.signals import interruptible
 from tests.support.accounts import Accounts
 from tests.support.airflow import SHOP_MODELS
 from tests.support.migration import SHOP, Migration

@@ -115,3 +115,10 @@ def test_a_former_name_is_remembered_after_the_history_forgets_it(shop, monkeypa
     monkeypatch.setattr("airflow_lineage_migrate.source.history.read_history", lambda *_: [])
     monkeypatch.setattr("airflow_lineage_migrate.source.planning.read_recent_history", lambda *_: [])
     assert "MART.PEOPLE" not in shop.plan()
+
+
+@pytest.mark.parametrize("limit", ["deciding.MAX_STATEMENTS", "compiler.objects.MAX_STATEMENT_BYTES"])
+def test_a_table_past_a_limit_is_blocked(shop, monkeypatch, limit):
+    shop.source(f"{TABLE}; DELETE FROM t WHERE id = 1")
+    monkeypatch.setattr(f"airflow_lineage_migrate.plan.{limit}", 1)
+    assert "limit" in shop.plan(status=1)["MART.T"]["reason"]

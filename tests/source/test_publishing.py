@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from airflow_lineage_migrate.plan.places import Places
+from airflow_lineage_migrate.warehouse import shares
 from airflow_lineage_migrate.warehouse.plan_store import read_plan
 from airflow_lineage_migrate.warehouse.session import Session
 
@@ -112,7 +113,7 @@ def test_a_plan_cut_off_at_any_statement_is_whole_or_absent(shop, action):
         if not struck:
             break
         assert done.status == 1
-    assert (sizes, cut > 10) == ({2, 4}, True)
+    assert (sizes, cut - 1) == ({2, 4}, 14)  # The count stands in docs/reliability.md.
 
 
 def test_earlier_plans_go_when_they_hold_what_is_now_excluded(shop):
@@ -124,3 +125,14 @@ def test_earlier_plans_go_when_they_hold_what_is_now_excluded(shop):
     stored = "SELECT {} FROM PROD.LINEAGE_MIGRATE.SHOP__{}"
     assert shop.source(stored.format("DISTINCT name", "STATEMENTS")) == [("PROD.MART.A",)]
     assert shop.source(stored.format("COUNT(*)", "PLANS")) == [(2,)]
+
+
+def test_the_share_narrows_when_show_stops_short(shop, monkeypatch):
+    shop.source(TABLES)
+    shop.plan()
+    read = shares.read_shared
+    monkeypatch.setattr(shares, "SHOW_LIMIT", 2)
+    monkeypatch.setattr(shares, "read_shared", lambda *args: set(sorted(read(*args))[:2]))
+    shop.configure(select=["PROD.MART.A"])
+    shop.plan()
+    assert shared(shop) == {"PROD.MART.A", "PROD.RAW.SALES"}

@@ -1,7 +1,11 @@
 import json
+import time
 
+import pytest
+
+from airflow_lineage_migrate.errors import UsageError
 from airflow_lineage_migrate.names import Pattern
-from airflow_lineage_migrate.target import Selection, build_object, finish_run, poll_finish, read_result, start_run
+from airflow_lineage_migrate.target import Selection, build_object, poll_finish, read_result, start_run
 from tests.support.migration import full
 from tests.support.target import LOG, opened, sent, writes
 
@@ -28,8 +32,7 @@ def test_a_run_spread_over_processes_gives_the_same_verdicts(shop):
         result = poll_finish(target)
     assert result.ok and result.outcomes[full("MART.B")].lineage == "equal"
     with sent(shop) as statements, opened(shop, read_only=True) as target:
-        assert read_result(target).outcomes == read_result(target, "one").outcomes == result.outcomes
-        assert read_result(target, "none") is None
+        assert read_result(target).outcomes == result.outcomes
     assert writes(statements) == []
     assert task(shop, "MART.B", "two").status == "unchanged"
     shop.source("DELETE FROM raw.sales WHERE id = 1")
@@ -48,7 +51,7 @@ def test_a_cleared_task_rebuilds_that_table_alone_and_the_run_can_end_again(shop
     assert "has not built" in task(shop, "MART.A", "one").error
     task(shop, "RAW.SALES", "one")
     with opened(shop, run_id="one") as target:
-        assert [outcome.status for outcome in finish_run(target).outcomes.values()] == ["built", "failed", "skipped"]
+        assert [outcome.status for outcome in poll_finish(target).outcomes.values()] == ["built", "failed", "skipped"]
     events = []
     task(shop, "MART.A", "one")
     assert task(shop, "MART.A", "one", force=True, progress=events.append).rows == 4
@@ -56,7 +59,7 @@ def test_a_cleared_task_rebuilds_that_table_alone_and_the_run_can_end_again(shop
     inserts = [event for event in events if event.kind == "ran" and event.text.startswith("INSERT INTO DEV.MART.A")]
     assert [(event.rows, bool(event.query_id)) for event in inserts] == [(4, True)]
     with opened(shop, run_id="one") as target:
-        assert finish_run(target).ok
+        assert poll_finish(target).ok
 
 
 def test_polling_does_not_block_while_edges_are_due(make_shop):
@@ -69,7 +72,8 @@ def test_polling_does_not_block_while_edges_are_due(make_shop):
             build_object(target, name)
         assert poll_finish(target) is None
         assert not read_result(target).finished
-        assert finish_run(target).ok
+        time.sleep(1.5)
+        assert poll_finish(target).ok
 
 
 def test_every_statement_is_tagged_and_runs_on_its_warehouse(shop):
@@ -91,3 +95,25 @@ def test_a_log_of_a_newer_format_is_refused(shop):
     shop.migrate()
     shop.target(f"UPDATE {LOG} SET format_version = 2")
     assert "Upgrade" in shop.run(status=2).err
+
+
+def test_a_task_of_an_older_run_does_not_put_older_rows_back(shop):
+    shop.source("CREATE TABLE a AS SELECT id FROM raw.sales")
+    shop.configure(snapshot=True)
+    older = shop.migrate().json["plan_id"]
+    shop.source("DELETE FROM raw.sales WHERE id = 1")
+    shop.migrate()
+    with pytest.raises(UsageError, match="newer plan"):
+        task(shop, "RAW.SALES", "old", force=True, plan_id=older)
+    assert shop.target("SELECT COUNT(*) FROM DEV.RAW.SALES") == [(3,)]
+
+
+def test_a_forced_run_creates_a_view_once_however_often_its_task_is_cleared(shop):
+    shop.source(CHAIN)
+    shop.migrate()
+    for name in ("MART.V", "MART.B"):
+        task(shop, name, "forced", force=True)
+    with sent(shop) as statements, opened(shop, run_id="forced", only=full("MART.V")) as target:
+        assert build_object(target, full("MART.V"), force=True, once=True).status == "built"
+    assert not [text for text in statements if "VIEW DEV.MART.V" in text.upper()]
+    shop.assert_same("MART.B", ["MART.V"])

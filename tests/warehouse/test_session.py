@@ -34,3 +34,10 @@ def test_statements_sent_together_stop_at_the_first_failure(accounts):
 def test_batches_keep_to_a_count_and_a_size():
     assert [len(batch) for batch in batches(["x"] * 5, most=2)] == [2, 2, 1]
     assert [len(batch) for batch in batches(["é" * 200_000] * 3, most=10)] == [2, 1]
+
+
+def test_a_result_that_comes_in_chunks_is_read_whole(accounts):
+    connection = accounts.connect("source")
+    query = "SELECT ROW_NUMBER() OVER (ORDER BY 1) AS n FROM TABLE(GENERATOR(ROWCOUNT => 60000))"
+    assert len(connection.cursor().execute(query).get_result_batches()) > 1
+    assert {row["n"] for row in Session(connection).stream(query)} == set(range(1, 60_001))
