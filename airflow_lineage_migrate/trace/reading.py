@@ -26,6 +26,9 @@ SQL = (".sql", ".ddl", ".dml", ".pgsql", ".psql", ".sql.j2", ".sql.jinja", ".sql
 _OTHER_LANGUAGES = tuple(
     ".js .jsx .mjs .cjs .ts .tsx .java .kt .scala .go .rb .php .cs .rs .r .sh .ps1 .tf .hql .sqlx .twb".split()  # noqa: SIM905
 )
+_SETTINGS = (".yml", ".yaml", ".json", ".toml", ".ini", ".xml")
+_LARGEST_SETTINGS = 1024**2  # A larger file is data.
+_HOLDS_SQL = re.compile(r"\bselect\s[^;]{1,1000}?\bfrom\s|\b(?:insert|merge)\s+into\s", re.IGNORECASE)
 _DIALECT_ALIASES = {"postgresql": "postgres", "pg": "postgres", "ansi": "", "mssql": "tsql", "sqlserver": "tsql"}
 _ROLLBACK_FILE = re.compile(r"(^|[._-])(down|rollback|undo)\.sql$|^U[\d._]+__", re.IGNORECASE)
 
@@ -84,6 +87,15 @@ def _read_applications(reader: _Reader, database: Database) -> None:
         read_lookml(looks, database)
 
 
+def _settings_with_sql(path: Path) -> str:
+    """The text of a job's or a dashboard's settings, if queries stand in it. A saved trace only quotes them."""
+    try:
+        text = read_text(path).replace("\\n", "\n") if path.stat().st_size <= _LARGEST_SETTINGS else ""
+    except (UsageError, OSError):
+        return ""
+    return text if _HOLDS_SQL.search(text) and "blast_radius_risk" not in text else ""
+
+
 def _checked(dialect: str) -> str | None:
     name = _DIALECT_ALIASES.get(dialect.lower(), dialect.lower()) or None
     try:
@@ -127,6 +139,8 @@ class _Reader:
             if path.name.lower().endswith(_OTHER_LANGUAGES):
                 reason = f"{path.suffix} files are not read."
                 self.graph.gaps.append(Gap(self.locate(path).at(0), reason, file=path, quiet=True))
+            elif path.name.lower().endswith(_SETTINGS) and (text := _settings_with_sql(path)):
+                self.graph.gaps.append(Gap(self.locate(path).at(0), "SQL in settings is not read.", text, quiet=True))
 
     def _note_folder(self, path: Path, reason: str) -> None:
         self.graph.gaps.append(Gap(self.locate(path).at(0), reason))

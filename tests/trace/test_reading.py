@@ -88,3 +88,14 @@ def test_bad_arguments(arguments, message):
 )
 def test_other_dialects(dialect, sql):
     assert down(read({"a.sql": sql}, dialect), "t.a") == {"v.a"}
+
+
+def test_sql_in_settings_is_never_a_plain_low():
+    files = {
+        "a.sql": "CREATE TABLE orders (id int, total int, note text);",
+        "jobs.yaml": "query: select total from orders",
+        "board.json": '{"sql": "SELECT\\nid\\nFROM orders"}',
+        "labels.yaml": "orders: [note]",
+    }
+    repository = read(files)
+    assert [repository.trace(f"orders.{name}").risk for name in ("total", "id", "note")] == ["Medium", "Medium", "Low"]

@@ -186,6 +186,8 @@ class _StatementResolver(QueryResolver):
             elif isinstance(action, exp.Insert) and action.expression:
                 names = [self.naming.name(column) for column in action.this.expressions] if action.this else []
                 self._fill(table, names, self.row(action.expression, incoming), named=False)
+            elif isinstance(action, exp.Insert) and action.name.upper() == "ROW":  # BigQuery's INSERT ROW
+                self._fill(table, (), Relation(incoming.row))
 
     def _copy(self, node: exp.Copy, scope: Scope) -> Relation:
         """A load writes its table; an unload returns the rows that go to the file."""

@@ -79,6 +79,7 @@ class _LookmlReader:
         self.views: dict[str, list[_Entry]] = {}  # With refinements.
         self.explores: list[_Entry] = []
         self.nodes: dict[str, Node] = {}
+        self.aliases: dict[str, str] = {}  # What explores and their joins call a view.
         self.derived: dict[tuple[str, ...], Table] = {}
 
     def parse(self, text: str, location: Location) -> None:
@@ -98,6 +99,8 @@ class _LookmlReader:
                 for _, field in entry.fields():
                     self.nodes[name].column(field["name"], entry.place(field["name"]))
         sources = {name: self._sources(name) for name in self.views}
+        # ${view.SQL_TABLE_NAME} also means the table of a view that is not derived.
+        self.derived.update((("lookml", name.lower()), tables[0]) for name, tables in sources.items() if tables)
         for name, tables in sources.items():
             self._link_view(name, tables)
         for explore in self.explores:
@@ -126,7 +129,7 @@ class _LookmlReader:
             derived = entry.settings.get("derived_table")
             if isinstance(derived, dict):
                 table = self.database.catalog.add_table(Kind.TABLE, (name,), context.location, listed=False)
-                table.hidden, self.derived["lookml", name.lower()] = True, table
+                table.hidden = True
                 table.definition = Definition(_plain_sql(str(derived.get("sql", ""))), context)
                 return [table]
             if written := entry.settings.get("sql_table_name"):
@@ -161,6 +164,7 @@ class _LookmlReader:
         node = self.graph.shared(Kind.LOOKML_EXPLORE, explore.name, explore.place())
         members = [explore.settings | {"name": explore.name}, *_named(explore.settings.get("joins"))]
         views = {item["name"]: str(item.get("from") or item.get("view_name") or item["name"]) for item in members}
+        self.aliases.update(views)
         for view in filter(None, map(self.nodes.get, views.values())):
             connect(view.star, node, Link.FILTERS)
 
@@ -169,6 +173,7 @@ class _LookmlReader:
 
     def _field(self, view: str, name: str) -> Node | None:
         """`created_date` belongs to the dimension group `created`."""
+        view = view if view in self.nodes else self.aliases.get(view, view)
         columns = self.nodes[view].columns if view in self.nodes else {}
         stems = (name.lower().rsplit("_", cuts)[0] for cuts in range(name.count("_") + 1))
         return next((columns[stem] for stem in stems if stem in columns), None)

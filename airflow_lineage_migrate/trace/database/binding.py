@@ -20,6 +20,7 @@ _ROW_NAMES = ("new", "old")
 
 def tables_named(catalog: Catalog, name: Name, context: Context) -> list[Table]:
     """What a name means. A table that the repository uses but never creates is added on first sight."""
+    written = name
     while any(HOLE in part.lower() for part in name):
         name = name[1:]
     if not name:
@@ -36,7 +37,9 @@ def tables_named(catalog: Catalog, name: Name, context: Context) -> list[Table]:
         if context.moment == NOW:  # In an earlier migration that is only history.
             catalog.graph.gaps.append(Gap(context.location, reason))
         return []
-    return [catalog.add_table(Kind.TABLE, qualified(name, context.prefixes), context.location)]
+    table = catalog.add_table(Kind.TABLE, qualified(name, context.prefixes), context.location)
+    table.any_schema = len(written) > len(table.path) == 1
+    return [table]
 
 
 def written_name(node: exp.Table, dialect: str | None) -> Name:

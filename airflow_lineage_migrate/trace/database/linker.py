@@ -145,7 +145,9 @@ class Linker:
             connect(rows, table, Link.FILTERS)
         ports = []
         for item in write.fields:
-            if column := table.find_column(STAR if HOLE in item.name else item.name, binding.context.moment):
+            # `INSERT INTO t SELECT sum(a)` may fill any column of a table whose layout is not known.
+            is_unnamed = HOLE in item.name or (not (write.spelled_out or table.complete) and "(" in item.name)
+            if column := table.find_column(STAR if is_unnamed else item.name, binding.context.moment):
                 ports.append(port := self._port(binding, item, statement))
                 connect(port, column)
                 connect(rows, column, Link.FILTERS)
@@ -158,9 +160,12 @@ class Linker:
         places = [*(tree.args.get("files") or ()), *tree.find_all(exp.Table)]
         for place in dict.fromkeys(places):
             path = place.this if isinstance(place, exp.Table) else place
+            is_read = isinstance(path, exp.Func) and _function_name(path).startswith("read_")
+            if path and is_read:  # DuckDB's read_csv('a.csv')
+                path = path.find(exp.Literal)
             if not (path and (path.is_string or (isinstance(path, exp.Var) and path.name.startswith("@")))):
                 continue
-            if isinstance(tree, exp.Copy) and not effects.writes:
+            if isinstance(tree, exp.Copy) and not effects.writes and not is_read:
                 if file := self.files.written(path.name, context.location):
                     _connect_all((port for _, port in effects.results), file, Link.FEEDS)
             elif file := self.files.read(path.name, context.location):
@@ -170,6 +175,10 @@ class Linker:
     def _note_dynamic(self, sql: str, tree: exp.Expr, context: Context, owner: Node) -> None:
         if _hides_names(sql, tree):
             self.graph.gaps.append(Gap(context.location, DYNAMIC_SQL, f"{sql} {HOLE}", owner=owner))
+
+
+def _function_name(node: exp.Func) -> str:
+    return (node.name if isinstance(node, exp.Anonymous) else node.sql_name()).lower()
 
 
 def _query(definition: Definition) -> exp.Expr:

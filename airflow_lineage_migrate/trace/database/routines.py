@@ -32,6 +32,9 @@ class Routines:
         if header.kind in _CALLABLE:
             if not _read_callable(routine, words) and context.dialect == "postgres":
                 routine.context = context  # BEGIN ATOMIC is parsed at once, and follows renames as a view does.
+        elif header.kind is Kind.POLICY and words.take("AS"):  # Snowflake's stands alone, like a function.
+            routine.parameters, _ = _parameters(words.group())
+            _read_policy_body(routine, words)
         elif header.kind in _ON_A_TABLE:
             self._read_attached(routine, words, context)
         else:
@@ -53,6 +56,8 @@ class Routines:
                 self.catalog.rename_routine(routine, qualified(name, (routine.path[:-1],)))
             elif body := words.after("MODIFY", "AS"):
                 routine.body = body.text
+            elif body := words.after("SET", "BODY"):
+                _read_policy_body(routine, body)
             elif added := words.after("ADD", "AFTER"):
                 routine.after += [item.name() for item in added.split()]
             elif removed := words.after("REMOVE", "AFTER"):
@@ -145,6 +150,10 @@ def _read_callable(routine: Routine, words: Words) -> bool:
     if routine.kind is Kind.SQL_FUNCTION and routine.language == "sql" and routine.body and not is_statement:
         routine.body = f"RETURN {routine.body}"
     return is_string
+
+
+def _read_policy_body(routine: Routine, words: Words) -> None:
+    routine.body = f"RETURN {words.after('-', '>').until('COMMENT', 'EXEMPT_OTHER_POLICIES').text}"
 
 
 def _read_scheduled(routine: Routine, words: Words) -> None:

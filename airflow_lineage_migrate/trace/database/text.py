@@ -31,6 +31,7 @@ _TEMPLATE_LOGIC = re.compile(
 )
 _TEMPLATE_VALUE = re.compile(
     r"\{\{-?\s*[A-Za-z_][^{}]{0,500}\}\}|[$&]\{[^{}\n]{1,200}\}|<%\s*[\w.]+\s*%>|(?<=[\s.])&[A-Za-z_]\w*(?=\.)"
+    r"|(?<=[\s.(=])\{[A-Za-z_]\w*\}"
 )
 _TEMPLATE_REF = re.compile(r"\{\{-?\s*(?:ref|source)\((['\"\w\s,]{1,200})\)\s*-?\}\}")
 _CLIENT_LINE = re.compile(r"^[ \t]*(?:\\(?!\.)[a-z!?].*|![a-z]+\b.*|GO[ \t]*|/[ \t]*)$", re.MULTILINE)
@@ -39,6 +40,7 @@ _PSQL_SEND = re.compile(r"[ \t]\\g(?:set|exec|x)?\b.*$", re.MULTILINE)
 _PSQL_VALUE = re.compile(r"(?<=[\s(,=]):(['\"])\w+\1|(?<=\s):\w+(?=\.\w)")
 _DELIMITER = re.compile(r"^[ \t]*DELIMITER[ \t]+(\S+)[ \t]*$", re.MULTILINE | re.IGNORECASE)
 _PLACEHOLDER = r"(?:%(?:\(\w+\))?[sd]\b|(?<![\w:]):[A-Za-z_]\w*|\?)"
+_ROWS_PLACEHOLDER = re.compile(rf"(\([^()]*+\)\s*values\s+)(?:{_PLACEHOLDER}|{HOLE})", re.IGNORECASE)
 _LOOKS_LIKE_SQL = re.compile(
     r"(?:\s|\(|--[^\n]*\n|/\*.*?\*/)*+(?:select\s.*?\bfrom\s|with\s+(?:recursive\s+)?\S+\s*(?:\([^)]*\)\s*)?as\b"
     r"|insert\s+(?:into|overwrite|all|first)\s|update\s+\S+\s+(?:\S+\s+){0,2}set\s|delete\s+from\s|merge\s+into\s"
@@ -73,6 +75,7 @@ def plain_script(text: str) -> str:
 
 def without_placeholders(sql: str) -> str:
     """A driver's `%s` and its kin, turned into something that every dialect parses."""
+    sql = _ROWS_PLACEHOLDER.sub(lambda found: f"{found[1]}({'NULL, ' * found[1].count(',')}NULL)", sql)
     sql = re.sub(rf"\b(in|values)\s+{_PLACEHOLDER}", r"\1 (NULL)", sql, flags=re.IGNORECASE)
     return re.sub(r"%(?:\(\w+\))?[sd]\b", "NULL", sql)
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from airflow_lineage_migrate.trace.graph import Link, Node, connect
 from airflow_lineage_migrate.trace.python import strings
+from airflow_lineage_migrate.trace.python.modules import Package
 from airflow_lineage_migrate.trace.python.values import (
     UNKNOWN,
     Activation,
@@ -68,7 +69,9 @@ class Calls:
         for library in self.interpreter.libraries:
             if result := library.call(call):
                 return result
-        return strings.builtin_call(call) or self._by_method_name(call) or self._outside(call)
+        if built := strings.builtin_call(call):
+            return built.fed_by(_rows_of_cursors(call))
+        return self._by_method_name(call) or self._outside(call)
 
     def invoke(self, function: Function, args: Sequence[Val], call: Call) -> Val:
         """Run `function` in the frame of `call`, with its keywords."""
@@ -174,11 +177,24 @@ class Calls:
         """Of an unknown argument, its annotation tells the class, and its name whether it is `spark`."""
         if value.ref or value.texts or value.items is not None:
             return value
-        if isinstance(parameter.annotation, ast.Name) and (found := function.scope.find(parameter.annotation.id)):
-            named = self.interpreter.expressions.resolved(found).ref
-            if isinstance(named, Class):
-                return self.typical_instance(named).fed_by(value.origins)
+        if isinstance(named := self._annotated(parameter.annotation, function.scope), Class):
+            return self.typical_instance(named).fed_by(value.origins)
         return value if value.path else replace(value, path=(parameter.arg,))
+
+    def _annotated(self, node: ast.expr | None, scope: Scope) -> object:
+        """What `Store`, `"Store"`, `db.Store`, `Store | None` or `Annotated[Store, …]` names."""
+        match node:
+            case ast.Name(id=name) | ast.Constant(value=str() as name):
+                return self.interpreter.expressions.resolved(scope.find(name) or UNKNOWN).ref
+            case ast.Attribute() if isinstance(package := self._annotated(node.value, scope), Package):
+                return self.interpreter.expressions.member(package, node.attr).ref
+            case ast.BinOp():
+                return self._annotated(node.left, scope) or self._annotated(node.right, scope)
+            case ast.Subscript(value=ast.Name(id=name) | ast.Attribute(attr=name)) if name in ("Annotated", "Optional"):
+                return self._annotated(node.slice, scope)
+            case ast.Tuple(elts=[first, *_]):
+                return self._annotated(first, scope)
+        return None
 
     def _takes_receiver(self, function: Function) -> bool:
         return function.owner is not None and function.binding != "staticmethod"
@@ -216,7 +232,7 @@ class Calls:
     def _outside(self, call: Call) -> Val:
         """Unknown code may pass any of its input to its result, to an open file, or to a function it is given."""
         values = [call.callee, *call.given]
-        origins = origins_of(values)
+        origins = origins_of(values) | _rows_of_cursors(call)
         for place, given in enumerate(call.given):
             if isinstance(given.ref, Function | Method):
                 args = call.args[place + 1 :] if call.name in ("submit", "partial") else [Val(origins=origins)]
@@ -239,6 +255,14 @@ class Calls:
                 holder = collection([*holder.items, *(added.each() if call.name == "extend" else [added])])
             if holder is not call.receiver or origins:
                 self.interpreter.change(function.value, holder.fed_by(origins | call.receiver.origins), call.within)
+
+
+def _rows_of_cursors(call: Call) -> frozenset[Node]:
+    """`writer.writerows(cursor)` and `list(cursor)` take what the cursor last ran."""
+    cursors = call.within.cursors
+    arguments = call.node.args if cursors and isinstance(call.node, ast.Call) else []
+    names = (node for node in arguments if isinstance(node, ast.Name | ast.Attribute))
+    return origins_of(cursors.get(ast.dump(node), UNKNOWN) for node in names)
 
 
 def _budget(arguments: _Arguments) -> int:

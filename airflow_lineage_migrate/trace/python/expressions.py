@@ -184,6 +184,8 @@ class Expressions:
 
     def _subscript(self, node: ast.Subscript, within: Activation) -> Val:
         holder, key = self.value(node.value, within), self.value(node.slice, within)
+        if holder.path[-1:] == ("Annotated",) and key.items:
+            return key.items[0]
         if isinstance(key.ref, Class) and holder.path:  # list[Order]
             return collection([key])
         if holder.items is not None:

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 _PYTHON_MAGICS = ("time", "timeit", "capture", "python", "python3", "pyspark", "prun")
 _SQL_MAGICS = ("sql", "sparksql", "bigquery", "snowflake")
+_DATABRICKS_SQL = re.compile(r"^# MAGIC %sql\b(.*(?:\n# MAGIC\b.*)*)", re.MULTILINE)
 _ESCAPE_LINE = re.compile(r"^([ \t]*)(?:([\w, ]+=)[ \t]*)?(?:%(\w+)|!(?!=)|\?)(.*)$|^[\w.]+\?\??[ \t]*$", re.MULTILINE)
 
 
@@ -62,7 +63,7 @@ class Modules:
 
     def add(self, text: str, location: Location) -> None:
         is_notebook = location.path.lower().endswith(".ipynb")
-        cells = self._cells(text, location) if is_notebook else [(text, location)]
+        cells = self._cells(text, location) if is_notebook else [(_with_sql_cells(text), location)]
         module = Module(location, [])
         name = location.path.rpartition("/")[2]
         for code, place in cells:
@@ -134,6 +135,11 @@ def _code_cells(notebook: dict[str, Any], location: Location) -> Iterator[tuple[
             code = "".join(cell["source"]).replace("\r\n", "\n")
             is_sql = (cell.get("metadata") or {}).get("language") == "sql"
             yield _run_sql(code) if is_sql else code, Location(location.path, 1, number)
+
+
+def _with_sql_cells(code: str) -> str:
+    """Databricks saves a notebook as a Python file, with its SQL cells in comments. Every line keeps its number."""
+    return _DATABRICKS_SQL.sub(lambda cell: _run_sql(cell[1].replace("# MAGIC", "")) + "\n" * cell[1].count("\n"), code)
 
 
 def _without_magics(code: str) -> str:

@@ -28,7 +28,7 @@ def read_python(files: Iterable[tuple[str, Location]], models: Models) -> list[t
     serializers = Serializers(interpreter, orm)
     # The first to know a call handles it, so the more particular come first.
     interpreter.libraries = [
-        Airflow(interpreter, sql),
+        Airflow(interpreter, sql, paths),
         orm,
         serializers,
         Spark(interpreter, sql, paths, topics),

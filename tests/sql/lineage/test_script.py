@@ -100,3 +100,8 @@ def test_bad_sql_is_a_value_error(sql, message):
 
 def test_a_subquery_without_a_name_is_named_by_its_place():
     assert edges("CREATE TABLE t AS SELECT 1 AS k, (SELECT (SELECT a)) FROM s") == "s.a>t._col1"
+
+
+def test_merge_inserts_a_whole_row():
+    sql = "MERGE t USING s ON x = a WHEN NOT MATCHED THEN INSERT ROW"
+    assert edges(sql, "bigquery", schema=SCHEMA) == "s.a>t.x s.b>t.y"

@@ -34,3 +34,13 @@ def test_broken_lookml_is_named():
     assert unseen(read(FILES | {"bad.lkml": "view: a { sql_table_name: b ;; ; }"}), "orders") == [
         "bad.lkml: It is not valid LookML."
     ]
+
+
+def test_a_view_is_known_by_its_table_name_and_by_its_name_in_an_explore():
+    more = {
+        "a.lkml": "view: sums { derived_table: { sql: SELECT id FROM ${sales.SQL_TABLE_NAME} ;; } dimension: id {} }",
+        "cash.dashboard.lookml": "- dashboard: cash\n  elements:\n  - fields: [money.revenue]",
+    }
+    repository = read(FILES | more)
+    assert "sums.id" in down(repository, "orders.id")
+    assert "cash" in down(repository, "orders.cents")

@@ -132,3 +132,17 @@ def test_jobs_and_queries():
     assert hard(repository, "orders.id") == {"merge.sql", "report"}
     assert soft(repository, "orders.note") == {"ask.sql"}
     assert unseen(repository, "orders") == []
+
+
+def test_a_snowflake_policy_depends_on_its_mapping_table():
+    script = """
+        CREATE TABLE grants (who text, region text, note text);
+        CREATE ROW ACCESS POLICY own AS (r text) RETURNS BOOLEAN ->
+            EXISTS (SELECT 1 FROM grants WHERE region = r) COMMENT = 'x';
+        CREATE MASKING POLICY hide AS (v text) RETURNS text -> (SELECT max(note) FROM grants);
+        ALTER MASKING POLICY hide SET BODY -> (SELECT max(who) FROM grants);
+        CREATE MASKING POLICY old AS (v text) RETURNS text -> (SELECT max(note) FROM grants);
+        DROP MASKING POLICY old;
+        """
+    repository = read({"a.sql": script}, "snowflake")
+    assert [hard(repository, f"grants.{name}") for name in ("region", "who", "note")] == [{"own"}, {"hide"}, set()]

@@ -11,9 +11,10 @@ from itertools import pairwise
 from airflow_lineage_migrate.trace.graph import Kind, Link, Location, Node, connect
 from airflow_lineage_migrate.trace.paths import normal_path
 from airflow_lineage_migrate.trace.python.interpreter import Interpreter
+from airflow_lineage_migrate.trace.python.libraries.files import Files
 from airflow_lineage_migrate.trace.python.libraries.sql import Sql
+from airflow_lineage_migrate.trace.python.libraries.transfers import queries_of, transfer
 from airflow_lineage_migrate.trace.python.library import Library
-from airflow_lineage_migrate.trace.python.strings import templated
 from airflow_lineage_migrate.trace.python.values import (
     UNKNOWN,
     Activation,
@@ -24,7 +25,6 @@ from airflow_lineage_migrate.trace.python.values import (
     in_order,
 )
 
-_LOADS_A_TABLE = re.compile(r"To(Snowflake|Redshift)Operator$")
 _COMMAND_KEYWORDS = ("bash_command", "application", "input_nb", "command", "arguments", "cmds")
 
 
@@ -49,9 +49,9 @@ class _TaskMaker:
 
 
 class Airflow(Library):
-    def __init__(self, interpreter: Interpreter, sql: Sql) -> None:
+    def __init__(self, interpreter: Interpreter, sql: Sql, files: Files) -> None:
         super().__init__(interpreter)
-        self.sql = sql
+        self.sql, self.files = sql, files
         self._dags: dict[str, Node] = {}
         self._results: dict[tuple[str, str], Node] = {}  # What XCom holds, by file and task id.
         self._triggers: list[tuple[Node, str, bool]] = []  # A task, another DAG, and whether that one follows.
@@ -159,10 +159,10 @@ class Airflow(Library):
             return call.argument(None, *names)
 
         result = self._result(call.within, given("task_id").text, call.location)
-        for sql in given("sql").each() if "sql" in call.keywords else ():
-            self._keep(self.sql.run(call, templated(sql, given("params").entries)), task, result)
-        if _LOADS_A_TABLE.search(call.name):
-            self.sql.write_table(call, given("table"))
+        rows = [self.sql.run(call, query) for query in queries_of(call)]
+        for found in rows:
+            self._keep(found, task, result)
+        transfer(call, rows, self.sql, self.files)
         if isinstance(function := given("python_callable").ref, Function):
             args = given("op_args").items or ()
             inner = replace(call, keywords=given("op_kwargs").entries)

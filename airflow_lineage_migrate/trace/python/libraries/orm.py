@@ -9,9 +9,10 @@ from dataclasses import dataclass, replace
 from airflow_lineage_migrate.trace.apps.models import Models, OrmModel
 from airflow_lineage_migrate.trace.graph import Link, Location, Node, connect
 from airflow_lineage_migrate.trace.python.interpreter import Interpreter
+from airflow_lineage_migrate.trace.python.libraries.lookups import Lookups, attribute_path, paths_in
 from airflow_lineage_migrate.trace.python.library import Library
 from airflow_lineage_migrate.trace.python.narrowing import columns_kept
-from airflow_lineage_migrate.trace.python.values import UNKNOWN, Activation, Call, Class, Instance, Val
+from airflow_lineage_migrate.trace.python.values import UNKNOWN, Activation, Call, Class, Instance, Val, origins_of
 
 _DJANGO_MODEL = re.compile(
     r"^(django\.db\.)?models\.(Model|\w+Field|ForeignKey)$|^django\..*\.(Abstract\w*User|Model)$"
@@ -19,6 +20,10 @@ _DJANGO_MODEL = re.compile(
 _DJANGO_KEYS = ("ForeignKey", "OneToOneField")
 _QUERY_STARTS = ("query", "select", "get", "get_object_or_404", "get_list_or_404", "select_from")
 _WRITERS = ("create", "update", "get_or_create", "update_or_create", "acreate", "aupdate")
+_LOOKUPS = frozenset(
+    """filter filter_by exclude get aget values values_list order_by annotate aggregate only select_related
+    prefetch_related""".split()  # noqa: SIM905
+)
 _BULK_WRITERS = ("bulk_insert_mappings", "bulk_update_mappings")
 
 
@@ -30,12 +35,21 @@ class _Rows:
     is_statement: bool = False  # SQLAlchemy's insert() or update(), whose values() writes.
 
 
+@dataclass(frozen=True)
+class _Column:
+    """A field as a query names it: `Order.total`."""
+
+    model: OrmModel
+
+
 class Orm(Library):
     def __init__(self, interpreter: Interpreter, models: Models) -> None:
         super().__init__(interpreter)
         self.models = models
         self._by_class: dict[Class, OrmModel] = {}
         self._django_keys: list[tuple[Node, Call]] = []
+        self._relationships: dict[tuple[OrmModel, str], tuple[Call, str]] = {}  # Each with its annotation.
+        self._lookups = Lookups()
 
     def model_of(self, value: Val) -> OrmModel | None:
         ref = value.ref.of if isinstance(value.ref, Instance) else value.ref
@@ -55,6 +69,8 @@ class Orm(Library):
             for name, value, location, annotation in made.members():
                 if _is_alchemy_column(name, value, annotation, "table" in made.keywords):
                     self._add_column(model, name, value.made_by, location)
+                elif value.made_by and value.made_by.name.lower() == "relationship":
+                    self._relationships[model, name] = value.made_by, annotation
 
     def construct(self, made: Class, call: Call) -> Val | None:
         if model := self._by_class.get(made):
@@ -72,22 +88,32 @@ class Orm(Library):
         if model and name in _BULK_WRITERS:
             call.write([table.star for table in model.tables], call.args[1:])
             return UNKNOWN
+        if name in ("query", "select") and (rows := self._select(call)):
+            return rows
         if model and name in _QUERY_STARTS:
             return self._read(model, call)
         if isinstance(ref, _Rows) and (name == "values" if ref.is_statement else name in _WRITERS):
             self._write(ref.model, call)
             return call.receiver
+        if isinstance(ref, _Rows) and name in _LOOKUPS and not call.within.defining:
+            found = self._lookups.read(ref.model.node, list(paths_in(call.node)), call)
+            return Val(ref=ref, origins=origins_of([found, call.receiver, *call.given]))
         return None
 
     def attribute(self, holder: Val, node: ast.Attribute, within: Activation) -> Val | None:
         model = self.model_of(holder)
+        call = Call(node, holder, holder, [], {}, within)
+        owner = holder.ref.model if isinstance(holder.ref, _Rows) else model
+        is_row = isinstance(holder.ref, _Rows | Instance)
+        is_member = owner and is_row and (_field(owner, node.attr) or (owner, node.attr) in self._relationships)
+        if owner and is_member and len(path := attribute_path(node, within.module)) > 1:
+            return self._lookups.read(owner.node, [path], call).fed_by(holder.origins)
         if model is None:
             return None
-        call = Call(node, holder, holder, [], {}, within)
         if isinstance(holder.ref, OrmModel) and node.attr in ("c", "columns"):
             return holder
         if field := _field(model, node.attr):
-            return call.read([field])
+            return replace(call.read([field]), ref=None if is_row else _Column(model))
         is_manager = node.attr in ("objects", "query") or "Manager" in "".join(_attribute_of(holder, node.attr).path)
         return self._read(model, call) if is_manager else None
 
@@ -104,9 +130,19 @@ class Orm(Library):
             if parent is None:
                 continue
             self.models.points_to[field] = parent.node
+            name_back = key.argument(None, "related_query_name", "related_name").text or field.whole.name
+            self._lookups.relate(field.whole, field.name, parent.node, name_back)
             for table in parent.tables:
                 own_key = table.primary_key[0].name if table.primary_key else "id"
                 self.models.add_key(field, table.path, key.argument(None, "to_field").text or own_key)
+        self._link_relationships(by_name)
+        self._lookups.link()
+
+    def _link_relationships(self, by_name: dict[str, OrmModel]) -> None:
+        for (model, name), (maker, annotation) in self._relationships.items():
+            words = re.findall(r"\w+", f"{maker.argument(0).text} {annotation}".lower())
+            if other := self.model_of(maker.argument(0)) or next(filter(None, map(by_name.get, words)), None):
+                self._lookups.relate(model.node, name, other.node, maker.argument(None, "backref").text)
 
     def _define_django(self, made: Class) -> None:
         meta = made.attributes.get("Meta", UNKNOWN).ref
@@ -156,6 +192,12 @@ class Orm(Library):
             *table, column = key.split(".")
             if table:
                 self.models.add_key(field, tuple(table), column)
+
+    def _select(self, call: Call) -> Val | None:
+        """`select(Order.id, Person)` returns some columns, and some models whole."""
+        parts = [self._read(model, call) if (model := self.model_of(given)) else given for given in call.args]
+        first = next((part.ref for part in parts if isinstance(part.ref, _Rows | _Column)), None)
+        return Val(ref=_Rows(first.model), origins=origins_of([call.receiver, *parts])) if first else None
 
     def _read(self, model: OrmModel, call: Call) -> Val:
         if call.within.defining:  # `queryset = Order.objects.all()` reads nothing yet.

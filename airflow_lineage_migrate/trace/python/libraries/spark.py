@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from airflow_lineage_migrate.trace.python.interpreter import Interpreter
 from airflow_lineage_migrate.trace.python.libraries.files import Files
@@ -14,6 +14,14 @@ from airflow_lineage_migrate.trace.python.values import UNKNOWN, Call, Val, coll
 
 _SIDES = {"read": True, "readStream": True, "write": False, "writeStream": False}
 _ENDINGS = ("load", "save", "start", "csv", "parquet", "json", "orc", "text", "jdbc")
+_DELTA_PLACES = {"forName": "table", "forPath": "path"}
+
+
+@dataclass(frozen=True)
+class _Delta:
+    """A `DeltaTable`, with its table or path as a reader's options."""
+
+    options: tuple[tuple[str, Val], ...]
 
 
 class Spark(Library):
@@ -24,7 +32,7 @@ class Spark(Library):
     def call(self, call: Call) -> Val | None:
         side = next((part for part in reversed(call.callee.path[:-1]) if part in _SIDES), None)
         if side is None:
-            return None
+            return self._delta(call)
         if call.name in ("option", "options"):
             given = {call.argument(0).text: call.argument(1)} if call.args else call.keywords
             added = ((key.lower(), value) for key, value in given.items())
@@ -37,6 +45,18 @@ class Spark(Library):
         elif call.args or "path" in call.keywords:
             options["path"] = call.argument(0, "path")
         return self._read(call, options) if _SIDES[side] else self._write(call, options)
+
+    def _delta(self, call: Call) -> Val | None:
+        if call.name in _DELTA_PLACES:
+            return Val(ref=_Delta(((_DELTA_PLACES[call.name], call.argument(1, "tableOrViewName", "path")),)))
+        if not isinstance(table := call.callee.ref, _Delta):
+            return None
+        if call.name in ("merge", "update", "delete"):
+            self._write(replace(call, receiver=call.argument(0, "source")), dict(table.options))
+            return Val(ref=table)
+        if call.name == "execute":
+            return UNKNOWN
+        return self._read(call, dict(table.options)) if call.name == "toDF" else None
 
     def _read(self, call: Call, options: dict[str, Val]) -> Val:
         table = options.get("dbtable") or options.get("table")

@@ -90,6 +90,9 @@ class Sql(Library):
             for port in effects.writes:
                 connect(origin, port)
         ports = [port for _, port in effects.results]
+        for sink in in_order(sink for value in call.given for sink in value.sinks):  # COPY … TO STDOUT, into a file.
+            for port in ports:
+                connect(port, sink)
         if any(port.whole is not frame.whole for port in ports):
             return call.read(ports)
         call.within.reads += ports
@@ -132,9 +135,13 @@ class Sql(Library):
         return replace(rows, path=("rows",))
 
     def _table_name(self, call: Call, place: int) -> Val:
+        return self.qualified(call, call.argument(place, *_TABLE_KEYWORDS))
+
+    def qualified(self, call: Call, name: Val) -> Val:
+        """With the database and the schema that the call gives apart."""
         parts = [call.argument(None, "database"), call.argument(None, "schema")]
         known = [piece for part in parts if part.texts for piece in (part, text_of("."))]
-        return concatenated([*known, call.argument(place, *_TABLE_KEYWORDS)])
+        return concatenated([*known, name])
 
     def _tables(self, call: Call, name: Val) -> list[Table]:
         context, found = self._context(call.location, call.within), []

@@ -13,7 +13,16 @@ from airflow_lineage_migrate.trace.python.interpreter import Interpreter
 from airflow_lineage_migrate.trace.python.libraries.serializers import Serializers
 from airflow_lineage_migrate.trace.python.library import Library
 from airflow_lineage_migrate.trace.python.modules import Package
-from airflow_lineage_migrate.trace.python.values import UNKNOWN, Call, Class, Function, Val, in_order, origins_of
+from airflow_lineage_migrate.trace.python.values import (
+    UNKNOWN,
+    Call,
+    Class,
+    Function,
+    Val,
+    in_order,
+    origins_of,
+    text_of,
+)
 
 _VERBS = ("get", "post", "put", "patch", "delete", "head")
 _ACTIONS = {"list": "get", "retrieve": "get", "create": "post", "update": "put", "partial_update": "patch"}
@@ -151,6 +160,9 @@ class Web(Library):
         return "/".join(filter(None, reversed(parts)))
 
     def _request(self, call: Call, method: str, url: Val) -> Val | None:
+        client = call.receiver.made_by
+        if client and url.texts and "://" not in url.text and (base := client.argument(None, "base_url")).texts:
+            url = text_of(*(f"{base.text.rstrip('/')}/{path.lstrip('/')}" for path in url.texts))
         addresses = [found for text in url.texts if (found := _URL.match(text))]
         if not addresses:
             return None

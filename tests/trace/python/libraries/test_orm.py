@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support.tracing import down, read, soft, up
 
 ALCHEMY = """
@@ -111,3 +113,41 @@ def test_pydantic_classes_with_other_names_are_matched_by_their_fields():
             note: str
         """
     assert down(read({"models.py": ALCHEMY, "a.py": code}), "orders.note") == {"Order.note", "Receipt.note"}
+
+
+@pytest.mark.parametrize(
+    ("code", "needs_email"),
+    [
+        ("Order.objects.filter(buyer__email__iexact='x').values('id')", True),
+        ("Order.objects.filter(Q(buyer__email='x')).count()", True),
+        ("Order.objects.all().order_by('-buyer__email')", True),
+        ("[order.buyer.email.lower() for order in Order.objects.all()]", True),
+        ("Order.objects.filter(buyer__phone='email').values('id')", False),
+        ("Order.objects.get(id=1).buyer.phone", False),
+    ],
+)
+def test_django_paths_over_keys(code, needs_email):
+    repository = read({"shop/models.py": DJANGO, "a.py": f"from shop.models import Order\ndef use(): return {code}"})
+    assert ("use" in soft(repository, "shop_person.mail")) == needs_email
+
+
+@pytest.mark.parametrize(
+    ("code", "needs_email"),
+    [
+        ("session.query(Person.id).filter_by(email='x')", True),
+        ("session.query(Order, Person).all()", True),
+        ("session.execute(select(Order.id, Person))", True),
+        ("[order.buyer.email for order in session.query(Order).all()]", True),
+        ("session.query(Person.id).filter_by(id=1)", False),
+        ("session.get(Order, 1).buyer.id", False),
+    ],
+)
+def test_sqlalchemy_queries_over_several_models(code, needs_email):
+    person = """
+    class Person(Base):
+        __tablename__ = "people"
+        id: Mapped[int]
+        email: Mapped[str]
+    """
+    repository = read({"models.py": ALCHEMY + person, "a.py": f"from models import *\ndef use(): return {code}"})
+    assert ("use" in soft(repository, "people.email")) == needs_email

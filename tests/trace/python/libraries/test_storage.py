@@ -25,6 +25,13 @@ SCHEMA = {"schema.sql": "CREATE TABLE orders (id int, total int, note text);"}
             "a.csv",
             "b",
         ),
+        ("DeltaTable.forName(spark, 'b').alias('t').merge(spark.table('a'), 'x').execute()", "a", "b"),
+        ("DeltaTable.forPath(spark, 's3://l/a').toDF().write.saveAsTable('b')", "s3://l/a", "b"),
+        ("cur.execute('SELECT x FROM a'); csv.writer(open('b.csv', 'w')).writerows(cur)", "a", "b.csv"),
+        ("cur.execute('SELECT x FROM a'); json.dump(list(cur), open('b.json', 'w'))", "a", "b.json"),
+        ("cur.copy_expert('COPY (SELECT x FROM a) TO STDOUT', open('b.csv', 'w'))", "a", "b.csv"),
+        ("duckdb.sql(\"COPY (SELECT * FROM read_csv('a.csv')) TO 'b.parquet'\")", "a.csv", "b.parquet"),
+        ("# MAGIC %sql\n# MAGIC INSERT INTO b\n# MAGIC SELECT x FROM a", "a", "b"),
         ("session.table('A').write.save_as_table('B')", "A", "B"),
         ("cur.executemany('INSERT INTO b (x) VALUES (%s)', pd.read_csv('a.csv').values)", "a.csv", "b"),
         ("[producer.send('b.v1', m.value) for m in KafkaConsumer('a.v1')]", "a.v1", "b.v1"),
@@ -92,3 +99,17 @@ def test_dynamic_sql_is_named_and_raises_the_risk():
     repository = read(SCHEMA | {"a.py": "def f(table): db.execute(f'SELECT note FROM {table}')"})
     assert repository.trace("orders.note").risk == "Medium"
     assert unseen(repository, "orders.note")[0].startswith("a.py:1: Dynamic SQL")
+
+
+def test_a_placeholder_for_whole_rows_fills_every_listed_column():
+    code = "def load(rows): execute_values(cur, 'INSERT INTO orders (id, total) VALUES %s', rows)"
+    repository = read(SCHEMA | {"a.py": code})
+    assert up(repository, "orders.total") == {"load"}
+    assert up(repository, "orders.note") == set()
+
+
+@pytest.mark.parametrize("schema", ["{{ params.schema }}", "{schema}"])
+def test_a_job_fills_a_table_of_unknown_schema_and_layout(schema):
+    job = f"INSERT INTO {schema}.daily SELECT sum(total) FROM orders"
+    code = "def show(): return cur.execute('SELECT revenue FROM mart.daily')"
+    assert soft(read(SCHEMA | {"job.sql": job, "a.py": code}), "orders.total") == {"show"}

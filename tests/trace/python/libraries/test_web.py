@@ -1,4 +1,6 @@
-from tests.support.tracing import down, read, up
+import pytest
+
+from tests.support.tracing import down, read, soft, up
 
 
 def test_fastapi_routers_and_their_clients():
@@ -49,3 +51,19 @@ def test_outside_services_are_named_without_their_secrets():
     repository = read({"a.py": code})
     assert up(repository, "rates") == {"a.py", "GET fx.example/rates"}
     assert "POST hooks.example/services/T000/*" in down(repository, "GET fx.example/rates")
+
+
+@pytest.mark.parametrize(
+    "annotation", ["Annotated[Store, Depends()]", "Injected", "Optional[Store]", "Store | None", "'Store'", "db.Store"]
+)
+def test_an_injected_object_is_known_by_its_annotation(annotation):
+    api = f"""
+        import db
+        from db import Store
+        Injected = Annotated[Store, Depends()]
+        @app.get("/api/orders")
+        def index(store: {annotation}): return store.get()
+        def pull(): return httpx.Client(base_url="http://shop/api/").get("orders")
+        """
+    repository = read({"db.py": "class Store:\n    def get(self): return c.execute('SELECT a FROM t')", "api.py": api})
+    assert soft(repository, "t.a") == {"Store.get", "index", "GET /api/orders", "pull"}
