@@ -132,3 +132,14 @@ def test_columns_whose_names_come_from_the_warehouse_or_a_package(items):
     repository = read(PROJECT | models | {"models/top.sql": "select a_sum from {{ ref('wide') }}"})
     assert hard(repository, "orders.amount") == {"wide", "top"}
     assert hard(repository, "orders.note") == set()
+
+
+def test_an_alias_from_a_properties_file():
+    files = {
+        "dbt_project.yml": "name: shop",
+        "models/a.sql": "select x from raw.t",
+        "models/b.sql": "select x from {{ ref('a') }}",
+        "models/a.yml": "models: [{name: a, config: {alias: shown}}]",
+        "app.py": "def use(): cur.execute('SELECT x FROM analytics.shown')",
+    }
+    assert down(read(files), "t.x") == {"a.x", "b.x", "use"}

@@ -64,6 +64,7 @@ class _ProjectReader:
             self._add_sources(*document)
         for document in documents:
             self._add_exposures(*document)
+            self._add_aliases(document[1])
         rendered = [self._rendered(model) for model in list(self.models.values())]
         self.project.models = list((self.models | {model.id: model for model in rendered}).values())
         self.project.files.update(p for p in self.files if p.relative_to(self.root).parts[0] in _GENERATED)
@@ -125,6 +126,13 @@ class _ProjectReader:
             needs = tuple(self.renderer.mentions(" ".join(calls)))
             others = [exposure for exposure in self.project.exposures if exposure.name != name]
             self.project.exposures = [*others, Exposure(name, path, lines.get(name, 1), needs)]
+
+    def _add_aliases(self, document: dict[str, Any]) -> None:
+        for entry in _entries(document.get("models")):
+            model = self.models.get(self.by_name.get((False, str(entry["name"])), ""))
+            alias = self._plain(_mapping(entry.get("config")).get("alias"))
+            if model and alias and not model.compiled_sql:
+                self._add(replace(model, alias=alias))
 
     def _lookup(self, kind: str, names: Sequence[str]) -> tuple[str, str]:
         is_source = kind == "source"

@@ -28,6 +28,7 @@ class Context:
     local: dict[Name, Table] = field(default_factory=dict)  # Temporary tables, and dbt's relations.
     variables: dict[str, Node] = field(default_factory=dict)
     row: Table | None = None  # What NEW and OLD are rows of.
+    by_name: bool = False  # Its tables are whichever bear those names in the end, as for a Snowflake view.
 
 
 @dataclass(frozen=True)
@@ -145,7 +146,7 @@ class Catalog:
         if path in context.local:
             return [context.local[path]]
         known = self._tables[path[-1]]
-        for moment in dict.fromkeys((context.moment, NOW)):
+        for moment in dict.fromkeys((NOW, context.moment) if context.by_name else (context.moment, NOW)):
             alive = [(t, t.path_at(moment)) for t in known if t.born <= moment <= t.died and not t.gone]
             if found := _best(path, context.prefixes, [(t, then) for t, then in alive if then[-1] == path[-1]]):
                 return found

@@ -58,7 +58,8 @@ class Tables:
             table.any_schema = context.dialect != "postgres"
         table.falls_whole = context.dialect == "postgres" and table.kind in VIEWS
         if query:
-            self._define(table, query, items, context)
+            by_name = context.dialect == "snowflake" and table.kind is Kind.VIEW
+            self._define(table, query, items, replace(context, by_name=by_name))
         else:
             self._declare(table, header, items, words, context)
         return table

@@ -41,6 +41,11 @@ class Imported:
     name: str
 
 
+def _is_asset(value: Val) -> bool:
+    """Airflow joins assets with `|` and `&`."""
+    return any(map(_is_asset, value.items)) if value.items else value.path[-1:] in (("Asset",), ("Dataset",))
+
+
 class Expressions:
     def __init__(self, interpreter: Interpreter) -> None:
         self.interpreter = interpreter
@@ -152,6 +157,8 @@ class Expressions:
         if isinstance(operator, ast.Add | ast.BitOr) and left.items is not None and right.items is not None:
             keys = None if left.keys is None or right.keys is None else left.keys + right.keys
             return collection(left.items + right.items, keys)
+        if isinstance(operator, ast.BitOr | ast.BitAnd) and _is_asset(left) and _is_asset(right):
+            return collection([left, right])
         if isinstance(operator, ast.Add) and has_text:
             return concatenated([left, right])
         if isinstance(operator, ast.Div) and has_text:

@@ -148,6 +148,8 @@ def _without_magics(code: str) -> str:
     if magic and (magic[1] or magic[2]) in _SQL_MAGICS:
         saved_as = re.search(r"(\w+)\s*<<", first)
         return (f"{saved_as[1]} = " if saved_as else "") + _run_sql(rest)
+    if magic and magic[1] in ("bash", "sh"):
+        return f"os.system({rest!r})"
     if magic:
         return _without_magics(f"\n{rest}") if magic[1] in _PYTHON_MAGICS else ""
     return _ESCAPE_LINE.sub(_plain_line, code)
@@ -156,6 +158,8 @@ def _without_magics(code: str) -> str:
 def _plain_line(found: re.Match[str]) -> str:
     indent, assignment, magic, rest = (part or "" for part in found.groups())
     code = _run_sql(rest) if magic == "sql" else rest.strip() if magic == "time" else "None"
+    if not magic and rest.strip():
+        code = f"os.system({rest!r})"
     return f"{indent}{assignment}{code}"
 
 

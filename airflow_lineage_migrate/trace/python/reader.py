@@ -11,6 +11,7 @@ from airflow_lineage_migrate.trace.python.libraries.airflow import Airflow
 from airflow_lineage_migrate.trace.python.libraries.files import Files
 from airflow_lineage_migrate.trace.python.libraries.orm import Orm
 from airflow_lineage_migrate.trace.python.libraries.serializers import Serializers
+from airflow_lineage_migrate.trace.python.libraries.shell import Shell
 from airflow_lineage_migrate.trace.python.libraries.spark import Spark
 from airflow_lineage_migrate.trace.python.libraries.sql import Sql
 from airflow_lineage_migrate.trace.python.libraries.topics import Topics
@@ -25,10 +26,11 @@ def read_python(files: Iterable[tuple[str, Location]], models: Models) -> list[t
         modules.add(text, location)
     interpreter = Interpreter(models.database, modules)
     orm, sql, paths, topics = Orm(interpreter, models), Sql(interpreter), Files(interpreter), Topics(interpreter)
-    serializers = Serializers(interpreter, orm)
+    serializers, shell = Serializers(interpreter, orm), Shell(interpreter, sql)
     # The first to know a call handles it, so the more particular come first.
     interpreter.libraries = [
-        Airflow(interpreter, sql, paths),
+        Airflow(interpreter, sql, paths, shell),
+        shell,
         orm,
         serializers,
         Spark(interpreter, sql, paths, topics),

@@ -192,3 +192,12 @@ def test_a_dump_larger_than_any_query_is_still_a_source():
     rows = "INSERT INTO orders (id, note) VALUES " + f"(1, '{'x' * 1000}'), " * 2500 + "(2, '')"
     repository = read({"1.sql": ORDERS, "rows.sql": rows})
     assert (up(repository, "orders.note"), unseen(repository, "orders.note")) == ({"rows.sql"}, [])
+
+
+@pytest.mark.parametrize(("dialect", "read_table"), [("snowflake", "a"), ("postgres", "old")])
+def test_a_view_after_another_table_took_the_name(dialect, read_table):
+    script = """
+        CREATE TABLE a (x int); CREATE TABLE b (x int); CREATE VIEW v AS SELECT x FROM a;
+        ALTER TABLE a RENAME TO old; ALTER TABLE b RENAME TO a;
+        """
+    assert up(read({"a.sql": script}, dialect), "v.x") == {f"{read_table}.x"}

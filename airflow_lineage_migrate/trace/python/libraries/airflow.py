@@ -12,6 +12,7 @@ from airflow_lineage_migrate.trace.graph import Kind, Link, Location, Node, conn
 from airflow_lineage_migrate.trace.paths import normal_path
 from airflow_lineage_migrate.trace.python.interpreter import Interpreter
 from airflow_lineage_migrate.trace.python.libraries.files import Files
+from airflow_lineage_migrate.trace.python.libraries.shell import Shell
 from airflow_lineage_migrate.trace.python.libraries.sql import Sql
 from airflow_lineage_migrate.trace.python.libraries.transfers import queries_of, transfer
 from airflow_lineage_migrate.trace.python.library import Library
@@ -22,9 +23,12 @@ from airflow_lineage_migrate.trace.python.values import (
     Class,
     Function,
     Val,
+    concatenated,
     in_order,
+    text_of,
 )
 
+_ASSET_CONDITIONS = ("AssetAll", "AssetAny", "AssetOrTimeSchedule", "DatasetOrTimeSchedule")
 _COMMAND_KEYWORDS = ("bash_command", "application", "input_nb", "command", "arguments", "cmds")
 
 
@@ -48,10 +52,17 @@ class _TaskMaker:
     settings: dict[str, Val]
 
 
+@dataclass(eq=False)
+class _GroupMaker:
+    """A function under `@task_group`."""
+
+    function: Function
+
+
 class Airflow(Library):
-    def __init__(self, interpreter: Interpreter, sql: Sql, files: Files) -> None:
+    def __init__(self, interpreter: Interpreter, sql: Sql, files: Files, shell: Shell) -> None:
         super().__init__(interpreter)
-        self.sql, self.files = sql, files
+        self.sql, self.files, self.shell = sql, files, shell
         self._dags: dict[str, Node] = {}
         self._results: dict[tuple[str, str], Node] = {}  # What XCom holds, by file and task id.
         self._triggers: list[tuple[Node, str, bool]] = []  # A task, another DAG, and whether that one follows.
@@ -67,6 +78,8 @@ class Airflow(Library):
             function.node.hidden = True  # The DAG stands for it.
             self.interpreter.later(lambda: self._run_inside(dag, function), function.node)
             return UNKNOWN
+        if decorator.name == "task_group":
+            return Val(ref=_GroupMaker(function))
         return Val(ref=_TaskMaker(function, decorator.keywords)) if "task" in path[-2:] else None
 
     def construct(self, made: Class, call: Call) -> Val | None:
@@ -84,6 +97,8 @@ class Airflow(Library):
         name, ref = call.name, call.callee.ref
         if isinstance(ref, _TaskMaker):
             return self._call_task(ref, call)
+        if isinstance(ref, _GroupMaker):
+            return Val(ref=ref) if name in ("override", "partial") else self._call_group(ref, call)
         if name == "DAG":
             return self._dag(call, call.argument(0, "dag_id").text or "*", call.location)
         if name == "TaskGroup":
@@ -154,6 +169,12 @@ class Airflow(Library):
         result = self.interpreter.calls.invoke(maker.function, call.args, self._inside(task, call, call.keywords))
         return replace(result, ref=handle.ref)
 
+    def _call_group(self, maker: _GroupMaker, call: Call) -> Val:
+        self.interpreter.entered.append(group := Val(ref=_Tasks()))
+        result = self.interpreter.calls.invoke(maker.function, call.args, call)
+        self.interpreter.entered.pop()
+        return result if _frames(result) else replace(result, ref=group.ref)
+
     def _operator(self, task: Node, call: Call) -> Val:
         def given(*names: str) -> Val:
             return call.argument(None, *names)
@@ -168,8 +189,11 @@ class Airflow(Library):
             inner = replace(call, keywords=given("op_kwargs").entries)
             invoke = self.interpreter.calls.invoke
             self.interpreter.later(lambda: self._keep(invoke(function, args, inner), task, result), function.node)
-        for word in (word for name in _COMMAND_KEYWORDS for text in given(name).all_texts() for word in text.split()):
-            self._run_file(word.strip("'\";"), call)
+        for name in _COMMAND_KEYWORDS:
+            self.shell.run(call, given(name))
+        if call.name.endswith("CheckOperator") and given("column_mapping").keys:
+            columns = ", ".join(given("column_mapping").entries)
+            self.sql.run(call, concatenated([text_of(f"SELECT {columns} FROM "), given("table")]))
         for name, follows in (("trigger_dag_id", True), ("external_dag_id", False)):
             self._triggers += ((task, dag_id, follows) for dag_id in given(name).texts)
         return Val(ref=_Tasks([task]), origins=frozenset([result]))
@@ -186,20 +210,16 @@ class Airflow(Library):
             holder.hidden, self._results[key] = True, holder.port()
         return self._results[key]
 
-    def _run_file(self, path: str, call: Call) -> None:
-        if path.endswith(".sql"):
-            self.sql.run(call, Val(texts=(path,)))
-        elif path.endswith((".py", ".ipynb")):
-            for module in self.interpreter.modules.at_path(path):
-                self.interpreter.run_module(module)
-                for _, node in module.blocks:
-                    connect(call.within.frame, node.ports[0], Link.CALLS)
-
     def _assets(self, value: Val) -> Iterator[Node]:
         for item in value.each():
             if item.made_by and item.made_by.name in ("Dataset", "Asset"):
                 name = item.made_by.argument(0, "uri", "name").text
                 yield self.graph.shared(Kind.ASSET, normal_path(name), item.made_by.location)
+            elif item.made_by and item.made_by.name in _ASSET_CONDITIONS:
+                for part in item.made_by.given:
+                    yield from self._assets(part)
+            elif item.items:
+                yield from self._assets(item)
 
 
 def _frames(value: Val) -> list[Node]:

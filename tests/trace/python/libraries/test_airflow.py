@@ -72,3 +72,16 @@ def test_taskflow_xcom_and_assets():
 def test_a_transfer_fills_its_table():
     code = "CopyFromExternalStageToSnowflakeOperator(task_id='copy', table='orders', stage='s')"
     assert up(read({"a.py": code}), "orders") == {"copy"}
+
+
+def test_what_follows_a_task_group_or_one_of_several_assets():
+    code = """
+        with DAG("first"):
+            @task_group
+            def group():
+                SQLColumnCheckOperator(task_id="check", table="t", column_mapping={"a": {}}, outlets=[Asset("x")])
+            group() >> EmptyOperator(task_id="after")
+            EmptyOperator(task_id="apart")
+        DAG("second", schedule=Asset("y") | Asset("z") & Asset("x"))
+        """
+    assert down(read({"dag.py": code}), "t.a") == {"first", "first.check", "first.after", "x", "second"}
