@@ -1,3 +1,5 @@
+import re
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
@@ -53,7 +55,9 @@ def test_a_plan_that_is_not_whole_is_refused(shop, session, change, says):
 
 def test_format_1_is_still_built_and_planned_upon(shop, session):
     """format_1.sql is what `plan --emit-sql` wrote for WAREHOUSE in that format. It is never regenerated."""
-    shop.source(Path(__file__).with_name("format_1.sql").read_text("utf-8"))
+    script = Path(__file__).with_name("format_1.sql").read_text("utf-8")
+    now = datetime.now(UTC).isoformat()  # A plan must be newer than the tables that it shares.
+    shop.source(re.sub(r'"created_at":"[^"]+"', f'"created_at":"{now}"', script))
     done = shop.run()
     assert (done["MART.T"]["data"], done["MART.T"]["ignored_columns"]) == ("identical", ["K"])
     assert done["MART.V"]["lineage"] == "equal"
