@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import gc
 import os
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path
 
 from airflow_lineage_migrate.errors import SqlError, UsageError
+from airflow_lineage_migrate.memory import few_collections
 from airflow_lineage_migrate.repo.files import natural_order, walk
 from airflow_lineage_migrate.sql.lineage.naming import dialect_named
 from airflow_lineage_migrate.textfile import read_text
@@ -31,17 +30,6 @@ _LARGEST_SETTINGS = 1024**2  # A larger file is data.
 _HOLDS_SQL = re.compile(r"\bselect\s[^;]{1,1000}?\bfrom\s|\b(?:insert|merge)\s+into\s", re.IGNORECASE)
 _DIALECT_ALIASES = {"postgresql": "postgres", "pg": "postgres", "ansi": "", "mssql": "tsql", "sqlserver": "tsql"}
 _ROLLBACK_FILE = re.compile(r"(^|[._-])(down|rollback|undo)\.sql$|^U[\d._]+__", re.IGNORECASE)
-
-
-@contextmanager
-def few_collections() -> Iterator[None]:
-    """The graph only grows, and Python's collector would search all of it for garbage again and again."""
-    before = gc.get_threshold()
-    gc.set_threshold(100_000, 100, 1_000)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*before)
 
 
 @few_collections()

@@ -7,11 +7,12 @@ from os import PathLike
 from pathlib import Path
 
 from airflow_lineage_migrate.errors import UsageError
+from airflow_lineage_migrate.memory import few_collections
 from airflow_lineage_migrate.trace import symbols
 from airflow_lineage_migrate.trace.answer import Item, Symbol, Trace
 from airflow_lineage_migrate.trace.graph import Graph
 from airflow_lineage_migrate.trace.impact import trace_target
-from airflow_lineage_migrate.trace.reading import few_collections, read_paths
+from airflow_lineage_migrate.trace.reading import read_paths
 from airflow_lineage_migrate.trace.targets import find_target
 
 DIRECTIONS = ("both", "upstream", "downstream")
