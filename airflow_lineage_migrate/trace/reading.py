@@ -15,11 +15,13 @@ from airflow_lineage_migrate.textfile import read_text
 from airflow_lineage_migrate.trace.apps.models import Models
 from airflow_lineage_migrate.trace.apps.prisma import read_prisma
 from airflow_lineage_migrate.trace.database.scripts import Database
+from airflow_lineage_migrate.trace.database.spellings import join_spellings
 from airflow_lineage_migrate.trace.database.text import guess_dialect
 from airflow_lineage_migrate.trace.dbt import DbtLinker, find_projects
 from airflow_lineage_migrate.trace.graph import Gap, Graph, Location
 from airflow_lineage_migrate.trace.live.postgres import PostgresCatalog
 from airflow_lineage_migrate.trace.python.reader import read_python
+from airflow_lineage_migrate.trace.python.revisions import is_revision, upgrade_statements
 
 SQL = (".sql", ".ddl", ".dml", ".pgsql", ".psql", ".sql.j2", ".sql.jinja", ".sql.jinja2")
 _OTHER_LANGUAGES = tuple(
@@ -31,6 +33,9 @@ _HOLDS_SQL = re.compile(r"\bselect\s[^;]{1,1000}?\bfrom\s|\b(?:insert|merge)\s+i
 _DIALECT_ALIASES = {"postgresql": "postgres", "pg": "postgres", "ansi": "", "mssql": "tsql", "sqlserver": "tsql"}
 _ROLLBACK_FILE = re.compile(r"(^|[._-])(down|rollback|undo)\.sql$|^U[\d._]+__", re.IGNORECASE)
 
+_TABLE_DDL = re.compile(r"\b(create|alter|drop)\s+table\b", re.IGNORECASE)
+_Texts = list[tuple[str, Location]]
+
 
 @few_collections()
 def read_paths(paths: Sequence[Path], dialect: str | None, live: PostgresCatalog | None = None) -> Database:
@@ -39,11 +44,12 @@ def read_paths(paths: Sequence[Path], dialect: str | None, live: PostgresCatalog
     projects = list(find_projects(reader.files))
     reader.leave_out({path for project in projects for path in project.files})
     scripts = sorted(reader.texts(SQL), key=lambda found: found[1].path.rpartition("/")[2].startswith("R__"))
-    chosen = _checked(dialect) if dialect else "postgres" if live else guess_dialect(text for text, _ in scripts)
+    code = list(reader.texts((".py", ".ipynb")))
+    revisions = [found for found in code if is_revision(found[0])]
+    texts = (text for text, _ in (*scripts, *revisions))
+    chosen = _checked(dialect) if dialect else "postgres" if live else guess_dialect(texts)
     database = Database(reader.graph, chosen)
-    for text, location in scripts:
-        if not _ROLLBACK_FILE.search(location.path.rpartition("/")[2]):
-            database.read(text, location)
+    _apply_migrations(scripts, upgrade_statements(revisions, database), database)
     if live:
         live.add_definitions(database)
     linkers = [DbtLinker(project, database, reader.locate) for project in projects]
@@ -54,16 +60,25 @@ def read_paths(paths: Sequence[Path], dialect: str | None, live: PostgresCatalog
         live.add_dependencies(database)
     for linker in linkers:
         linker.complete()
-    _read_applications(reader, database)
+    _read_applications(reader, [found for found in code if not is_revision(found[0])], database)
+    join_spellings(database.catalog)
     database.files.join_spellings()
     reader.note_other_languages()
     return database
 
 
-def _read_applications(reader: _Reader, database: Database) -> None:
+def _apply_migrations(scripts: _Texts, upgrades: _Texts, database: Database) -> None:
+    """Alembic goes first, unless it alters a table before it makes one: then the SQL files are its baseline."""
+    scripts = [found for found in scripts if not _ROLLBACK_FILE.search(found[1].path.rpartition("/")[2])]
+    verbs = (found[1].upper() for text, _ in upgrades if (found := _TABLE_DDL.search(text)))
+    for text, location in (*upgrades, *scripts) if next(verbs, "") == "CREATE" else (*scripts, *upgrades):
+        database.read(text, location)
+
+
+def _read_applications(reader: _Reader, code: _Texts, database: Database) -> None:
     models = Models(database)
     read_prisma(list(reader.texts((".prisma",))), models)
-    schemas = read_python(reader.texts((".py", ".ipynb")), models)
+    schemas = read_python(code, models)
     # These two parsers are imported only where there is work for them.
     if schemas := [*schemas, *reader.texts((".graphql", ".graphqls", ".gql"))]:
         from airflow_lineage_migrate.trace.apps.graphql import read_graphql

@@ -143,3 +143,25 @@ def test_an_alias_from_a_properties_file():
         "app.py": "def use(): cur.execute('SELECT x FROM analytics.shown')",
     }
     assert down(read(files), "t.x") == {"a.x", "b.x", "use"}
+
+
+@pytest.mark.parametrize("arguments", ["from=ref('a'), except=['NOTE']", "ref('a'), 'a', ['note']"])
+@pytest.mark.parametrize("columns", ["id, note", "*"])
+def test_star_does_not_need_what_it_leaves_out(arguments, columns):
+    models = {
+        "models/a.sql": f"select {columns} from {{{{ ref('orders') }}}}",
+        "models/b.sql": f"select {{{{ dbt_utils.star({arguments}) }}}} from {{{{ ref('a') }}}} a",
+        "models/c.sql": "select * from {{ ref('b') }}",
+    }
+    repository = read(PROJECT | models)
+    assert hard(repository, "orders.note") == {"a.note"}
+    assert hard(repository, "orders.id") == {"a.id", "b.id", "c.id"}
+
+
+def test_star_with_a_prefix_keeps_its_readers():
+    models = {
+        "models/a.sql": "select {{ dbt_utils.star(source('app', 'people'), prefix='p_') }}"
+        " from {{ source('app', 'people') }}",
+        "models/b.sql": "select p_age from {{ ref('a') }}",
+    }
+    assert hard(read(PROJECT | models), "raw.people.age") == {"a", "b"}

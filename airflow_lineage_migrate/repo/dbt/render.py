@@ -170,10 +170,14 @@ def _constant(text: str) -> Callable[[], str]:
     return lambda: text
 
 
-def _star(*_: Any, **options: Any) -> str:
+def _star(*given: Any, **named: Any) -> str:
+    options = dict(zip(("from", "relation_alias", "except", "prefix", "suffix"), given, strict=False)) | named
     qualifier = f"{options['relation_alias']}." if options.get("relation_alias") else ""
-    left_out = ", ".join(options.get("except") or ())
-    return f"{qualifier}*" + (f" EXCLUDE ({left_out})" if left_out else "")
+    # The mark tells the tracer that, unlike SQL's EXCLUDE, the macro does not mind a missing column.
+    names = (name for name in options.get("except") or () if isinstance(name, str) and re.fullmatch(r"\w+", name))
+    left_out = ", ".join(f"{PACKAGE_MACRO}.{name}" for name in names)
+    star = f"{qualifier}*" + (f" EXCLUDE ({left_out})" if left_out else "")
+    return f"{PACKAGE_MACRO}({star})" if options.get("prefix") or options.get("suffix") else star
 
 
 def _union(relations: Sequence[str], **_: Any) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import re
 from contextvars import ContextVar
 
 from sqlglot import exp
@@ -13,6 +14,7 @@ from airflow_lineage_migrate.sql.lineage.naming import dialect_named
 
 MAX_STATEMENT_CHARACTERS = 2_000_000
 _SPARE_NODES = 20_000
+_REPLACE = re.compile(r"REPLACE\s+(?:(?:LOW_PRIORITY|DELAYED)\s+)?(?:INTO\b)?", re.IGNORECASE)
 
 # sqlglot logs each statement that it keeps as a Command. Callers see the Command and report it themselves.
 _parsing = ContextVar("parsing", default=False)
@@ -30,6 +32,8 @@ def parse(text: str, dialect: str | None) -> exp.Expr:
     if len(text) > MAX_STATEMENT_CHARACTERS:
         raise PastLimitError(f"The statement is longer than {MAX_STATEMENT_CHARACTERS:,} characters. Split it.")
     reader = dialect_named(dialect)
+    if dialect != "snowflake" and (verb := _REPLACE.match(text)):  # sqlglot lacks it, and it flows as an INSERT does.
+        text = f"INSERT INTO {text[verb.end() :]}"
     token = _parsing.set(True)
     try:
         # sqlglot backtracks exponentially over some nestings. Discarded nodes count too, so this ends it.

@@ -25,6 +25,7 @@ class Uses:
 
     tables: list[exp.Table] = field(default_factory=list)
     named: list[Value] = field(default_factory=list)  # Every column that is spelled out.
+    excluded: list[tuple[exp.Expr, Value]] = field(default_factory=list)  # Every column after EXCLUDE.
     starred: list[Value] = field(default_factory=list)  # Every column that a * expands to.
     filters: list[Value] = field(default_factory=list)  # What decides which rows there are.
 
@@ -93,6 +94,8 @@ class QueryResolver:
             elif isinstance(node, exp.Star):
                 if not isinstance(node.parent, exp.Count):
                     inputs += (item.value for item in self._star(node, scope.row, scope))
+            elif scope.inserted and isinstance(node, exp.Anonymous) and node.name.upper() == "VALUES":
+                inputs += filter(None, map(scope.inserted.find, map(self.naming.name, node.expressions)))
             elif not isinstance(node, exp.DataType | exp.Identifier):
                 if isinstance(node, exp.Window) and (window := scope.windows.get(node.alias.lower())):
                     inputs.append(window)
@@ -155,6 +158,9 @@ class QueryResolver:
     def _lookup(self, node: exp.Column, scope: Scope) -> Value | None:
         parts = [self.naming.name(part) for part in node.parts]
         if len(parts) == 1 and isinstance(node.this, exp.Identifier):
+            if scope.outer and scope.outer.sources and (shadowed := scope.shadowed(parts[0])):
+                self.uses.named.append(shadowed)
+                self.uses.filters.append(shadowed)
             if value := scope.column(parts[0]):
                 return value
             whole = scope.relation(parts)  # to_json(orders)
@@ -175,8 +181,8 @@ class QueryResolver:
     def _star(self, star: exp.Star, fields: Sequence[Field], scope: Scope) -> list[Field]:
         """`* EXCLUDE a REPLACE (b + 1 AS b) RENAME c AS d`"""
         whole, name = Relation(fields), self.naming.name
-        excluded = {name(column.this) for column in star.args.get("except_") or () if column.this}
-        self.uses.named += filter(None, map(whole.find, excluded))
+        excluded = {name(column.this): column for column in star.args.get("except_") or () if column.this}
+        self.uses.excluded += ((column, found) for key, column in excluded.items() if (found := whole.find(key)))
         changed = {
             name(item.args["alias"]): Field(name(item.args["alias"]), self.value(item, scope))
             for item in star.args.get("replace") or ()
@@ -188,7 +194,7 @@ class QueryResolver:
                 value = changed[old].value if old in changed else whole.find(old) or Value()
                 self.uses.named.append(value)
                 changed[old] = Field(name(item.args["alias"]), value)
-        gone = frozenset(excluded | set(changed))
+        gone = frozenset((*excluded, *changed))
         kept = [
             Field(STAR, item.value, item.hidden | gone) if item.name == STAR else changed.pop(item.name, item)
             for item in fields

@@ -19,6 +19,7 @@ class Scope:
     shared: dict[str, Value] = field(default_factory=dict)  # Columns joined with USING.
     aliases: dict[str, Value] = field(default_factory=dict)
     windows: dict[str, Value] = field(default_factory=dict)
+    inserted: Relation | None = None  # What MySQL's VALUES(a) picks from.
 
     def add(self, name: Sequence[str], relation: Relation) -> None:
         self.sources.append((tuple(part.lower() for part in name), relation))
@@ -32,6 +33,17 @@ class Scope:
             if shared and name[-shared:] == wanted[-shared:]:
                 return relation
         return self.outer.relation(qualifier) if self.outer else None
+
+    def shadowed(self, name: str) -> Value | None:
+        """An outer query's column, which the name means unless a table of unknown layout has one too."""
+        is_guess = False
+        scope: Scope | None = self
+        while scope:
+            if known := next((value for _, relation in scope.sources if (value := relation.known(name))), None):
+                return known if is_guess and scope is not self else None
+            is_guess = is_guess or any(relation.stars for _, relation in scope.sources)
+            scope = scope.outer
+        return None
 
     def column(self, name: str) -> Value | None:
         """A column known to exist wins over an alias, and an alias over a guess at an unknown table."""

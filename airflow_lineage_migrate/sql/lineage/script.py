@@ -91,6 +91,10 @@ class _Tables:
                 self.database, self.schema = parts[:-1] or self.database, parts[-1:]
             elif kind in ("", "DATABASE"):
                 self.database, self.schema = parts, self.naming.dotted("public" * (self.naming.dialect == "snowflake"))
+        elif isinstance(tree, exp.Alter):  # A swap exchanges the layouts too.
+            for write in found.writes:
+                names = [item.name for item in write.fields]
+                self.known[self.name(write.table).lower()] = [] if STAR in names else names
         elif isinstance(tree, exp.Create) and found.writes:
             declared = (item for item in tree.this.expressions if isinstance(item, exp.ColumnDef))
             names = [item.name for item in found.writes[-1].fields] or [self.naming.name(item) for item in declared]

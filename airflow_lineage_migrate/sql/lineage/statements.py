@@ -14,6 +14,8 @@ from airflow_lineage_migrate.sql.lineage.queries import ColumnsOf, QueryResolver
 from airflow_lineage_migrate.sql.lineage.scope import Scope
 from airflow_lineage_migrate.sql.lineage.values import STAR, Field, Relation, Value
 
+_CLIENT_STREAMS = ("STDIN", "PSTDIN", "PROGRAM")
+
 
 @dataclass(frozen=True)
 class Write:
@@ -63,6 +65,9 @@ class _StatementResolver(QueryResolver):
         elif isinstance(node, exp.TruncateTable):
             for table in node.expressions:
                 self._write(table, ())
+        elif isinstance(node, exp.Alter) and (swap := node.find(exp.SwapTable)):
+            for source, target in ((node.this, swap.this), (swap.this, node.this)):
+                self._write(target, self.query(source, scope).fields)
         return Relation()
 
     def query(self, node: exp.Expr, outer: Scope) -> Relation:
@@ -118,7 +123,10 @@ class _StatementResolver(QueryResolver):
     def _insert(self, node: exp.Insert, scope: Scope) -> None:
         table, names = self._target(node.this)
         source = node.expression or node.args.get("source")
-        rows = self.query(source, scope) if source else Relation()
+        if isinstance(source, exp.Select):
+            rows = self._select(source, selecting := self.enter(source, scope))
+        else:
+            rows, selecting = self.query(source, scope) if source else Relation(), Scope()
         if node.args.get("by_name"):
             self._write(table, rows.fields)
         else:
@@ -127,9 +135,19 @@ class _StatementResolver(QueryResolver):
         self._show_target(table, scope)
         if conflict := node.args.get("conflict"):
             scope.sources.append((("excluded",), Relation(inserted)))
+            if conflict.args.get("duplicate"):
+                scope = self._duplicate_key_scope(source, Relation(inserted), scope, selecting)
             for condition in (*(conflict.args.get("conflict_keys") or ()), conflict.args.get("where")):
                 self.filter(condition, scope)
             self._assign(table, conflict.expressions, scope)
+
+    def _duplicate_key_scope(self, source: exp.Expr | None, row: Relation, target: Scope, selecting: Scope) -> Scope:
+        """ON DUPLICATE KEY UPDATE sees the old row, the tables of the SELECT, and the new row under its alias."""
+        known = [(name, relation) for name, relation in selecting.sources if not relation.stars]
+        scope = Scope(target.ctes, selecting, [*target.sources[:1], *known], inserted=row)
+        if isinstance(source, exp.Values) and source.alias:
+            scope.add((source.alias,), row.renamed(self.naming.alias_columns(source)))
+        return scope
 
     def _insert_many(self, node: exp.MultitableInserts, outer: Scope) -> None:
         rows = self.query(node.args["source"], outer)
@@ -154,7 +172,12 @@ class _StatementResolver(QueryResolver):
         for other in others:
             self.sources.add(other, scope)
         self.filter(node.args.get("where"), scope)
-        self._assign(table, node.expressions, scope)
+        joined = {join.this.alias_or_name.lower(): join.this for join in (table and table.args.get("joins")) or ()}
+        owners = [joined.get(_qualifier(item), table) for item in node.expressions]  # UPDATE a JOIN b SET b.x = …
+        for owner in {id(owner): owner for owner in owners or [table]}.values():
+            self._assign(
+                owner, [item for item, its in zip(node.expressions, owners, strict=True) if its is owner], scope
+            )
 
     def _assign(self, table: exp.Expr, assignments: Sequence[exp.Expr], scope: Scope) -> None:
         fields: list[Field] = []
@@ -196,11 +219,16 @@ class _StatementResolver(QueryResolver):
             rows = self.query(table, scope)
             return Relation(Field(name, rows.find(name) or Value()) for name in names) if names else rows
         files = [item for item in node.args.get("files") or () if isinstance(item, exp.Query | exp.Table)]
+        files = [item for item in files if item.text("db") or item.name.upper() not in _CLIENT_STREAMS]
         rows = self.query(files[0], scope) if files else Relation([Field(STAR, Value())])
         if isinstance(table, exp.Table) and self.naming.table(table):
             self._fill(table, names, rows, named=False)
             return Relation()
         return rows
+
+
+def _qualifier(assignment: exp.Expr) -> str:
+    return assignment.this.table.lower() if isinstance(assignment.this, exp.Column) else ""
 
 
 def _first_select(node: exp.Expr) -> exp.Expr:

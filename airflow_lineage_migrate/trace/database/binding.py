@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from sqlglot import exp
 
 from airflow_lineage_migrate.errors import listing
-from airflow_lineage_migrate.repo.markers import HOLE
+from airflow_lineage_migrate.repo.markers import HOLE, PACKAGE_MACRO
 from airflow_lineage_migrate.sql.lineage.naming import Naming
 from airflow_lineage_migrate.sql.lineage.statements import analyse
 from airflow_lineage_migrate.sql.lineage.values import STAR, Value
@@ -30,6 +30,7 @@ def tables_named(catalog: Catalog, name: Name, context: Context) -> list[Table]:
         reason = f"{'.'.join(name)} may mean {listing(table.name for table in found)}; each was counted."
         catalog.graph.gaps.append(Gap(context.location, reason))
     if found:
+        catalog.named_apart.update(table for table in found if len(name) > len(table.path) == 1)
         return found
     if catalog.was_removed(name):
         reason = f"It names {'.'.join(name)}, which a migration dropped or renamed."
@@ -57,7 +58,9 @@ class Binding:
         self._tables: dict[Name, list[Table]] = {}
         self._spellings = {folded(written_name(node, context.dialect)) for node in tree.find_all(exp.Table)}
         self.analysis = analyse(tree, _naming(context.dialect), self._column_names)
-        for value in self.analysis.uses.named:
+        uses = self.analysis.uses
+        uses.named += (value for column, value in uses.excluded if column.text("table") != PACKAGE_MACRO)
+        for value in uses.named:
             if value.is_choice:  # Where one table is known to have the column, valid SQL means that one.
                 value.inputs = [option for option in value.inputs if self._is_known(option)] or value.inputs
 
@@ -93,6 +96,8 @@ class Binding:
 
     def _resolve(self, name: Name) -> list[Table]:
         found = tables_named(self.catalog, name, self.context)
+        if len(name) > 1 and folded(name[-1:]) in self._spellings:
+            self.catalog.named_apart.update(found)
         if len(found) != 1 or folded(name) in self.context.local:
             return found
         # In `INSERT INTO orders SELECT * FROM staging.orders` the two are different tables.

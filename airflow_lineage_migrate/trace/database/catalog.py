@@ -119,6 +119,7 @@ class Catalog:
         self.graph = graph
         self.tables: list[Table] = []
         self.stale_places: set[Location] = set()  # Where a table is named that is no longer there.
+        self.named_apart: set[Table] = set()  # Tables that SQL has told from their namesakes in other schemas.
         self._tables: dict[str, list[Table]] = defaultdict(list)  # By every last name that they ever had.
         self._routines: dict[str, list[Routine]] = defaultdict(list)
 
@@ -151,6 +152,10 @@ class Catalog:
             if found := _best(path, context.prefixes, [(t, then) for t, then in alive if then[-1] == path[-1]]):
                 return found
         return []
+
+    def namesakes(self, table: Table) -> list[Table]:
+        """The present tables of the same name in any schema, itself included."""
+        return [t for t in self._tables[table.path[-1]] if t.died == NOW and t.path[-1] == table.path[-1]]
 
     def was_removed(self, name: Name) -> bool:
         path = folded(name)

@@ -109,8 +109,10 @@ class Linker:
             is_complete = is_complete and column.name != STAR
             connect(frame, column, Link.CALLS)
             column.formula = _formula(item.value, definition.context.dialect) if table.kind in VIEWS else ""
+            entry = table.port() if is_unnamed else column  # Past a port, a column may bear any name.
+            connect(entry, column)
             for source in binding.inputs([item.value]):
-                connect(source, column, unless=item.hidden)
+                connect(source, entry, unless=item.hidden)
         table.complete = table.complete or is_complete
         self._link_uses(binding, tree, frame)
         uses = binding.analysis.uses

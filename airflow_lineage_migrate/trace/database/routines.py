@@ -15,6 +15,9 @@ from airflow_lineage_migrate.trace.graph import Gap, Kind, Link, connect
 
 _ON_A_TABLE = (Kind.TRIGGER, Kind.RULE, Kind.POLICY)
 _CALLABLE = (Kind.PROCEDURE, Kind.SQL_FUNCTION)
+_STATEMENT_STARTS = {*QUERIES, *WRITES, "BEGIN", "DECLARE", "RETURN", "CALL", "CREATE"} - {
+    "REPLACE"
+}  # Also a function.
 _SAME_TYPES = {"integer": "int", "int4": "int", "int8": "bigint", "bool": "boolean", "string": "varchar"}
 
 
@@ -146,7 +149,7 @@ def _read_callable(routine: Routine, words: Words) -> bool:
     is_string = body.peek() == "'"
     routine.body = body.string() if is_string else body.text
     first = re.match(r"(?:\s|--.*|/\*[\s\S]*?\*/)*(\w+|.?)", routine.body)
-    is_statement = first and first[1].upper() in {*QUERIES, *WRITES, "BEGIN", "DECLARE", "RETURN", "CALL", "CREATE"}
+    is_statement = first and first[1].upper() in _STATEMENT_STARTS
     if routine.kind is Kind.SQL_FUNCTION and routine.language == "sql" and routine.body and not is_statement:
         routine.body = f"RETURN {routine.body}"
     return is_string

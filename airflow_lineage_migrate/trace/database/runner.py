@@ -20,7 +20,7 @@ from airflow_lineage_migrate.trace.database.words import Words
 from airflow_lineage_migrate.trace.graph import RELATIONS, Gap, Kind, Link, Node, connect
 
 QUERIES = frozenset({"SELECT", "WITH", "VALUES", "(", "FROM"})
-WRITES = frozenset({"INSERT", "UPDATE", "DELETE", "MERGE", "COPY", "TRUNCATE"})
+WRITES = frozenset({"INSERT", "UPDATE", "DELETE", "MERGE", "REPLACE", "COPY", "TRUNCATE"})
 WITHOUT_LINEAGE = frozenset(
     """ABORT ANALYZE BEGIN CHECKPOINT CLOSE CLUSTER COMMENT COMMIT DEALLOCATE DESC DESCRIBE DISCARD END EXPLAIN GET
     GRANT LIST LISTEN LOCK LS NOTIFY PRAGMA PRINT PUT REASSIGN REINDEX RELEASE REMOVE RESET REVOKE RM ROLLBACK

@@ -52,16 +52,18 @@ class Database:
         self._frames: dict[str, list[tuple[Node, Effects]]] = defaultdict(list)  # By file name.
 
     def read(self, text: str, location: Location, dialect: str | None = None) -> None:
-        """The first pass over one file. A location without a line, such as a live database's, keeps none."""
+        """The first pass over text that starts at `location`. One without a line, as a live one, keeps none."""
         context = Context(location, dialect or self.dialect)
-        text, line = plain_script(text), 0
+        text, line, above = plain_script(text), 0, location.line - 1
         try:
             for piece in iter_statements(text, context.dialect):
                 line = piece.line + piece.text.count("\n")
-                context = self._apply(piece.text, replace(context, location=location.at(piece.line)))
+                context = self._apply(piece.text, replace(context, location=location.at(above + piece.line)))
         except SqlError as error:
             rest = "\n".join(text.split("\n")[max(line - 1, 0) :])
-            self.graph.gaps.append(Gap(location.at(line + 1), f"{error} The rest of the file was skipped.", rest))
+            self.graph.gaps.append(
+                Gap(location.at(above + line + 1), f"{error} The rest of the file was skipped.", rest)
+            )
 
     def settle(self) -> None:
         """Link every view and table that is defined by a query not yet read."""

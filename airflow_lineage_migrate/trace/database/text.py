@@ -15,7 +15,7 @@ _OTHER_DIALECTS = ("postgres", "snowflake", "spark", "bigquery", "mysql", "tsql"
 _LONGEST_RETRIED = 100_000
 _POSTGRES_SIGNS = re.compile(
     r"\b(plpgsql|(big)?serial|jsonb|pg_catalog|search_path|create\s+(extension|trigger|(unique\s+)?index)"
-    r"|on\s+conflict|owner\s+to|from\s+stdin)\b|^\\[a-z]",
+    r"|on\s+conflict|owner\s+to|from\s+stdin|down_revision)\b|^\\[a-z]",
     re.IGNORECASE | re.MULTILINE,
 )
 _SNOWFLAKE_SIGNS = re.compile(
@@ -43,7 +43,8 @@ _PLACEHOLDER = r"(?:%(?:\(\w+\))?[sd]\b|(?<![\w:]):[A-Za-z_]\w*|\?)"
 _ROWS_PLACEHOLDER = re.compile(rf"(\([^()]*+\)\s*values\s+)(?:{_PLACEHOLDER}|{HOLE})", re.IGNORECASE)
 _LOOKS_LIKE_SQL = re.compile(
     r"(?:\s|\(|--[^\n]*\n|/\*.*?\*/)*+(?:select\s.*?\bfrom\s|with\s+(?:recursive\s+)?\S+\s*(?:\([^)]*\)\s*)?as\b"
-    r"|insert\s+(?:into|overwrite|all|first)\s|update\s+\S+\s+(?:\S+\s+){0,2}set\s|delete\s+from\s|merge\s+into\s"
+    r"|insert\s+(?:or\s+\w+\s+|ignore\s+)?(?:into|overwrite|all|first)\s|replace\s+into\s"
+    r"|update\s+\S+\s+(?:\S+\s+){0,2}set\s|delete\s+from\s|merge\s+into\s"
     r"|create\s+(?:\w+\s+){0,4}(?:table|view)\s|call\s+[\w.]+\s*\(|truncate\s+table\s|copy\s+into\s"
     r"|copy\s++\S++.*?\s(?:from|to)\s+(?:stdin|stdout|')|refresh\s+materialized\s|select\s+[\w.]+\()",
     re.IGNORECASE | re.DOTALL,

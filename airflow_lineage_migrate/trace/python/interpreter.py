@@ -61,11 +61,11 @@ class Interpreter:
         waiting: deque[Function] = deque()
         while self._later or self._functions or waiting:
             if self._later:
-                self._guarded(*self._later.popleft())
+                self.guarded(*self._later.popleft())
             elif self._functions and self._functions[0].tree.name in named:
                 waiting.append(self._functions.popleft())
             elif not self.calls.has_run(function := (self._functions or waiting).popleft()):
-                self._guarded(partial(self.calls.start, function), function.node)
+                self.guarded(partial(self.calls.start, function), function.node)
         for library in self.libraries:
             library.finish()
 
@@ -76,11 +76,23 @@ class Interpreter:
         for tree, node in module.blocks:
             within = Activation(node.port(), module, Scope(module.names))
             for statement in tree.body:
-                self._guarded(partial(self._statement, statement, within), node, is_entry)
+                self.guarded(partial(self._statement, statement, within), node, is_entry)
 
     def later(self, action: Callable[[], object], owner: Node) -> None:
         """Run it once the modules have been read."""
         self._later.append((action, owner))
+
+    def guarded(self, action: Callable[[], object], owner: Node, is_entry: bool = True) -> None:
+        """Run it now, and name its owner as unseen if that takes too much."""
+        self._steps *= not is_entry
+        entered, self.entered = self.entered, []
+        try:
+            action()
+        except (_TooInvolved, RecursionError):
+            reason = "Its code is too deeply nested or too involved to follow to the end."
+            self.database.graph.gaps.append(Gap(owner.location, reason, file=Path(owner.location.path)))
+        finally:
+            self.entered = entered
 
     def spend(self) -> None:
         self._steps += 1
@@ -123,17 +135,6 @@ class Interpreter:
             return
         if value.origins and not isinstance(target.value, ast.Call):
             self.change(target.value, holder.fed_by(value.origins), within)
-
-    def _guarded(self, action: Callable[[], object], owner: Node, is_entry: bool = True) -> None:
-        self._steps *= not is_entry
-        entered, self.entered = self.entered, []
-        try:
-            action()
-        except (_TooInvolved, RecursionError):
-            reason = "Its code is too deeply nested or too involved to follow to the end."
-            self.database.graph.gaps.append(Gap(owner.location, reason, file=Path(owner.location.path)))
-        finally:
-            self.entered = entered
 
     def _statement(self, node: ast.stmt, within: Activation) -> None:
         value = self.expressions.value

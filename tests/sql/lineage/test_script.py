@@ -55,6 +55,27 @@ def test_queries(query, expected):
             "s.a>t.x s.a>t.y",
         ),
         ("postgres", "WITH d AS (DELETE FROM s RETURNING b) INSERT INTO t SELECT b FROM d", "s.b>t.x"),
+        ("mysql", "REPLACE INTO t (y) SELECT a FROM s", "s.a>t.y"),
+        ("mysql", "replace low_priority t SELECT * FROM s", "s.a>t.x s.b>t.y"),
+        ("sqlite", "REPLACE INTO t SELECT b, 1 FROM s", "s.b>t.x"),
+        ("mysql", "INSERT INTO t (x) SELECT a FROM s ON DUPLICATE KEY UPDATE y = VALUES(x)", "s.a>t.x s.a>t.y"),
+        (
+            "mysql",
+            "INSERT INTO t (x) SELECT 1 FROM s q ON DUPLICATE KEY UPDATE y = y + q.a + b",
+            "s.a>t.y s.b>t.y t.y>t.y",
+        ),
+        (
+            "mysql",
+            "INSERT INTO t (x) VALUES ((SELECT a FROM s)) AS n ON DUPLICATE KEY UPDATE y = n.x",
+            "s.a>t.x s.a>t.y",
+        ),
+        ("mysql", "UPDATE t JOIN s q ON x = a SET q.b = y, x = a", "s.a>t.x t.y>s.b"),
+        ("snowflake", "ALTER TABLE s SWAP WITH n", "n.*>s.* s.a>n.a s.b>n.b"),
+        (
+            "snowflake",
+            "ALTER TABLE s SWAP WITH u; INSERT INTO t SELECT * FROM s",
+            "s.a>t.x s.a>u.a s.b>u.b s.c>t.y u.a>s.a u.c>s.c",
+        ),
         ("postgres", "SELECT e INTO n FROM s, unnest(b) e", "s.b>n.e"),
     ],
 )
@@ -105,3 +126,8 @@ def test_a_subquery_without_a_name_is_named_by_its_place():
 def test_merge_inserts_a_whole_row():
     sql = "MERGE t USING s ON x = a WHEN NOT MATCHED THEN INSERT ROW"
     assert edges(sql, "bigquery", schema=SCHEMA) == "s.a>t.x s.b>t.y"
+
+
+def test_a_swap_reads_and_writes_both_tables():
+    found = sql_lineage("ALTER TABLE a SWAP WITH m.b")
+    assert found.reads == found.writes == ("A", "M.B")
