@@ -9,6 +9,7 @@ from sqlglot.dialects.dialect import Dialect
 
 from airflow_lineage_migrate.repo.dbt import Model, Project, read_project
 from airflow_lineage_migrate.repo.dbt.project import is_project_file
+from airflow_lineage_migrate.repo.dbt.unrendered import unrendered_words, words_of
 from airflow_lineage_migrate.trace.database.binding import tables_named
 from airflow_lineage_migrate.trace.database.catalog import Context, Definition, Table, folded
 from airflow_lineage_migrate.trace.database.scripts import Database
@@ -69,6 +70,10 @@ class DbtLinker:
                 table.definition = Definition(model.compiled_sql.strip().rstrip(";"), context)
         for path, problem in self.project.problems:
             self.graph.gaps.append(Gap(self.locate(path).at(0), problem, file=path))
+        for path, text in self.project.side_sql:
+            if text:
+                reason = "Hooks, and queries that Jinja runs, are not read."
+                self.graph.gaps.append(Gap(self.locate(path).at(0), reason, text, quiet=True))
 
     def complete(self) -> None:
         partly_read = {gap.owner for gap in self.graph.gaps}
@@ -77,6 +82,9 @@ class DbtLinker:
             if model.problem:
                 self.graph.gaps.append(Gap(table.location, model.problem, model.raw_code or "", owner=table))
             self._link_unseen_needs(model, table, table in partly_read)
+        for model in self.project.models:
+            self._link_unrendered(model, self.tables[model.id])
+        self._link_uses()
         for exposure in self.project.exposures:
             node = self.graph.new(Kind.EXPOSURE, exposure.name, self.locate(exposure.path).at(exposure.line))
             for table in filter(None, map(self.tables.get, exposure.depends_on)):
@@ -106,6 +114,23 @@ class DbtLinker:
             if file := self.database.files.read(location.path, location):
                 connect(file, table.star)
         return table
+
+    def _link_unrendered(self, model: Model, table: Table) -> None:
+        words = unrendered_words(model.raw_code, model.compiled_sql) if model.raw_code and model.compiled_sql else ()
+        for need in filter(None, map(self.tables.get, model.depends_on)):
+            for column in filter(None, map(need.columns.get, sorted(words) if need is not table else ())):
+                connect(column, table, Link.FILTERS)
+
+    def _link_uses(self) -> None:
+        for use in self.project.uses:
+            kind = Kind.DBT_TEST if use.is_test else Kind.SEMANTIC_MODEL
+            node = self.graph.new(kind, use.name, self.locate(use.path).at(use.line))
+            for table, text in ((self.tables[key], text) for key, text in use.columns if key in self.tables):
+                for word in sorted(words_of(text)):
+                    # Where the layout is not known, only a word that stands alone is surely a column.
+                    is_new = not table.complete and word == text.lower()
+                    if column := table.column(word) if is_new else table.columns.get(word):
+                        connect(column, node, Link.BREAKS)
 
     def _link_unseen_needs(self, model: Model, table: Table, is_partial: bool) -> None:
         """Where the SQL does not show how a needed node is used, any of its columns may be."""

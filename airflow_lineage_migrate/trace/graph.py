@@ -34,6 +34,7 @@ class Kind(StrEnum):
     DBT_MODEL = "dbt model"
     QUERY = "SQL query"
     DBT_TEST = "dbt test"
+    SEMANTIC_MODEL = "dbt semantic model"
     EXPOSURE = "dbt exposure"
     FUNCTION = "function"
     SCRIPT = "script"

@@ -165,3 +165,50 @@ def test_star_with_a_prefix_keeps_its_readers():
         "models/b.sql": "select p_age from {{ ref('a') }}",
     }
     assert hard(read(PROJECT | models), "raw.people.age") == {"a", "b"}
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "{% if is_incremental() %} where id > 1 {% else %} where note = '' {% endif %}",
+        "{% if target.name == 'amount' %} where note = '' {% endif %} -- amount",
+        "{% set kinds = dbt_utils.get_column_values(ref('orders'), 'note') %}",
+        "{% call statement('x') %} select note from {{ ref('orders') }} {% endcall %}",
+    ],
+)
+def test_a_column_that_rendering_leaves_out_is_still_needed(template):
+    repository = read(PROJECT | {"models/m.sql": "select id from {{ ref('orders') }} " + template})
+    assert (hard(repository, "orders.note"), hard(repository, "orders.amount")) == ({"m"}, set())
+
+
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        ("models/m.sql", "{{ config(post_hook=['grant x', \"delete from orders where note = ''\"]) }} select 1 as a"),
+        ("macros/m.sql", "{% macro purge() %}{% do run_query('delete from orders where note = 1') %}{% endmacro %}"),
+    ],
+)
+def test_hooks_and_operations_are_searched(file, text):
+    repository = read(PROJECT | {file: text})
+    assert (soft(repository, "orders.note"), soft(repository, "orders.id")) == ({"board", "m.sql"}, {"board"})
+
+
+def test_tests_and_semantic_models_in_properties():
+    properties = """
+        sources:
+          - {name: crm, loaded_at_field: seen, tables: [{name: leads}]}
+        models:
+          - name: orders
+            data_tests: [{dbt_utils.expression_is_true: {arguments: {expression: amount > 0}}}]
+            columns:
+              - name: id
+                tests: [unique, {relationships: {to: "source('crm', 'leads')", field: order_id}}]
+        semantic_models:
+          - {name: sales, model: "ref('orders')", dimensions: [{name: kind, expr: upper(note)}]}
+        """
+    repository = read(PROJECT | {"models/p.yml": properties})
+    assert soft(repository, "orders.id") == {"board", "unique_orders_id", "relationships_orders_id"}
+    assert soft(repository, "orders.amount") == {"board", "expression_is_true_orders"}
+    assert soft(repository, "orders.note") == {"board", "sales"}
+    assert soft(repository, "leads.order_id") == {"relationships_orders_id"}
+    assert soft(repository, "leads.seen") == {"freshness_leads"}

@@ -40,10 +40,23 @@ class Exposure:
     depends_on: tuple[str, ...]
 
 
+@dataclass(frozen=True)
+class ColumnUse:
+    """A test or a semantic model in a properties file."""
+
+    is_test: bool
+    name: str
+    path: Path
+    line: int
+    columns: tuple[tuple[str, str], ...]  # A node's id, and a column's name or an expression over its columns.
+
+
 @dataclass
 class Project:
     models: list[Model] = field(default_factory=list)
     exposures: list[Exposure] = field(default_factory=list)
+    uses: list[ColumnUse] = field(default_factory=list)
+    side_sql: list[tuple[Path, str]] = field(default_factory=list)  # Hooks, and queries that Jinja runs.
     adapter: str | None = None
     files: set[Path] = field(default_factory=set)  # Those that are dbt's, and mean nothing as plain SQL or Python.
     problems: list[tuple[Path, str]] = field(default_factory=list)

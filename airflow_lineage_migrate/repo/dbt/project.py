@@ -13,7 +13,9 @@ import yaml
 from airflow_lineage_migrate.errors import UsageError
 from airflow_lineage_migrate.repo.dbt.manifest import read_manifest
 from airflow_lineage_migrate.repo.dbt.model import Exposure, Model, Project
+from airflow_lineage_migrate.repo.dbt.properties import UseReader, entries, mapping
 from airflow_lineage_migrate.repo.dbt.render import Renderer
+from airflow_lineage_migrate.repo.dbt.unrendered import side_sql
 from airflow_lineage_migrate.repo.markers import HOLE
 from airflow_lineage_migrate.textfile import read_text
 
@@ -45,28 +47,31 @@ class _ProjectReader:
         self.models: dict[str, Model] = {}
         self.by_name: dict[tuple[bool, str], str] = {}
         name = str(self.settings.get("name") or "project")
-        variables = _mapping(self.settings.get("vars"))
-        self.renderer = Renderer(name, variables | _mapping(variables.get(name)), self._lookup)
+        variables = mapping(self.settings.get("vars"))
+        self.renderer = Renderer(name, variables | mapping(variables.get(name)), self._lookup)
 
     def read(self, manifest: Path | None) -> Project:
         if manifest:
             self._add_manifest(manifest)
         for path in self._files_of("macro", ".sql"):
-            if problem := self.renderer.add_macros(self._text(path) or ""):
+            if problem := self.renderer.add_macros(text := self._text(path) or ""):
                 self.project.problems.append((path, problem))
+            self.project.side_sql.append((path, side_sql(text, "this")))
         for kind in ("model", "snapshot", "test", "analysis"):
             for path in self._files_of(kind, ".sql", *([".py"] if kind == "model" else [])):
                 self._add_file(kind, path)
         for path in self._files_of("seed", ".csv"):
             self._add_seed(path)
-        documents = [(path, *self._yaml(path)) for kind in ("model", "snapshot") for path in self._properties(kind)]
+        documents = [(path, *self._yaml(path)) for path in self._properties()]
         for document in documents:
             self._add_sources(*document)
         for document in documents:
             self._add_exposures(*document)
             self._add_aliases(document[1])
+            self._add_uses(*document)
         rendered = [self._rendered(model) for model in list(self.models.values())]
         self.project.models = list((self.models | {model.id: model for model in rendered}).values())
+        self.project.side_sql += ((model.path, side_sql(model.raw_code or "", model.name)) for model in rendered)
         self.project.files.update(p for p in self.files if p.relative_to(self.root).parts[0] in _GENERATED)
         return self.project
 
@@ -105,32 +110,42 @@ class _ProjectReader:
         self._add(replace(self.models.get(self.by_name.get((False, path.stem), ""), seed), columns=columns))
 
     def _add_sources(self, path: Path, document: dict[str, Any], lines: dict[str, int]) -> None:
-        for source in _entries(document.get("sources")):
+        for source in entries(document.get("sources")):
             database, schema = self._plain(source.get("database")), self._plain(source.get("schema", source["name"]))
-            for table in _entries(source.get("tables")):
+            for table in entries(source.get("tables")):
                 name, alias = f"{source['name']}.{table['name']}", self._plain(table.get("identifier"))
-                columns = tuple(str(column["name"]) for column in _entries(table.get("columns")))
+                columns = tuple(str(column["name"]) for column in entries(table.get("columns")))
                 key = self.by_name.get((True, name), f"source.{name}")
                 model = Model(key, "source", name, database, schema, alias or str(table["name"]), path, columns=columns)
                 self._add(replace(self.models.get(key, model), line=lines.get(str(table["name"]), 1)))
-        for snapshot in _entries(document.get("snapshots")):
+        for snapshot in entries(document.get("snapshots")):
             name = str(snapshot["name"])
             if "relation" in snapshot and (False, name) not in self.by_name:
                 code = f"select * from {{{{ {snapshot['relation']} }}}}"
                 self._add(Model(f"snapshot.{name}", "snapshot", name, None, None, name, path, raw_code=code))
 
     def _add_exposures(self, path: Path, document: dict[str, Any], lines: dict[str, int]) -> None:
-        for entry in _entries(document.get("exposures")):
+        for entry in entries(document.get("exposures")):
             name, listed = str(entry["name"]), entry.get("depends_on")
             calls = [item for item in listed if isinstance(item, str)] if isinstance(listed, list) else []
             needs = tuple(self.renderer.mentions(" ".join(calls)))
             others = [exposure for exposure in self.project.exposures if exposure.name != name]
             self.project.exposures = [*others, Exposure(name, path, lines.get(name, 1), needs)]
 
+    def _add_uses(self, path: Path, document: dict[str, Any], lines: dict[str, int]) -> None:
+        reader = UseReader(path, lines, self.renderer.mentions)
+        for source in entries(document.get("sources")):
+            for table in entries(source.get("tables")):
+                node = self.by_name[True, f"{source['name']}.{table['name']}"]
+                self.project.uses += reader.of_table(node, table, source)
+        for entry in (entry for key in ("models", "seeds", "snapshots") for entry in entries(document.get(key))):
+            self.project.uses += reader.of_table(self.by_name.get((False, str(entry["name"])), ""), entry, {})
+        self.project.uses += map(reader.of_semantic_model, entries(document.get("semantic_models")))
+
     def _add_aliases(self, document: dict[str, Any]) -> None:
-        for entry in _entries(document.get("models")):
+        for entry in entries(document.get("models")):
             model = self.models.get(self.by_name.get((False, str(entry["name"])), ""))
-            alias = self._plain(_mapping(entry.get("config")).get("alias"))
+            alias = self._plain(mapping(entry.get("config")).get("alias"))
             if model and alias and not model.compiled_sql:
                 self._add(replace(model, alias=alias))
 
@@ -171,8 +186,8 @@ class _ProjectReader:
         text = self.renderer.render(value, "").sql if "{" in value else value
         return text.strip().strip('"') if text and HOLE not in text else None
 
-    def _properties(self, kind: str) -> Iterator[Path]:
-        return self._files_of(kind, ".yml", ".yaml")
+    def _properties(self) -> Iterator[Path]:
+        return (path for kind in ("model", "snapshot", "seed") for path in self._files_of(kind, ".yml", ".yaml"))
 
     def _files_of(self, kind: str, *suffixes: str) -> Iterator[Path]:
         key, default = _FOLDERS[kind]
@@ -196,7 +211,7 @@ class _ProjectReader:
         text = self._text(path) or ""
         try:
             _check_nesting(text)
-            document = _mapping(yaml.load(text, _LOADER))
+            document = mapping(yaml.load(text, _LOADER))
         except (yaml.YAMLError, ValueError) as error:
             mark = getattr(error, "problem_mark", None)
             self.project.problems.append((path, f"It is not valid YAML{f' on line {mark.line + 1}' if mark else ''}."))
@@ -216,12 +231,3 @@ def _check_nesting(text: str) -> None:
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
         if depth > _MAX_YAML_NESTING:
             raise ValueError("nested too deeply")
-
-
-def _mapping(value: object) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
-
-
-def _entries(value: object) -> list[dict[str, Any]]:
-    items = value if isinstance(value, list) else []
-    return [item for item in items if isinstance(item, dict) and isinstance(item.get("name"), str | int)]

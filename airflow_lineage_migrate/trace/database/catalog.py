@@ -90,7 +90,7 @@ class Routine(Node):
 
     path: Name = ()
     signature: tuple[str, ...] = ()
-    parameters: tuple[str, ...] = ()
+    parameters: dict[str, str] = field(default_factory=dict)  # With their types.
     body: str = ""
     body_line: int = 1
     language: str = "sql"
@@ -98,6 +98,7 @@ class Routine(Node):
     table: Table | None = None  # Of a trigger, rule or policy.
     watched: list[Node] = field(default_factory=list)  # UPDATE OF these columns.
     runs: Name = ()  # A trigger's function.
+    transitions: dict[Name, Table] = field(default_factory=dict)  # REFERENCING NEW TABLE AS name
     after: list[Name] = field(default_factory=list)  # A task's predecessors.
 
     @property

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass
 
 from airflow_lineage_migrate.errors import SqlError
@@ -95,7 +94,7 @@ class Columns:
 
     def add_extra(self, table: Table, name: str, label: str, words: Words) -> None:
         """An index or a constraint, which goes with any column that it names."""
-        used = frozenset(filter(None, (table.columns.get(word) for word in _names_in(words))))
+        used = frozenset(filter(None, (table.columns.get(word) for word in words.column_names())))
         table.extras[name.lower()] = (label, used)
 
     def link_keys(self) -> None:
@@ -142,12 +141,14 @@ class Columns:
         if column and formula and formula.peek() != "IDENTITY":
             self._compute(table, column, formula.group() if formula.peek() == "(" else formula)
         if column and (default := item.after("DEFAULT")) and outer.dialect == "snowflake":
-            for source in filter(None, map(table.columns.get, _names_in(default.until("NOT", "COMMENT", "PRIMARY")))):
+            for source in filter(
+                None, map(table.columns.get, default.until("NOT", "COMMENT", "PRIMARY").column_names())
+            ):
                 connect(source, column)
 
     def _compute(self, table: Table, column: Node, formula: Words) -> None:
         column.formula = " ".join(formula.text.split())
-        for source in filter(None, map(table.columns.get, _names_in(formula))):
+        for source in filter(None, map(table.columns.get, formula.column_names())):
             connect(source, column)
 
     def _add_key(self, table: Table, given: str, names: list[str], references: Words, context: Context) -> None:
@@ -169,14 +170,3 @@ def _is_constraint(item: Words) -> bool:
     return first in ("CONSTRAINT", "FOREIGN", "PRIMARY", "UNIQUE", "CHECK") or (
         first == "EXCLUDE" and second in ("USING", "(")
     )
-
-
-def _names_in(words: Words) -> list[str]:
-    """The words of an expression that may be columns: not functions, and not types after `::`."""
-    tokens = words.tokens[words.position :]
-    keys = ["", *(token.key for token in tokens), ""]
-    return [
-        re.sub(r'^["`\[]|["`\]]$', "", words.source[token.start : token.end]).lower()
-        for place, token in enumerate(tokens)
-        if token.kind in ("word", "name") and keys[place + 2] != "(" and keys[place] != ":"
-    ]

@@ -13,7 +13,7 @@ from airflow_lineage_migrate.sql.lineage.statements import Write
 from airflow_lineage_migrate.sql.lineage.values import STAR, Field, Relation, Value
 from airflow_lineage_migrate.trace.database.binding import Binding, written_name
 from airflow_lineage_migrate.trace.database.catalog import Catalog, Context, Definition, Table
-from airflow_lineage_migrate.trace.database.text import parse_leniently
+from airflow_lineage_migrate.trace.database.text import looks_like_sql, parse_leniently
 from airflow_lineage_migrate.trace.graph import VIEWS, Gap, Link, Node, connect
 from airflow_lineage_migrate.trace.paths import DataFiles
 
@@ -130,6 +130,19 @@ class Linker:
         for call in tree.find_all(exp.Func):
             for routine in binding.called(call):
                 connect(frame, routine.frame, Link.CALLS)
+            if isinstance(call, exp.Anonymous):
+                self._run_arguments(call, frame, binding.context)
+
+    def _run_arguments(self, call: exp.Anonymous, frame: Node, context: Context) -> None:
+        """`crosstab`, `dblink` and `cron.schedule` take a statement as a string."""
+        strings = (node for node in call.expressions if node.is_string or isinstance(node, exp.Heredoc | exp.RawString))
+        for sql in filter(looks_like_sql, (node.name for node in strings)):
+            try:
+                results = self.run(sql, frame, context).results
+            except SqlError as error:
+                self.graph.gaps.append(Gap(context.location, str(error), sql, owner=frame.whole))
+            else:
+                _connect_all((port for _, port in results), frame.whole, Link.FILTERS)
 
     def _port(self, binding: Binding, item: Field, statement: Node) -> Node:
         port = statement.step(statement.location, STAR if item.name == STAR else "")

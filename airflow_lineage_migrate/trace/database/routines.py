@@ -76,6 +76,9 @@ class Routines:
                 routine.gone = True
 
     def link(self) -> None:
+        for trigger in (routine for routine in self.catalog.all_routines() if routine.transitions and routine.runs):
+            for function in self.catalog.routines(trigger.runs):
+                function.transitions |= trigger.transitions
         for routine in self.catalog.all_routines():
             table = routine.table
             if table and (table.died != NOW or any(column.gone for column in routine.watched)):
@@ -93,6 +96,7 @@ class Routines:
         functions = self.catalog.routines(trigger.runs) if trigger.runs else []
         for function in functions:
             connect(trigger.frame, frame := function.frame.port(), Link.CALLS)
+            function.transitions |= trigger.transitions
             self.runner.routine(function, frame, trigger.table)
         if trigger.runs and trigger.table and not functions:
             reason = f"It runs {'.'.join(trigger.runs)}, which is not defined here."
@@ -131,6 +135,9 @@ class Routines:
         if routine.table:
             # These parts follow a renamed column, unlike the text of a function.
             routine.context = replace(context, local={})
+            aliases = (words.after(age, "TABLE") for age in ("NEW", "OLD"))
+            names = (folded((alias.after("AS") if alias.peek() == "AS" else alias).name()) for alias in aliases)
+            routine.transitions = dict.fromkeys(filter(None, names), routine.table)
             watched = [item.name() for item in words.after("UPDATE", "OF").until("ON", "OR").split()]
             arguments = [item.string() for item in call.group().split() if item.peek() == "'"]
             columns = [routine.table.find_column(name[-1]) for name in watched if name]
@@ -161,7 +168,7 @@ def _read_policy_body(routine: Routine, words: Words) -> None:
 
 def _read_scheduled(routine: Routine, words: Words) -> None:
     """A task, a pipe or an alert."""
-    predecessors = words.after("AFTER")
+    predecessors = words.after("AFTER") or words.after("FINALIZE", "=")
     while name := predecessors.name():
         routine.after.append(name)
         if not predecessors.take(","):
@@ -178,14 +185,15 @@ def _read_scheduled(routine: Routine, words: Words) -> None:
     routine.body_line = body.line
 
 
-def _parameters(words: Words) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """Their names, and the types that tell overloads apart."""
-    names, types = [], []
+def _parameters(words: Words) -> tuple[dict[str, str], tuple[str, ...]]:
+    """The type of each by its name, and the types that tell overloads apart."""
+    names, types = {}, []
     for item in words.split():
         is_output = item.take("OUT")
         _ = item.take("IN") or item.take("INOUT") or item.take("VARIADIC")
         declared = re.sub(r"\(.*?\)", "", item.until("DEFAULT", "=").text).lower().replace('"', "").split()
-        names += declared[:1] if len(declared) > 1 else []
+        if len(declared) > 1:
+            names[declared[0]] = declared[-1]
         if declared and not is_output:
             types.append(_SAME_TYPES.get(declared[-1], declared[-1]))
-    return tuple(names), tuple(types)
+    return names, tuple(types)

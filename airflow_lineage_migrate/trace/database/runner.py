@@ -56,7 +56,11 @@ class Runner:
         """Link a body. A trigger's function is linked once for each table, in a frame of its own."""
         assert routine.context
         variables = {name: routine.port() for name in routine.parameters}
-        context = replace(routine.context, local={}, variables=variables, row=row)
+        context = replace(routine.context, local=dict(routine.transitions), variables=variables, row=row)
+        for name, written in routine.parameters.items() if context.dialect == "postgres" else ():
+            for table in self.catalog.find(tuple(written.split(".")), context):  # A table's name is a row type.
+                connect(table, frame, Link.BREAKS)
+                variables.update((f"{name}.{key}", column) for key, column in table.columns.items())
         try:
             if routine.language in ("sql", "plpgsql"):
                 steps = BodyReader().steps(Words.of(routine.body, context.dialect, routine.body_line))
@@ -134,6 +138,8 @@ class Runner:
     def _create(self, header: Header, words: Words, frame: Node, context: Context) -> Effects:
         """What running code creates is added if it is missing, and never replaces what the migrations made."""
         if header.kind not in RELATIONS:
+            reason = "Of what running code creates, only tables and views are read."
+            self.graph.gaps.append(Gap(context.location, reason, words.source, owner=frame.whole, quiet=True))
             return Effects()
         name = words.required_name()
         if HOLE in name[-1]:
@@ -169,7 +175,8 @@ class Runner:
             return
         port = frame.step(context.location)
         for table in tables_named(self.catalog, words.required_name(), context):
-            connect(table, port, Link.NAMES)
+            for named in (table, *filter(None, map(table.columns.get, words.column_names()))):
+                connect(named, port, Link.NAMES)
             if header.verb == "REFRESH":
                 connect(port, table.ports[0] if table.ports else table, Link.CALLS)
             elif other := (words.after("SWAP", "WITH") or words.after("RENAME", "TO")).name():

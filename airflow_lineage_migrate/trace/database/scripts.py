@@ -76,6 +76,7 @@ class Database:
         self.settle()
         self._tables.columns.link_keys()
         self._routines.link()
+        self._tables.policies.link()
         nodes = [self._link_job(job) for job in self._jobs]
         for node in nodes:
             self._judge_job(node)
@@ -145,6 +146,8 @@ class Database:
             self._tables.index(header, words, context)
         elif header.noun in ("SCHEMA", "DATABASE"):
             self._change_container(header, words, context)
+        elif header.noun == "PUBLICATION" and header.verb != "DROP":
+            self.graph.gaps.append(Gap(context.location, "Its subscribers are not seen.", words.source, quiet=True))
         elif not header.noun and header.verb == "CREATE":
             raise SqlError("Objects of this kind are not read.")
 

@@ -12,6 +12,7 @@ from airflow_lineage_migrate.trace.database.catalog import NOW, Context, Definit
 from airflow_lineage_migrate.trace.database.columns import Columns
 from airflow_lineage_migrate.trace.database.headers import Header
 from airflow_lineage_migrate.trace.database.linker import Linker
+from airflow_lineage_migrate.trace.database.policies import Policies
 from airflow_lineage_migrate.trace.database.text import parse_leniently
 from airflow_lineage_migrate.trace.database.words import Name, Words
 from airflow_lineage_migrate.trace.graph import VIEWS, Kind, Node, connect
@@ -28,6 +29,7 @@ class Tables:
     def __init__(self, linker: Linker) -> None:
         self.linker, self.catalog = linker, linker.catalog
         self.columns = Columns(linker)
+        self.policies = Policies(linker.catalog)
         self._views: dict[Table, Definition] = {}  # Kept for CASCADE.
 
     def create(self, header: Header, words: Words, context: Context) -> Table | None:
@@ -72,7 +74,8 @@ class Tables:
             for action in words.rest().split():
                 is_new_action = action.peek() in ("ADD", "DROP", "RENAME", "ALTER", "SET", "SWAP", "CHANGE", "MODIFY")
                 verb = action.next() if is_new_action or not verb else verb  # DROP COLUMN a, b
-                self._act(table, verb, action, context)
+                self._act(table, verb, action.rest(), context)
+                self.policies.change(table, verb, action, context)
 
     def drop(self, words: Words, context: Context) -> None:
         cascade = words.tokens[-1].key == "CASCADE"
@@ -147,7 +150,9 @@ class Tables:
             self.columns.copy(table, parent_name, context, linked=True)
         elif words.take("LIKE"):
             self.columns.copy(table, words.required_name(), context, linked=False)
-        self.columns.add_all(table, items, context)
+        self.columns.add_all(table, items.rest(), context)
+        for part in (*items.split(), words) if "policy" in words.source.lower() else ():
+            self.policies.change(table, "ADD", part, context)
 
     def _first_met(self, name: Name, words: Words, context: Context) -> list[Table]:
         """A table made elsewhere. pg_dump also says ALTER TABLE … OWNER of sequences, which are no tables."""

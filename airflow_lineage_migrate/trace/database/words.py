@@ -82,6 +82,16 @@ class Words:
         """The first word of each item in the parentheses that come next."""
         return [name[-1] for item in self.group().split() if (name := item.name())]
 
+    def column_names(self) -> list[str]:
+        """The words left that may be columns: not functions, and not types after `::`."""
+        tokens = self.tokens[self.position :]
+        keys = ["", *(token.key for token in tokens), ""]
+        return [
+            re.sub(r'^["`\[]|["`\]]$', "", self.source[token.start : token.end]).lower()
+            for place, token in enumerate(tokens)
+            if token.kind in ("word", "name") and keys[place + 2] != "(" and keys[place] != ":"
+        ]
+
     def string(self) -> str:
         """The value of the string that comes next."""
         token = self.tokens[self.position]

@@ -146,3 +146,26 @@ def test_a_snowflake_policy_depends_on_its_mapping_table():
         """
     repository = read({"a.sql": script}, "snowflake")
     assert [hard(repository, f"grants.{name}") for name in ("region", "who", "note")] == [{"own"}, {"hide"}, set()]
+
+
+@pytest.mark.parametrize(
+    ("sql", "expected"),
+    [
+        ("CREATE FUNCTION f(o t) RETURNS text LANGUAGE sql AS $$ SELECT o.note $$", {"f"}),
+        (
+            """CREATE FUNCTION f() RETURNS trigger AS $$ BEGIN INSERT INTO log (n) SELECT note FROM fresh; END $$;
+            CREATE TRIGGER g AFTER INSERT ON t REFERENCING NEW TABLE AS fresh EXECUTE FUNCTION f()""",
+            {"f", "g", "log.n"},
+        ),
+        ("CREATE PROCEDURE p() AS $$ BEGIN ALTER TABLE t ALTER note SET NOT NULL; END $$", {"p"}),
+        ("CREATE PROCEDURE p() AS $$ BEGIN CREATE INDEX i ON t (note); END $$", {"p"}),
+        ("CREATE VIEW v AS SELECT * FROM crosstab('SELECT note, 1 FROM t') AS c (a int)", {"v"}),
+        ("SELECT cron.schedule('0 0 * * *', $$DELETE FROM t WHERE note = ''$$)", {"a.sql"}),
+        ("CREATE VIEW v AS SELECT 1 AS one FROM t WHERE EXISTS (SELECT 1 FROM elsewhere WHERE k = note)", {"v"}),
+        ("CREATE PUBLICATION feed FOR TABLE t (note)", {"a.sql"}),
+    ],
+)
+def test_a_column_that_is_named_out_of_plain_sight(sql, expected):
+    repository = read({"a.sql": f"CREATE TABLE t (note text, other int); {sql}"}, "postgres")
+    assert {item.label for item in repository.trace("t.note").downstream} == expected
+    assert repository.trace("t.other").risk == "Low"

@@ -1,0 +1,40 @@
+"""The columns that tables hand to Snowflake's row access and masking policies."""
+
+from __future__ import annotations
+
+from airflow_lineage_migrate.trace.database.catalog import Catalog, Context, Table
+from airflow_lineage_migrate.trace.database.words import Name, Words
+from airflow_lineage_migrate.trace.graph import Kind, Link, Location, Node, connect
+
+
+class Policies:
+    def __init__(self, catalog: Catalog) -> None:
+        self.catalog = catalog
+        # By the table for a row access policy, and by the masked column for the other kind.
+        self._attached: dict[Node, tuple[Name, list[Node], Location]] = {}
+
+    def change(self, table: Table, verb: str, words: Words, context: Context) -> None:
+        """One action of ALTER TABLE, or with the verb ADD one column or the tail of CREATE TABLE."""
+        ahead = words.rest()
+        ahead.take("COLUMN")
+        if access := words.after("ROW", "ACCESS", "POLICY"):
+            self._attach(table, table, () if verb == "DROP" else access.name(), access.after("ON"), context)
+        elif verb == "DROP" and words.peek() == "ALL":
+            self._attached.pop(table, None)
+        elif (name := ahead.name()) and (masking := ahead.after("MASKING")):
+            masking.take("POLICY")
+            if column := table.columns.get(name[-1].lower()):
+                self._attach(column, table, masking.name(), masking.after("USING"), context)
+
+    def link(self) -> None:
+        for holder, (name, columns, location) in self._attached.items():
+            if holder.exists and (needed := [column for column in columns if column is not holder]):
+                frames = [policy.frame for policy in self.catalog.routines(name, (Kind.POLICY,))]
+                for frame in frames or [self.catalog.graph.shared(Kind.POLICY, ".".join(name), location)]:
+                    for column in needed:
+                        connect(column, frame, Link.NAMES)
+
+    def _attach(self, holder: Node, table: Table, name: Name, listed: Words, context: Context) -> None:
+        self._attached.pop(holder, None)
+        if name:
+            self._attached[holder] = name, list(filter(None, map(table.find_column, listed.names()))), context.location
