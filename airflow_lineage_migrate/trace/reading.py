@@ -25,11 +25,17 @@ from airflow_lineage_migrate.trace.python.revisions import is_revision, upgrade_
 
 SQL = (".sql", ".ddl", ".dml", ".pgsql", ".psql", ".sql.j2", ".sql.jinja", ".sql.jinja2")
 _OTHER_LANGUAGES = tuple(
-    ".js .jsx .mjs .cjs .ts .tsx .java .kt .scala .go .rb .php .cs .rs .r .sh .ps1 .tf .hql .sqlx .twb".split()  # noqa: SIM905
+    """.js .jsx .mjs .cjs .ts .tsx .vue .svelte .java .kt .scala .groovy .clj .go .rb .php .cs .rs .c .cpp .swift
+    .dart .ex .exs .pl .jl .r .rmd .qmd .sas .sh .bash .bat .ps1 .tf .hql .ksql .sqlx .prc .pkb .pls .twb .tds
+    .tmdl .bim .rdl .dtsx""".split()  # noqa: SIM905
 )
-_SETTINGS = (".yml", ".yaml", ".json", ".toml", ".ini", ".xml")
+_SETTINGS = tuple(".yml .yaml .json .toml .ini .xml .cfg .conf .properties .j2 .jinja .tpl makefile justfile".split())  # noqa: SIM905
 _LARGEST_SETTINGS = 1024**2  # A larger file is data.
-_HOLDS_SQL = re.compile(r"\bselect\s[^;]{1,1000}?\bfrom\s|\b(?:insert|merge)\s+into\s", re.IGNORECASE)
+_HOLDS_SQL = re.compile(
+    r"\b(?:select\s[^;]{1,1000}?\bfrom\s|(?:insert|merge)\s+into\s|delete\s+from\s|update\s+\S+\s+set\s)"
+    r"|table(?<![a-z]table)[\w.]{0,40}[\"']?\s*[:=]",
+    re.IGNORECASE,
+)
 _DIALECT_ALIASES = {"postgresql": "postgres", "pg": "postgres", "ansi": "", "mssql": "tsql", "sqlserver": "tsql"}
 _ROLLBACK_FILE = re.compile(r"(^|[._-])(down|rollback|undo)\.sql$|^U[\d._]+__", re.IGNORECASE)
 
@@ -91,7 +97,7 @@ def _read_applications(reader: _Reader, code: _Texts, database: Database) -> Non
 
 
 def _settings_with_sql(path: Path) -> str:
-    """The text of a job's or a dashboard's settings, if queries stand in it. A saved trace only quotes them."""
+    """The text of a file of settings, if queries or tables stand in it. A saved trace only quotes them."""
     try:
         text = read_text(path).replace("\\n", "\n") if path.stat().st_size <= _LARGEST_SETTINGS else ""
     except (UsageError, OSError):
@@ -143,7 +149,7 @@ class _Reader:
                 reason = f"{path.suffix} files are not read."
                 self.graph.gaps.append(Gap(self.locate(path).at(0), reason, file=path, quiet=True))
             elif path.name.lower().endswith(_SETTINGS) and (text := _settings_with_sql(path)):
-                self.graph.gaps.append(Gap(self.locate(path).at(0), "SQL in settings is not read.", text, quiet=True))
+                self.graph.gaps.append(Gap(self.locate(path).at(0), "Settings are not read.", text, quiet=True))
 
     def _note_folder(self, path: Path, reason: str) -> None:
         self.graph.gaps.append(Gap(self.locate(path).at(0), reason))

@@ -99,3 +99,16 @@ def test_sql_in_settings_is_never_a_plain_low():
     }
     repository = read(files)
     assert [repository.trace(f"orders.{name}").risk for name in ("total", "id", "note")] == ["Medium", "Medium", "Low"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "risk"),
+    [
+        ("Makefile", "purge:\n\tpsql -c 'delete from orders where note is null'", "Medium"),
+        ("sync.yml", "tables: [{name: orders, columns: [note]}]", "Medium"),
+        ("report.Rmd", "tbl(con, 'orders') |> select(note)", "Medium"),
+        ("compose.yml", "orders: {executable: note}", "Low"),
+    ],
+)
+def test_settings_and_other_languages_that_name_a_column(name, text, risk):
+    assert read({"a.sql": "CREATE TABLE orders (note text)", name: text}).trace("orders.note").risk == risk

@@ -158,7 +158,7 @@ class QueryResolver:
     def _lookup(self, node: exp.Column, scope: Scope) -> Value | None:
         parts = [self.naming.name(part) for part in node.parts]
         if len(parts) == 1 and isinstance(node.this, exp.Identifier):
-            if scope.outer and scope.outer.sources and (shadowed := scope.shadowed(parts[0])):
+            if scope.outer and scope.outer.outer and (shadowed := scope.shadowed(parts[0])):
                 self.uses.named.append(shadowed)
                 self.uses.filters.append(shadowed)
             if value := scope.column(parts[0]):

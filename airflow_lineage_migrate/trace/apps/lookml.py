@@ -25,6 +25,9 @@ _LIQUID = re.compile(
     r"\{%\s*condition\b.*?endcondition\s*%\}|\{%\s*(?:parameter|date_start|date_end)\b.*?%\}", re.DOTALL
 )
 
+_LIQUID_BRANCH = re.compile(r"\{%-?\s*(?:else|elsif)\b.*?%\}")
+_LIQUID_VALUE = re.compile(r"(?:(\w+)\.)?(\w+)\._(?:value|rendered_value|linked_value)\b")
+
 
 class _FiniteLexer(Lexer):
     """lkml's own loops for ever at a lone semicolon."""
@@ -104,7 +107,9 @@ class _LookmlReader:
         for name, tables in sources.items():
             self._link_view(name, tables)
         for explore in self.explores:
-            self._link_explore(explore)
+            self._link_explore(explore, sources)
+        for name in self.views:
+            self._link_explore_source(name)
 
     def add_dashboards(self, text: str, location: Location) -> None:
         node = None
@@ -127,14 +132,17 @@ class _LookmlReader:
         for entry in self._lineage(name):
             context = Context(entry.place(), self.database.dialect, local=self.derived)
             derived = entry.settings.get("derived_table")
+            if isinstance(derived, dict) and "explore_source" in derived:
+                return []
             if isinstance(derived, dict):
                 table = self.database.catalog.add_table(Kind.TABLE, (name,), context.location, listed=False)
                 table.hidden = True
                 table.definition = Definition(_plain_sql(str(derived.get("sql", ""))), context)
                 return [table]
             if written := entry.settings.get("sql_table_name"):
-                found = re.findall(r"[\w$-]+", _plain_sql(str(written)).strip().split("\n")[-1].replace(" ", ""))
-                return tables_named(self.database.catalog, tuple(found), context)
+                choices = (_plain_sql(choice).strip() for choice in _LIQUID_BRANCH.split(str(written)))
+                names = (re.findall(r"[\w$-]+", choice.split("\n")[-1].replace(" ", "")) for choice in choices)
+                return [table for name in names for table in tables_named(self.database.catalog, tuple(name), context)]
         view = self.views[name][0]
         is_abstract = view.settings.get("extension") == "required"
         return [] if is_abstract else tables_named(self.database.catalog, (name,), Context(view.place(), None))
@@ -157,16 +165,32 @@ class _LookmlReader:
             sources = [table.find_column(column) for table in tables for column in columns]
             sources += [table.columns.get(word) for table in tables for word in bare]
             sources += [self._field(name, key) for key in filtered] + self._references(sql, name)
+            shown = _LIQUID_VALUE.findall(f"{field.get('html', '')} {field.get('links', '')}")
+            sources += [self._field(view or name, other) for view, other in shown]
             for source in filter(None, sources):
                 connect(source, node.column(field["name"]))
 
-    def _link_explore(self, explore: _Entry) -> None:
+    def _link_explore_source(self, name: str) -> None:
+        """A derived table that is made of an explore's fields."""
+        for derived in (entry.settings.get("derived_table") for entry in self._lineage(name)):
+            if isinstance(derived, dict) and isinstance(source := derived.get("explore_source"), dict):
+                for view, field in re.findall(r"(\w+)\.(\w+)", str(source)):
+                    if found := self._field(view, field):
+                        connect(found, self.nodes[name], Link.FILTERS)
+
+    def _link_explore(self, explore: _Entry, tables: dict[str, list[Table]]) -> None:
         node = self.graph.shared(Kind.LOOKML_EXPLORE, explore.name, explore.place())
         members = [explore.settings | {"name": explore.name}, *_named(explore.settings.get("joins"))]
         views = {item["name"]: str(item.get("from") or item.get("view_name") or item["name"]) for item in members}
         self.aliases.update(views)
         for view in filter(None, map(self.nodes.get, views.values())):
             connect(view.star, node, Link.FILTERS)
+        for member in members:  # Their SQL may pass the fields by, and name a table's column.
+            sql = " ".join(str(value) for key, value in member.items() if key.startswith("sql"))
+            plain = _REFERENCE.sub("", sql.replace("${TABLE}", member["name"]))
+            for alias, name in re.findall(r"(\w+)\.[\"`]?(\w+)", plain):
+                for column in filter(None, (table.find_column(name) for table in tables.get(views.get(alias, ""), ()))):
+                    connect(column, node, Link.FILTERS)
 
     def _references(self, sql: str, view: str) -> list[Node | None]:
         return [self._field(*((one, two) if two else (view, one))) for one, two in _REFERENCE.findall(sql)]

@@ -88,11 +88,13 @@ class Calls:
         caller.reads += in_order(result.origins)
         return result
 
-    def start(self, function: Function, frame: Node | None = None, data: Val = UNKNOWN) -> Val:
-        """Run a function from outside, as a framework does, with `data` in every parameter."""
+    def start(
+        self, function: Function, frame: Node | None = None, data: Val = UNKNOWN, args: Sequence[Val] = ()
+    ) -> Val:
+        """Run a function from outside, as a framework does, with `args` or with `data` in every parameter."""
         names = [parameter.arg for parameter in function.tree.args.args]
         given = dict.fromkeys(names[self._takes_receiver(function) :], data) if data.origins else {}
-        arguments = self._bind(function, [], given)
+        arguments = self._bind(function, args, given)
         run = self._runs.get((function, arguments)) or self._run(function, arguments, 0)
         if frame:
             connect(frame, run.frame, Link.CALLS)

@@ -123,6 +123,8 @@ class Expressions:
             return self.member(ref, name)
         if isinstance(ref, Function):  # task.delay(…) calls task.
             return holder
+        if isinstance(ref, Class) and name == "__name__":
+            return text_of(ref.name)
         if isinstance(ref, Instance) and name in ref.attributes:
             return ref.attributes[name]
         owner = ref.of if isinstance(ref, Instance) else ref if isinstance(ref, Class) else None

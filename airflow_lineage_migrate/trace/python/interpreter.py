@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from airflow_lineage_migrate.trace.database.scripts import Database
+from airflow_lineage_migrate.trace.database.text import looks_like_sql
 from airflow_lineage_migrate.trace.graph import Gap, Kind, Node
 from airflow_lineage_migrate.trace.python.calls import Calls
 from airflow_lineage_migrate.trace.python.expressions import Expressions, Imported
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
 MAX_STEPS = 500_000
 """Expressions evaluated for one top-level statement or entry point, with all that it calls."""
 
+_PROSE = ("Select ", "Update ", "Delete ", "Create ", "Insert ")  # As in a table of help texts.
 _BINDINGS = ("staticmethod", "classmethod", "property", "cached_property")
 
 
@@ -47,7 +49,7 @@ class Interpreter:
         self.libraries: list[Library] = []
         self.expressions, self.calls = Expressions(self), Calls(self)
         self.entered: list[Val] = []  # The values of the `with` blocks that are open.
-        self.strings: list[tuple[str, ast.stmt, Activation]] = []  # Literals that were assigned or returned.
+        self.strings: dict[tuple[str, ast.stmt], Activation] = {}  # SQL that was assigned or returned.
         self._functions: deque[Function] = deque()
         self._nodes: dict[ast.AST, Node] = {}
         self._later: deque[tuple[Callable[[], object], Node]] = deque()
@@ -145,8 +147,8 @@ class Interpreter:
                 result = self.expressions.operation(value(node.target, within), node.op, value(node.value, within))
                 self.assign(node.target, result, within)
             case ast.Return():
-                self._keep_string(node, within)
                 within.returns.append(_handled_here(value(node.value, within), node, within))
+                self._keep_strings(within.returns[-1], node, within)
             case ast.FunctionDef() | ast.AsyncFunctionDef():
                 self._define_function(node, within)
             case ast.ClassDef():
@@ -177,8 +179,8 @@ class Interpreter:
                 value(node, within)
 
     def _assignment(self, node: ast.Assign | ast.AnnAssign, within: Activation) -> None:
-        self._keep_string(node, within)
         result = _handled_here(self.expressions.value(node.value, within), node, within)
+        self._keep_strings(result, node, within)
         for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
             if node.value:
                 self.assign(target, result, within)
@@ -186,9 +188,15 @@ class Interpreter:
                 annotation = ast.unparse(node.annotation) if isinstance(node, ast.AnnAssign) else ""
                 within.defining.declared[target.id] = (node.lineno, annotation)
 
-    def _keep_string(self, node: ast.Assign | ast.AnnAssign | ast.Return, within: Activation) -> None:
-        if isinstance(node.value, ast.Constant) and isinstance(node.value.value, str):
-            self.strings.append((node.value.value, node, within))
+    def _keep_strings(self, value: Val, node: ast.Assign | ast.AnnAssign | ast.Return, within: Activation) -> None:
+        if isinstance(node.value, ast.Name | ast.Attribute | ast.Subscript):  # It was kept where it was written.
+            return
+        for text in filter(looks_like_sql, value.texts):
+            if isinstance(node.value, ast.Constant) or not text.startswith(_PROSE):
+                self.strings[text, node] = within
+        for item in value.items or ():
+            if not item.text.startswith(_PROSE):
+                self._keep_strings(item, node, within)
 
     def _branches(self, branches: Sequence[Sequence[ast.stmt]], within: Activation) -> None:
         names = within.scope.names

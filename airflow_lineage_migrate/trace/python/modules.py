@@ -109,7 +109,9 @@ class Modules:
                 except SyntaxError:
                     if not is_cell:
                         raise
-                    return ast.parse(_without_magics(code))
+                    if not (python := _without_magics(code)):
+                        self.graph.gaps.append(Gap(place, "Cells in this language are not read.", code, quiet=True))
+                    return ast.parse(python)
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
             cause = error.msg if isinstance(error, SyntaxError) else "it is nested too deeply"
             line = getattr(error, "lineno", None) or 1
@@ -144,10 +146,11 @@ def _with_sql_cells(code: str) -> str:
 
 def _without_magics(code: str) -> str:
     first, _, rest = code.lstrip("\n").partition("\n")
-    magic = re.match(r"%%(\w+)|%(sql)\s*$", first)
+    magic = re.match(r"%%(\w+)|%(sql|scala|r)\s*$", first)
     if magic and (magic[1] or magic[2]) in _SQL_MAGICS:
         saved_as = re.search(r"(\w+)\s*<<", first)
-        return (f"{saved_as[1]} = " if saved_as else "") + _run_sql(rest)
+        begun = re.search(r"\b(select|with|insert|update|delete|merge|create)\s.*", f"{first}\n", re.I | re.S)
+        return (f"{saved_as[1]} = " if saved_as else "") + _run_sql(begun[0] + rest if begun else rest)
     if magic and magic[1] in ("bash", "sh"):
         return f"os.system({rest!r})"
     if magic:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 
 from airflow_lineage_migrate.trace.python.modules import Module
+from airflow_lineage_migrate.trace.python.values import UNKNOWN
 
 _ENDS = frozenset(
     """select selectExpr values values_list only with_entities agg aggregate count exists create bulk_create update
@@ -16,6 +17,8 @@ _PASSES = frozenset(
     """filter where filter_by exclude limit head orderBy order_by sort sort_values alias cache persist repartition
     withColumn with_column withColumnRenamed groupBy group_by annotate all join query""".split()  # noqa: SIM905
 )
+_TAKE_VALUES = frozenset("lit isin in_ between like ilike otherwise cast limit head int str len".split())  # noqa: SIM905
+_COLUMN_KEYWORDS = ("on", "by", "condition")
 _MOST_USES = 200
 
 
@@ -43,17 +46,39 @@ def _next_uses(node: ast.AST, module: Module, words: set[str]) -> list[ast.AST] 
         return [] if all(_is_text(pick) for pick in picks) else [parent]
     if isinstance(parent, ast.Call) and isinstance(parent.func, ast.Attribute) and parent.func.attr == "join":
         words.update(word for argument in (*parent.args, *parent.keywords) for word in _words(argument))
-        return [parent]
+        return None if _hides_columns(parent, module) else [parent]
     if not isinstance(parent, ast.Attribute) or not isinstance(call, ast.Call) or call.func is not parent:
         return None
     arguments = [*call.args, *call.keywords]
-    if parent.attr not in _ENDS | _PASSES or any(
-        isinstance(item, ast.Name | ast.Starred) for item in call.args[parent.attr == "join" :]
-    ):
+    if parent.attr not in _ENDS | _PASSES or _hides_columns(call, module):
         return None
     words.update(word for argument in arguments for word in _words(argument))
     is_whole = parent.attr in ("values", "values_list", "select") and not arguments
     return None if is_whole else [] if parent.attr in _ENDS else [call]
+
+
+def _hides_columns(call: ast.Call, module: Module) -> bool:
+    """Whether a variable or a helper may choose a column, as in `select(col(NAME))`. One may give a value."""
+    nested = (node for argument in (*call.args, *call.keywords) for node in ast.walk(argument))
+    for inner in (call, *(node for node in nested if isinstance(node, ast.Call))):
+        name = getattr(inner.func, "attr", None) or getattr(inner.func, "id", "")
+        if isinstance(inner.func, ast.Name) and module.names.get(name, UNKNOWN).ref:
+            return True
+        given = [
+            *inner.args[name == "join" :],
+            *(item.value for item in inner.keywords if item.arg in _COLUMN_KEYWORDS),
+        ]
+        if name not in _TAKE_VALUES and any(map(_is_variable, given)):
+            return True
+    return False
+
+
+def _is_variable(node: ast.expr) -> bool:
+    if isinstance(node, ast.List | ast.Tuple):
+        return any(map(_is_variable, node.elts))
+    if isinstance(node, ast.Attribute):  # `df.total` is a column, and `self.key` or `config.KEY` is not.
+        return node.attr.isupper() or getattr(node.value, "id", "") in ("self", "cls")
+    return isinstance(node, ast.Name | ast.Starred | ast.JoinedStr | ast.ListComp | ast.GeneratorExp)
 
 
 def _loads(name: str, assignment: ast.AST, module: Module) -> list[ast.AST] | None:

@@ -15,6 +15,7 @@ from airflow_lineage_migrate.trace.python.libraries.shell import Shell
 from airflow_lineage_migrate.trace.python.libraries.spark import Spark
 from airflow_lineage_migrate.trace.python.libraries.sql import Sql
 from airflow_lineage_migrate.trace.python.libraries.topics import Topics
+from airflow_lineage_migrate.trace.python.libraries.unknown import Unknown
 from airflow_lineage_migrate.trace.python.libraries.web import Web
 from airflow_lineage_migrate.trace.python.modules import Modules
 
@@ -38,6 +39,7 @@ def read_python(files: Iterable[tuple[str, Location]], models: Models) -> list[t
         Web(interpreter, serializers),
         paths,
         topics,
+        Unknown(interpreter),
     ]
     interpreter.run()
     return serializers.schemas

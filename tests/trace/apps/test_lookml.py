@@ -44,3 +44,18 @@ def test_a_view_is_known_by_its_table_name_and_by_its_name_in_an_explore():
     repository = read(FILES | more)
     assert "sums.id" in down(repository, "orders.id")
     assert "cash" in down(repository, "orders.cents")
+
+
+def test_explore_sql_native_derived_tables_and_liquid():
+    looks = """
+        view: o {
+          sql_table_name: {% if small %} recent {% else %} orders {% endif %} ;;
+          dimension: note {}
+          dimension: id { html: {{ note._value }} ;; }
+        }
+        view: notes { derived_table: { explore_source: o { column: n { field: o.note } } } }
+        explore: o { sql_always_where: ${TABLE}.live ;; }
+        """
+    repository = read({"a.lkml": looks})
+    assert down(repository, "recent.note") == down(repository, "orders.note") == {"o.note, o.id", "notes", "o"}
+    assert down(repository, "orders.live") == {"o"}

@@ -162,6 +162,7 @@ def test_a_snowflake_policy_depends_on_its_mapping_table():
         ("CREATE VIEW v AS SELECT * FROM crosstab('SELECT note, 1 FROM t') AS c (a int)", {"v"}),
         ("SELECT cron.schedule('0 0 * * *', $$DELETE FROM t WHERE note = ''$$)", {"a.sql"}),
         ("CREATE VIEW v AS SELECT 1 AS one FROM t WHERE EXISTS (SELECT 1 FROM elsewhere WHERE k = note)", {"v"}),
+        ("CREATE VIEW v AS SELECT 1 AS one FROM t, LATERAL (SELECT 1 FROM elsewhere WHERE k = note) x", {"v"}),
         ("CREATE PUBLICATION feed FOR TABLE t (note)", {"a.sql"}),
     ],
 )

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from tests.support.tracing import read, soft, unseen, up
@@ -14,3 +16,12 @@ def test_reads_and_writes(code, source, target):
     assert up(repository, target) == {source, "job.py"}
     assert soft(repository, source) == {target, "job.py"}
     assert unseen(repository, target) == []
+
+
+@pytest.mark.parametrize(
+    "cell", ["%%sql select note\nfrom orders", "%%R\nq('select note from orders')", "%scala\nq(orders, note)"]
+)
+def test_a_cell_in_another_language_is_not_passed_over(cell):
+    notebook = json.dumps({"cells": [{"cell_type": "code", "source": cell}]})
+    repository = read({"s.sql": "CREATE TABLE orders (id int, note text)", "n.ipynb": notebook})
+    assert (soft(repository, "orders.note"), soft(repository, "orders.id")) == ({"n.ipynb"}, set())

@@ -16,6 +16,12 @@ SCHEMA = {"schema.sql": "CREATE TABLE orders (id int, total int, note text);"}
         ("df = spark.table('orders'); df.select('total').show(); return df", True),
         ("return spark.table('orders').where('note is null').select('total')", True),
         ("return spark.table('orders').select(columns)", True),
+        ("return spark.table('orders').select('total', F.col(NAME))", True),
+        ("return spark.table('orders').select(['total', self.key])", True),
+        ("return spark.table('orders').where(f'{name} > 1').select('total')", True),
+        ("return spark.table('orders').join(other, on=KEYS).select('total')", True),
+        ("return spark.table('orders').select('total', f())", True),
+        ("return spark.table('orders').where(col('id') > least).select('total', lit(day))", False),
     ],
 )
 def test_a_selection_narrows_a_whole_table(code, needs_note):

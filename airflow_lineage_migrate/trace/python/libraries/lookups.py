@@ -23,6 +23,9 @@ class Lookups:
         self._pending += ((model, path, port) for path in paths for port in result.origins)
         return result
 
+    def add(self, model: Node, path: Sequence[str], reader: Node) -> None:
+        self._pending.append((model, path, reader))
+
     def relate(self, model: Node, name: str, other: Node, name_back: str) -> None:
         self._leads_to[model][name.lower()] = other
         self._leads_to[other][name_back.lower()] = model

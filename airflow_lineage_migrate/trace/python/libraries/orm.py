@@ -4,15 +4,26 @@ from __future__ import annotations
 
 import ast
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from airflow_lineage_migrate.repo.markers import HOLE
 from airflow_lineage_migrate.trace.apps.models import Models, OrmModel
 from airflow_lineage_migrate.trace.graph import Link, Location, Node, connect
 from airflow_lineage_migrate.trace.python.interpreter import Interpreter
 from airflow_lineage_migrate.trace.python.libraries.lookups import Lookups, attribute_path, paths_in
 from airflow_lineage_migrate.trace.python.library import Library
 from airflow_lineage_migrate.trace.python.narrowing import columns_kept
-from airflow_lineage_migrate.trace.python.values import UNKNOWN, Activation, Call, Class, Instance, Val, origins_of
+from airflow_lineage_migrate.trace.python.values import (
+    UNKNOWN,
+    Activation,
+    Call,
+    Class,
+    Function,
+    Instance,
+    Val,
+    origins_of,
+)
 
 _DJANGO_MODEL = re.compile(
     r"^(django\.db\.)?models\.(Model|\w+Field|ForeignKey)$|^django\..*\.(Abstract\w*User|Model)$"
@@ -24,6 +35,7 @@ _LOOKUPS = frozenset(
     """filter filter_by exclude get aget values values_list order_by annotate aggregate only select_related
     prefetch_related""".split()  # noqa: SIM905
 )
+_COLUMN_WRAPPERS = ("deferred", "column_property")
 _BULK_WRITERS = ("bulk_insert_mappings", "bulk_update_mappings")
 
 
@@ -48,6 +60,7 @@ class Orm(Library):
         self.models = models
         self._by_class: dict[Class, OrmModel] = {}
         self._django_keys: list[tuple[Node, Call]] = []
+        self._keys_back: dict[str, list[tuple[OrmModel, Call]]] = {}  # By the attribute at their other end.
         self._relationships: dict[tuple[OrmModel, str], tuple[Call, str]] = {}  # Each with its annotation.
         self._lookups = Lookups()
 
@@ -55,24 +68,33 @@ class Orm(Library):
         ref = value.ref.of if isinstance(value.ref, Instance) else value.ref
         return self._by_class.get(ref) if isinstance(ref, Class) else ref if isinstance(ref, OrmModel) else None
 
+    def follow(self, model: Node, path: Sequence[str], reader: Node) -> None:
+        """Let the fields along a path such as `buyer`, `email` feed `reader`."""
+        self._lookups.add(model, path, reader)
+
     def define(self, made: Class, decorators: list[Call]) -> None:
         makers = [value.made_by for _, value, _, _ in made.members() if value.made_by]
         traits = [*made.outside_bases(), *(".".join(maker.callee.path) for maker in makers)]
-        if any(map(_DJANGO_MODEL.search, traits)) and made.bases:
+        if any(map(_DJANGO_MODEL.search, traits)) and made.bases and not _field_kind(made):
             self._define_django(made)
         elif isinstance(core := made.attributes.get("__table__", UNKNOWN).ref, OrmModel):
             model = self._by_class[made] = self.models.add(made.name, core.tables[0].path, made.location)
             for name, column in core.node.columns.items():
                 self.models.add_field(model, name, name, column.location)
-        elif table := _alchemy_table(made, makers):
+        elif table := _alchemy_table(made, makers) or self._inherited_table(made):
             self._by_class[made] = model = self.models.add(made.name, table, made.location)
             for name, value, location, annotation in made.members():
+                if value.made_by and value.made_by.name in _COLUMN_WRAPPERS:
+                    value = value.made_by.argument(0)
                 if _is_alchemy_column(name, value, annotation, "table" in made.keywords):
                     self._add_column(model, name, value.made_by, location)
                 elif value.made_by and value.made_by.name.lower() == "relationship":
                     self._relationships[model, name] = value.made_by, annotation
+            self._add_table_keys(model, (made.find("__table_args__") or UNKNOWN).each())
 
     def construct(self, made: Class, call: Call) -> Val | None:
+        if kind := _field_kind(made):
+            return Val(made_by=replace(call, callee=Val(path=("models", kind))))
         if model := self._by_class.get(made):
             self._write(model, call)
         return Val(ref=_Rows(model)) if model else None
@@ -95,7 +117,7 @@ class Orm(Library):
         if isinstance(ref, _Rows) and (name == "values" if ref.is_statement else name in _WRITERS):
             self._write(ref.model, call)
             return call.receiver
-        if isinstance(ref, _Rows) and name in _LOOKUPS and not call.within.defining:
+        if isinstance(ref, _Rows) and name in _LOOKUPS:
             found = self._lookups.read(ref.model.node, list(paths_in(call.node)), call)
             return Val(ref=ref, origins=origins_of([found, call.receiver, *call.given]))
         return None
@@ -106,6 +128,8 @@ class Orm(Library):
         owner = holder.ref.model if isinstance(holder.ref, _Rows) else model
         is_row = isinstance(holder.ref, _Rows | Instance)
         is_member = owner and is_row and (_field(owner, node.attr) or (owner, node.attr) in self._relationships)
+        if owner and is_row and (other := self._related_rows(owner, node.attr)):
+            return self._read(other, call).fed_by(holder.origins)
         if owner and is_member and len(path := attribute_path(node, within.module)) > 1:
             return self._lookups.read(owner.node, [path], call).fed_by(holder.origins)
         if model is None:
@@ -138,6 +162,14 @@ class Orm(Library):
         self._link_relationships(by_name)
         self._lookups.link()
 
+    def _related_rows(self, owner: OrmModel, name: str) -> OrmModel | None:
+        """The model behind Django's `customer.orders` or `customer.order_set`."""
+        for model, key in self._keys_back.get(name, ()):
+            other = key.argument(0, "to")
+            if self.model_of(other) is owner or other.text.rpartition(".")[2] == owner.node.name:
+                return model
+        return None
+
     def _link_relationships(self, by_name: dict[str, OrmModel]) -> None:
         for (model, name), (maker, annotation) in self._relationships.items():
             words = re.findall(r"\w+", f"{maker.argument(0).text} {annotation}".lower())
@@ -161,6 +193,13 @@ class Orm(Library):
         if not any("primary_key" in maker.keywords for _, maker, _ in fields):
             self.models.add_field(model, "id", "id", made.location)
         for name, maker, location in fields:
+            if maker.name in (*_DJANGO_KEYS, "ManyToManyField"):
+                name_back = maker.argument(None, "related_name").text or f"{made.name.lower()}_set"
+                self._keys_back.setdefault(name_back, []).append((model, maker))
+            if maker.name == "ManyToManyField" and "through" not in maker.keywords:
+                link = maker.argument(None, "db_table").text or f"{path[-1]}_{name}"
+                for stored in self.models.tables((*path[:-1], link), location):
+                    connect(stored.star, model.node.column(name, location))
             if maker.name.endswith(("Field", "ForeignKey")) and maker.name not in (
                 "ManyToManyField",
                 "GenericForeignKey",
@@ -169,12 +208,36 @@ class Orm(Library):
                 field = self.models.add_field(model, name, column, location)
                 self._django_keys += [(field, maker)] * (maker.name in _DJANGO_KEYS)
 
+    def _inherited_table(self, made: Class) -> tuple[str, ...]:
+        """The one that a `declared_attr` names after the class, or under single-table inheritance the parent's."""
+        namer = (made.find("__tablename__") or UNKNOWN).ref
+        has_columns = any(_is_alchemy_column(name, value, hint, False) for name, value, _, hint in made.members())
+        if isinstance(namer, Function) and has_columns and made.bases and "__abstract__" not in made.attributes:
+            written = self.interpreter.calls.start(namer, args=[Val(ref=made)]).text
+            snake = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", made.name).lower()
+            if written:
+                return (written.replace(HOLE, snake),)
+            if not any(base in self._by_class for base in made.lineage()):
+                return (snake,)
+        parent = next((self._by_class[base] for base in made.lineage() if base in self._by_class), None)
+        return parent.tables[0].path if parent and parent.tables else ()
+
+    def _add_table_keys(self, model: OrmModel, settings: Sequence[Val]) -> None:
+        for key in (item.made_by for item in settings if item.made_by and item.made_by.name == "ForeignKeyConstraint"):
+            for own, theirs in zip(
+                key.argument(0, "columns").all_texts(), key.argument(1, "refcolumns").all_texts(), strict=False
+            ):
+                *table, column = theirs.split(".")
+                if table:
+                    self.models.add_key(model.node.column(own), tuple(table), column)
+
     def _define_core(self, call: Call) -> Val:
         name, schema = call.argument(0).text, call.argument(None, "schema").text
         model = self.models.add(name, tuple(filter(None, (schema, name))), call.location)
         for column in (value.made_by for value in call.args[2:] if value.made_by):
             if column.name == "Column" and column.argument(0).text:
                 self._add_column(model, column.argument(0).text, column, column.location)
+        self._add_table_keys(model, call.args[2:])
         for table in model.tables if not model.stored else ():  # It is reflected from the database.
             connect(table.star, model.node.star)
         return Val(ref=model)
@@ -223,6 +286,12 @@ class Orm(Library):
 def _field(model: OrmModel, name: str) -> Node | None:
     """Django's `customer_id` is the field `customer`."""
     return model.node.columns.get(name.lower()) or model.node.columns.get(name.lower().removesuffix("_id"))
+
+
+def _field_kind(made: Class) -> str:
+    """Of a class that extends one of Django's fields, that field's name."""
+    bases = (base for base in made.outside_bases() if "models." in base and base.endswith(("Field", "ForeignKey")))
+    return next(bases, "").rpartition(".")[2]
 
 
 def _attribute_of(holder: Val, name: str) -> Val:

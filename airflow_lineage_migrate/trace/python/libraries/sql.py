@@ -49,6 +49,13 @@ _TABLE_WRITERS = {
     "insert_rows": 0,
     "write_pandas": 2,
 }
+_COPIES = {
+    "copy_from": (1, "FROM STDIN"),
+    "copy_to": (1, "TO STDOUT"),
+    "copy_records_to_table": (0, "FROM STDIN"),
+    "copy_to_table": (0, "FROM STDIN"),
+    "copy_from_table": (0, "TO STDOUT"),
+}
 _TEMPORARY_VIEWS = ("createOrReplaceTempView", "createTempView", "registerTempTable", "create_or_replace_temp_view")
 _TABLE_KEYWORDS = ("name", "table_name", "table", "tableName", "destination_table")
 _PLAIN_NAME = re.compile(r'[\w$."`\[\]-]+')
@@ -69,6 +76,10 @@ class Sql(Library):
         if name in _TABLE_WRITERS:
             self.write_table(call, self._table_name(call, _TABLE_WRITERS[name]))
             return UNKNOWN
+        if name in _COPIES and (copied := call.argument(_COPIES[name][0], *_TABLE_KEYWORDS)).texts:
+            columns = ", ".join(call.argument(None, "columns").all_texts())
+            tail = text_of(f" {columns and f'({columns})'} {_COPIES[name][1]}")
+            return self.run(call, concatenated([text_of("COPY "), copied, tail]))
         if name in _TEMPORARY_VIEWS and (view := call.argument(0).text):
             table = self.database.catalog.add_table(Kind.TABLE, (view,), call.location, listed=False)
             table.hidden, call.within.module.temporary_tables[table.path] = True, table
@@ -110,10 +121,11 @@ class Sql(Library):
     def finish(self) -> None:
         """SQL that is kept in a variable but was never seen to run is most likely run all the same."""
         executed = sorted(self._executed)
-        literals = {node: (text, within) for text, node, within in self.interpreter.strings if looks_like_sql(text)}
-        for node, (text, within) in literals.items():
-            start = re.split(r"[{%$]", text[:_PREFIX_LENGTH])[0]
-            if not "".join(executed[(place := bisect_left(executed, start)) : place + 1]).startswith(start):
+        for (text, node), within in self.interpreter.strings.items():
+            start = re.split(rf"[{{%$]|{HOLE}", text[:_PREFIX_LENGTH])[0]
+            nearest = "".join(executed[(place := bisect_left(executed, start)) : place + 1])
+            is_longer_name = start == text and re.fullmatch(r"\w\w", nearest[len(start) - 1 : len(start) + 1])
+            if not nearest.startswith(start) or is_longer_name:
                 sql = re.sub(r"(?<!\{)\{\w*\}", HOLE, text)
                 self.database.runner.embedded(sql, within.frame, self._context(within.place(node), within))
 

@@ -151,3 +151,41 @@ def test_sqlalchemy_queries_over_several_models(code, needs_email):
     """
     repository = read({"models.py": ALCHEMY + person, "a.py": f"from models import *\ndef use(): return {code}"})
     assert ("use" in soft(repository, "people.email")) == needs_email
+
+
+def test_sqlalchemys_less_plain_mappings():
+    code = """
+        class Order(Base):
+            __tablename__ = "orders"
+            note = deferred(Column(Text))
+        class Rush(Order):
+            fee = Column(Integer)
+        class Named(Base):
+            __abstract__ = True
+            @declared_attr
+            def __tablename__(cls): return cls.__name__.lower() + "s"
+        class Line(Named):
+            ref = Column(Integer)
+            __table_args__ = (ForeignKeyConstraint(["ref"], ["orders.code"]),)
+        """
+    repository = read({"m.py": code})
+    assert soft(repository, "orders.note") == {"Order.note", "Rush.note"}
+    assert soft(repository, "orders.fee") == {"Rush.fee"}
+    assert soft(repository, "lines.ref") == {"Line.ref"}
+    assert soft(repository, "orders.code") == {"Line"}
+
+
+def test_djangos_own_field_classes_link_tables_and_reverse_managers():
+    code = """
+        from django.db import models
+        class Money(models.DecimalField): pass
+        class Buyer(models.Model): pass
+        class Order(models.Model):
+            total = Money()
+            buyer = models.ForeignKey(Buyer)
+            tags = models.ManyToManyField("Tag")
+        def spent(buyer: Buyer): return buyer.order_set.values("total")
+        """
+    repository = read({"shop/models.py": code})
+    assert soft(repository, "shop_order.total") == {"Order.total", "spent"}
+    assert soft(repository, "shop_order_tags") == {"Order"}

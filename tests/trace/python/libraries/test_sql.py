@@ -73,3 +73,27 @@ def test_standard_input_is_no_table(tail, dialect):
 def test_replace_into_is_a_write():
     repository = read(SCHEMA | {"a.py": "def f(): db.run('REPLACE INTO copy (n) SELECT note FROM orders')"})
     assert down(repository, "orders.note") == {"f", "copy.n"}
+
+
+@pytest.mark.parametrize(
+    ("code", "expected"),
+    [
+        ("QUERIES = {'notes': 'SELECT note FROM orders'}", {"a.py"}),
+        ("def f(key): return f'SELECT note FROM orders WHERE id = {key}'", {"f"}),
+        ("def f(): return text('SELECT note FROM orders')", {"f"}),
+        ("Q = 'SELECT note FROM orders'\ndb.execute('SELECT note FROM orders_old')", {"a.py"}),
+        ("HELP = {'pick': 'Select note from orders'}", set()),
+    ],
+)
+def test_sql_that_is_never_seen_to_run_still_counts(code, expected):
+    assert down(read(SCHEMA | {"a.py": code}), "orders.note") == expected
+
+
+def test_a_drivers_copy_methods():
+    code = """
+        def load(): cur.copy_from(open("in.csv"), "orders", columns=("id", "note"))
+        def dump(): cur.copy_to(open("out.csv", "w"), "orders", columns=["total"])
+        """
+    repository = read(SCHEMA | {"a.py": code}, "postgres")
+    assert (up(repository, "orders.note"), down(repository, "orders.note")) == ({"load", "in.csv"}, {"load"})
+    assert down(repository, "orders.total") == {"dump", "out.csv"}
