@@ -22,6 +22,7 @@ class Kind(StrEnum):
     DYNAMIC_TABLE = "dynamic table"
     STREAM = "stream"
     FOREIGN_KEY = "foreign key"
+    PARTITION_KEY = "partition key"
     PROCEDURE = "procedure"
     SQL_FUNCTION = "SQL function"
     TRIGGER = "trigger"
@@ -62,7 +63,7 @@ DATA = RELATIONS | {Kind.FILE, Kind.TOPIC, Kind.ENDPOINT, Kind.ASSET}
 SQL_CODE = frozenset(
     {Kind.PROCEDURE, Kind.SQL_FUNCTION, Kind.TRIGGER, Kind.RULE, Kind.POLICY, Kind.TASK, Kind.PIPE, Kind.ALERT}
 )
-HARD = VIEWS | SQL_CODE | {Kind.STREAM, Kind.FOREIGN_KEY, Kind.JOB}
+HARD = VIEWS | SQL_CODE | {Kind.STREAM, Kind.FOREIGN_KEY, Kind.PARTITION_KEY, Kind.JOB}
 
 
 class Link(Enum):

@@ -14,6 +14,7 @@ from airflow_lineage_migrate.sql.lineage.naming import dialect_named
 from airflow_lineage_migrate.textfile import read_text
 from airflow_lineage_migrate.trace.apps.models import Models
 from airflow_lineage_migrate.trace.apps.prisma import read_prisma
+from airflow_lineage_migrate.trace.database.order import is_rollback
 from airflow_lineage_migrate.trace.database.scripts import Database
 from airflow_lineage_migrate.trace.database.spellings import join_spellings
 from airflow_lineage_migrate.trace.database.text import guess_dialect
@@ -37,7 +38,6 @@ _HOLDS_SQL = re.compile(
     re.IGNORECASE,
 )
 _DIALECT_ALIASES = {"postgresql": "postgres", "pg": "postgres", "ansi": "", "mssql": "tsql", "sqlserver": "tsql"}
-_ROLLBACK_FILE = re.compile(r"(^|[._-])(down|rollback|undo)\.sql$|^U[\d._]+__", re.IGNORECASE)
 
 _TABLE_DDL = re.compile(r"\b(create|alter|drop)\s+table\b", re.IGNORECASE)
 _Texts = list[tuple[str, Location]]
@@ -75,7 +75,7 @@ def read_paths(paths: Sequence[Path], dialect: str | None, live: PostgresCatalog
 
 def _apply_migrations(scripts: _Texts, upgrades: _Texts, database: Database) -> None:
     """Alembic goes first, unless it alters a table before it makes one: then the SQL files are its baseline."""
-    scripts = [found for found in scripts if not _ROLLBACK_FILE.search(found[1].path.rpartition("/")[2])]
+    scripts = [found for found in scripts if not is_rollback(found[1].path)]
     verbs = (found[1].upper() for text, _ in upgrades if (found := _TABLE_DDL.search(text)))
     for text, location in (*upgrades, *scripts) if next(verbs, "") == "CREATE" else (*scripts, *upgrades):
         database.read(text, location)

@@ -15,7 +15,7 @@ from airflow_lineage_migrate.sql.lineage.values import STAR, Field, Relation, Va
 
 ColumnsOf = Callable[[exp.Table], Sequence[str] | None]
 
-_ROW_CLAUSES = ("group", "having", "qualify", "connect", "distinct", "limit", "cluster", "distribute", "sort")
+_ROW_CLAUSES = ("group", "having", "qualify", "connect", "distinct", "limit", "offset", "cluster", "distribute", "sort")
 _SEQUENCE_WORDS = ("nextval", "currval")
 
 

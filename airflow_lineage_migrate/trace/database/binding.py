@@ -118,6 +118,8 @@ class Binding:
         for table in self.tables(node):
             if not table.complete and name in self.context.variables and name not in table.columns:
                 yield self.context.variables[name]
+            elif self.context.by_name and name in table.columns:
+                yield table.columns[name]
             elif HOLE not in name:
                 yield table.find_column(name, self.context.moment)
 

@@ -124,6 +124,8 @@ class BodyReader:
         declared = words.until("=", "DEFAULT", "FOR")
         if borrowed := re.match(r"([\w.\"]+)\.([\w\"]+)\s*%\s*TYPE", declared.text, re.IGNORECASE):
             yield Step(f"SELECT {borrowed[2]} FROM {borrowed[1]}", line)
+        elif row_of := re.match(r"([\w.\"]+)\s*%\s*ROWTYPE", declared.text, re.IGNORECASE):
+            yield Step(f"SELECT * FROM {row_of[1]}", line)
         words.next()
         self._strings[name] = self._string_value(words.rest())
         yield from self._value(words, (name,))

@@ -28,7 +28,7 @@ class Context:
     local: dict[Name, Table] = field(default_factory=dict)  # Temporary tables, and dbt's relations.
     variables: dict[str, Node] = field(default_factory=dict)
     row: Table | None = None  # What NEW and OLD are rows of.
-    by_name: bool = False  # Its tables are whichever bear those names in the end, as for a Snowflake view.
+    by_name: bool = False  # Its tables and columns are those that bear the names in the end, as in Snowflake.
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from airflow_lineage_migrate.repo.markers import HOLE
 from airflow_lineage_migrate.trace.database.binding import tables_named
 from airflow_lineage_migrate.trace.database.catalog import NOW, Context, Routine, folded, qualified, same_name
 from airflow_lineage_migrate.trace.database.headers import Header
+from airflow_lineage_migrate.trace.database.order import may_drop, note_rival
 from airflow_lineage_migrate.trace.database.runner import QUERIES, WRITES, Runner
 from airflow_lineage_migrate.trace.database.words import Name, Words
 from airflow_lineage_migrate.trace.graph import Gap, Kind, Link, connect
@@ -47,6 +48,7 @@ class Routines:
                 if header.if_missing:
                     return old
                 old.gone = True
+                note_rival(old, old.body, context.location, self.catalog.graph)
                 if not context.location.line:  # A live database's version is the truth, but the file is where to look.
                     routine.location, routine.context = old.location, replace(routine.context, location=old.location)
                     routine.body_line = old.body_line
@@ -61,16 +63,20 @@ class Routines:
                 routine.body = body.text
             elif body := words.after("SET", "BODY"):
                 _read_policy_body(routine, body)
+            elif routine.kind is Kind.POLICY:  # The clause that it does not repeat stays, so both are kept.
+                routine.body = ";\n".join((routine.body, *_conditions(words)))
             elif added := words.after("ADD", "AFTER"):
                 routine.after += [item.name() for item in added.split()]
             elif removed := words.after("REMOVE", "AFTER"):
                 gone = [item.name()[-1:] for item in removed.split()]
                 routine.after = [name for name in routine.after if folded(name[-1:]) not in map(folded, gone)]
 
-    def drop(self, header: Header, words: Words) -> None:
+    def drop(self, header: Header, words: Words, context: Context) -> None:
         cascade = words.tokens[-1].key == "CASCADE"
         for item in words.split():
             for routine in self._meant(header, item):
+                if not may_drop(routine, context.location, self.catalog.graph):
+                    continue
                 for trigger in self.catalog.all_routines() if cascade else ():
                     trigger.gone = bool(trigger.runs) and routine in self.catalog.routines(trigger.runs)
                 routine.gone = True
@@ -98,6 +104,11 @@ class Routines:
             connect(trigger.frame, frame := function.frame.port(), Link.CALLS)
             function.transitions |= trigger.transitions
             self.runner.routine(function, frame, trigger.table)
+        if trigger.runs and not trigger.table:
+            text = " ".join((HOLE, *(function.body for function in functions)))
+            self.catalog.graph.gaps.append(
+                Gap(trigger.location, "The trigger's table is not known.", text, owner=trigger)
+            )
         if trigger.runs and trigger.table and not functions:
             reason = f"It runs {'.'.join(trigger.runs)}, which is not defined here."
             self.catalog.graph.gaps.append(Gap(trigger.location, reason, f"{trigger.table.name} *", owner=trigger))
@@ -120,8 +131,7 @@ class Routines:
         place = words.after("TO" if routine.kind is Kind.RULE else "ON")
         place.take("TABLE")
         routine.table = next(iter(tables_named(self.catalog, place.required_name(), context)), None)
-        conditions = [words.after(*keys).group().text for keys in (("WHEN",), ("USING",), ("WITH", "CHECK"))]
-        statements = [f"SELECT {condition}" for condition in conditions if condition]
+        statements = _conditions(words)
         call = words.after("EXECUTE", "FUNCTION") or words.after("EXECUTE", "PROCEDURE")
         routine.runs = call.name()
         if routine.kind is Kind.RULE:
@@ -142,6 +152,11 @@ class Routines:
             arguments = [item.string() for item in call.group().split() if item.peek() == "'"]
             columns = [routine.table.find_column(name[-1]) for name in watched if name]
             routine.watched = list(filter(None, columns + [routine.table.columns.get(a.lower()) for a in arguments]))
+
+
+def _conditions(words: Words) -> list[str]:
+    conditions = [words.after(*keys).group().text for keys in (("WHEN",), ("USING",), ("WITH", "CHECK"))]
+    return [f"SELECT {condition}" for condition in conditions if condition]
 
 
 def _read_callable(routine: Routine, words: Words) -> bool:

@@ -14,6 +14,7 @@ from airflow_lineage_migrate.trace.database.bodies import BodyReader
 from airflow_lineage_migrate.trace.database.catalog import NOW, Catalog, Context, Table, folded
 from airflow_lineage_migrate.trace.database.headers import Header, read_header
 from airflow_lineage_migrate.trace.database.linker import Effects, Linker
+from airflow_lineage_migrate.trace.database.order import may_drop
 from airflow_lineage_migrate.trace.database.routines import Routines
 from airflow_lineage_migrate.trace.database.runner import QUERIES, WITHOUT_LINEAGE, Runner
 from airflow_lineage_migrate.trace.database.tables import Tables
@@ -27,6 +28,7 @@ _SEED_ROWS = re.compile(
     r"(?:INSERT\s+INTO|COPY)\s++([^(']{1,300}?(?:\([^()]*+\))?)\s*+(?:VALUES\b(?!.*\bSELECT\b)|FROM\s+STDIN\b)",
     re.IGNORECASE | re.DOTALL,
 )
+_SET_FROM_QUERY = re.compile(r"SET\s[^=]{1,300}=\s*(\(\s*(?:SELECT|WITH)\b.*)", re.IGNORECASE | re.DOTALL)
 _DDL = ("CREATE", "ALTER", "DROP")
 
 
@@ -76,7 +78,7 @@ class Database:
         self.settle()
         self._tables.columns.link_keys()
         self._routines.link()
-        self._tables.policies.link()
+        self._tables.attachments.link()
         nodes = [self._link_job(job) for job in self._jobs]
         for node in nodes:
             self._judge_job(node)
@@ -102,7 +104,9 @@ class Database:
         first = _FIRST_WORD.match(sql)
         key = first[0].upper() if first else ""
         try:
-            if key in ("USE", "SET"):
+            if key == "SET" and (assigned := _SET_FROM_QUERY.match(sql)):
+                self._queue(assigned[1], context, Kind.JOB)
+            elif key in ("USE", "SET"):
                 return replace(context, prefixes=_search_path(Words.of(sql, context.dialect), context.prefixes))
             if key in _DDL:
                 words = Words.of(sql, context.dialect, context.location.line)
@@ -140,8 +144,10 @@ class Database:
             self._define_table(header, words, context)
         elif header.kind in SQL_CODE and header.verb == "CREATE":
             self._routines.create(header, words, context)
+        elif header.kind in SQL_CODE and header.verb == "ALTER":
+            self._routines.alter(header, words)
         elif header.kind in SQL_CODE:
-            (self._routines.alter if header.verb == "ALTER" else self._routines.drop)(header, words)
+            self._routines.drop(header, words, context)
         elif header.noun == "INDEX":
             self._tables.index(header, words, context)
         elif header.noun in ("SCHEMA", "DATABASE"):
@@ -152,7 +158,7 @@ class Database:
             raise SqlError("Objects of this kind are not read.")
 
     def _define_table(self, header: Header, words: Words, context: Context) -> None:
-        if header.verb == "ALTER":
+        if header.verb == "ALTER" and not (header.kind is Kind.VIEW and words.after("AS").peek() in QUERIES):
             self._tables.alter(words, context)
         elif header.verb == "DROP":
             self._tables.drop(words, context)
@@ -177,7 +183,7 @@ class Database:
             else:
                 self._tables.drop_table(table, context, cascade=True)
         for routine in self.catalog.all_routines():
-            routine.gone = not new and is_inside(routine.path)
+            routine.gone = not new and is_inside(routine.path) and may_drop(routine, context.location, self.graph)
 
     def _link_job(self, job: _Job) -> Node:
         name = PurePosixPath(job.context.location.path).name

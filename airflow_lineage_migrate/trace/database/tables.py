@@ -7,12 +7,13 @@ from dataclasses import replace
 
 from airflow_lineage_migrate.errors import SqlError
 from airflow_lineage_migrate.repo.markers import HOLE
+from airflow_lineage_migrate.trace.database.attachments import Attachments
 from airflow_lineage_migrate.trace.database.binding import Binding, tables_named
 from airflow_lineage_migrate.trace.database.catalog import NOW, Context, Definition, Table, folded, qualified
 from airflow_lineage_migrate.trace.database.columns import Columns
 from airflow_lineage_migrate.trace.database.headers import Header
 from airflow_lineage_migrate.trace.database.linker import Linker
-from airflow_lineage_migrate.trace.database.policies import Policies
+from airflow_lineage_migrate.trace.database.order import may_drop, note_rival
 from airflow_lineage_migrate.trace.database.text import parse_leniently
 from airflow_lineage_migrate.trace.database.words import Name, Words
 from airflow_lineage_migrate.trace.graph import VIEWS, Kind, Node, connect
@@ -29,7 +30,7 @@ class Tables:
     def __init__(self, linker: Linker) -> None:
         self.linker, self.catalog = linker, linker.catalog
         self.columns = Columns(linker)
-        self.policies = Policies(linker.catalog)
+        self.attachments = Attachments(linker.catalog)
         self._views: dict[Table, Definition] = {}  # Kept for CASCADE.
 
     def create(self, header: Header, words: Words, context: Context) -> Table | None:
@@ -50,6 +51,8 @@ class Tables:
             old.complete = False
             return None
         if old and old.declared and (query or not is_table):
+            if rival := old.definition or self._views.get(old):
+                note_rival(old, rival.sql, context.location, self.catalog.graph)
             self._remove(old, context, passes_data=False)
             if not context.location.line:  # A live database's version is the truth, but the file is where to look.
                 context, full = replace(context, location=old.location), tuple(old.name.split("."))
@@ -75,7 +78,7 @@ class Tables:
                 is_new_action = action.peek() in ("ADD", "DROP", "RENAME", "ALTER", "SET", "SWAP", "CHANGE", "MODIFY")
                 verb = action.next() if is_new_action or not verb else verb  # DROP COLUMN a, b
                 self._act(table, verb, action.rest(), context)
-                self.policies.change(table, verb, action, context)
+                self.attachments.change(table, verb, action, context)
 
     def drop(self, words: Words, context: Context) -> None:
         cascade = words.tokens[-1].key == "CASCADE"
@@ -87,7 +90,7 @@ class Tables:
                 self.drop_table(found[0], context, cascade)
 
     def drop_table(self, table: Table, context: Context, cascade: bool) -> None:
-        pending = [table]
+        pending = [table] if may_drop(table, context.location, self.catalog.graph) else []
         while pending:
             dropped = pending.pop()
             if dropped.died == NOW:
@@ -151,8 +154,8 @@ class Tables:
         elif words.take("LIKE"):
             self.columns.copy(table, words.required_name(), context, linked=False)
         self.columns.add_all(table, items.rest(), context)
-        for part in (*items.split(), words) if "policy" in words.source.lower() else ():
-            self.policies.change(table, "ADD", part, context)
+        for part in (*(items.split() if "policy" in words.source.lower() else ()), words):
+            self.attachments.change(table, "ADD", part, context)
 
     def _first_met(self, name: Name, words: Words, context: Context) -> list[Table]:
         """A table made elsewhere. pg_dump also says ALTER TABLE … OWNER of sequences, which are no tables."""

@@ -56,6 +56,9 @@ class Calls:
 
     def dispatch(self, call: Call) -> Val:
         ref = call.callee.ref
+        if call.callee.others:
+            callees = (replace(call.callee, others=()), *(Val(ref=other) for other in call.callee.others))
+            return either([self.dispatch(replace(call, callee=callee)) for callee in callees])
         if isinstance(ref, Instance) and (method := ref.of.find("__call__")) and isinstance(method.ref, Function):
             ref = Method(method.ref, call.callee)
         if isinstance(ref, Function):

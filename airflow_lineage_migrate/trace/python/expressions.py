@@ -10,6 +10,7 @@ from airflow_lineage_migrate.repo.markers import HOLE
 from airflow_lineage_migrate.trace.python import strings
 from airflow_lineage_migrate.trace.python.modules import Package
 from airflow_lineage_migrate.trace.python.values import (
+    MAX_ALTERNATIVES,
     UNKNOWN,
     Activation,
     Call,
@@ -115,6 +116,16 @@ class Expressions:
         return call
 
     def attribute(self, holder: Val, node: ast.Attribute, within: Activation) -> Val:
+        """Of all that the holder may be. Where only its class is known, that may be any subclass."""
+        others = [Val(ref=other) for other in holder.others]
+        if isinstance(ref := holder.ref, Instance) and ref is ref.of.typical:
+            overriding = [made for made in ref.of.subclasses if node.attr in made.attributes]
+            others += map(self.interpreter.calls.typical_instance, overriding[:MAX_ALTERNATIVES])
+        if not others:
+            return self._attribute(holder, node, within)
+        return either([self._attribute(one, node, within) for one in (replace(holder, others=()), *others)])
+
+    def _attribute(self, holder: Val, node: ast.Attribute, within: Activation) -> Val:
         for library in self.interpreter.libraries if holder.ref else ():
             if found := library.attribute(holder, node, within):
                 return found
@@ -194,7 +205,7 @@ class Expressions:
     def _subscript(self, node: ast.Subscript, within: Activation) -> Val:
         holder, key = self.value(node.value, within), self.value(node.slice, within)
         if holder.path[-1:] == ("Annotated",) and key.items:
-            return key.items[0]
+            return key.items[0].fed_by(key.origins)
         if isinstance(key.ref, Class) and holder.path:  # list[Order]
             return collection([key])
         if holder.items is not None:

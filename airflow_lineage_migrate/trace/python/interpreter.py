@@ -256,6 +256,8 @@ class Interpreter:
         made = Class(tree.name, within.place(tree), bases, keywords)
         self.block(tree.body, replace(within, scope=Scope(made.attributes, within.scope), defining=made))
         within.scope.names[tree.name] = Val(ref=made)
+        for base in made.lineage()[1:]:
+            base.subclasses.append(made)
         decorators = [self.expressions.call(item, within) for item in tree.decorator_list]
         for library in self.libraries:
             library.define(made, decorators)

@@ -22,6 +22,7 @@ class Val:
     items: tuple[Val, ...] | None = None  # Of a list, tuple or set; of a dict, its values.
     keys: tuple[str, ...] | None = None  # Of a dict.
     ref: object = None  # A Function, Class, Instance or Package, or a library's handle.
+    others: tuple[object, ...] = ()  # The other functions, classes and instances that it may be.
     path: tuple[str, ...] = ()  # How something from outside was reached, as in spark.read.format.
     options: tuple[tuple[str, Val], ...] = ()  # Gathered along a chain of builder calls.
     origins: frozenset[Node] = frozenset()  # The ports that its data came through.
@@ -86,7 +87,31 @@ def either(values: Sequence[Val]) -> Val:
         texts = (*texts[: MAX_ALTERNATIVES - 1], HOLE)
     fullest = max(known, key=lambda value: (value.ref is not None, value.size))
     sinks = frozenset().union(*(value.sinks for value in known))
-    return replace(fullest, texts=texts, origins=origins_of(known), sinks=sinks)
+    if fullest.items and len(containers := [value for value in known if value.items]) > 1:
+        merged = _either_container(fullest, containers)
+        fullest = replace(fullest, items=merged.items, keys=merged.keys, size=merged.size)
+    others = _other_refs(fullest.ref, known) if fullest.ref else ()
+    return replace(fullest, texts=texts, others=others, origins=origins_of(known), sinks=sinks)
+
+
+def _either_container(fullest: Val, values: Sequence[Val]) -> Val:
+    """Item by item. An item that only some of them have is taken to be there."""
+    alike = [value for value in values if (value.keys is None) == (fullest.keys is None)]
+    places: dict[str, list[Val]] = {}
+    for value in alike:
+        for place, item in enumerate(value.each()):
+            places.setdefault(value.keys[place] if value.keys else str(place), []).append(item)
+    return collection([either(items) for items in places.values()], None if fullest.keys is None else list(places))
+
+
+def _other_refs(first: object, values: Sequence[Val]) -> tuple[object, ...]:
+    """One instance stands for all of its class."""
+    refs = (first, *(ref for value in values for ref in (value.ref, *value.others)))
+    found: dict[object, object] = {}
+    for ref in (ref for ref in refs if isinstance(ref, Function | Method | Class | Instance)):
+        key = (ref.of,) if isinstance(ref, Instance) else (ref.function,) if isinstance(ref, Method) else ref
+        found.setdefault(key, ref)
+    return tuple(ref for ref in found.values() if ref is not first)[:MAX_ALTERNATIVES]
 
 
 def concatenated(parts: Sequence[Val]) -> Val:
@@ -147,6 +172,7 @@ class Class:
     keywords: dict[str, Val]
     attributes: dict[str, Val] = field(default_factory=dict)
     declared: dict[str, tuple[int, str]] = field(default_factory=dict)  # Each attribute's line and annotation.
+    subclasses: list[Class] = field(default_factory=list)  # At any depth.
     typical: Instance | None = None  # Stands for an instance of which nothing else is known.
 
     def lineage(self) -> list[Class]:

@@ -163,6 +163,14 @@ def test_a_snowflake_policy_depends_on_its_mapping_table():
         ("SELECT cron.schedule('0 0 * * *', $$DELETE FROM t WHERE note = ''$$)", {"a.sql"}),
         ("CREATE VIEW v AS SELECT 1 AS one FROM t WHERE EXISTS (SELECT 1 FROM elsewhere WHERE k = note)", {"v"}),
         ("CREATE VIEW v AS SELECT 1 AS one FROM t, LATERAL (SELECT 1 FROM elsewhere WHERE k = note) x", {"v"}),
+        ("CREATE POLICY p ON t USING (true); ALTER POLICY p ON t USING (note = current_user)", {"p"}),
+        ("CREATE VIEW v AS SELECT other FROM t; ALTER VIEW v AS SELECT note FROM t", {"v.note"}),
+        ("SET latest = (SELECT max(note) FROM t)", {"a.sql"}),
+        (
+            """CREATE FUNCTION f() RETURNS trigger AS $$ BEGIN NEW.note := 1; END $$;
+            DO $$ BEGIN EXECUTE format('CREATE TRIGGER g BEFORE UPDATE ON %I EXECUTE FUNCTION f()', x); END $$""",
+            {"g"},
+        ),
         ("CREATE PUBLICATION feed FOR TABLE t (note)", {"a.sql"}),
     ],
 )
@@ -170,3 +178,8 @@ def test_a_column_that_is_named_out_of_plain_sight(sql, expected):
     repository = read({"a.sql": f"CREATE TABLE t (note text, other int); {sql}"}, "postgres")
     assert {item.label for item in repository.trace("t.note").downstream} == expected
     assert repository.trace("t.other").risk == "Low"
+
+
+def test_a_variable_of_a_tables_row_type():
+    sql = "CREATE TABLE t (note text); CREATE FUNCTION f() AS $$ DECLARE r t%ROWTYPE; BEGIN r.note := 1; END $$"
+    assert hard(read({"a.sql": sql}, "postgres"), "t.note") == {"f"}

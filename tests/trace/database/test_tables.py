@@ -201,3 +201,9 @@ def test_a_view_after_another_table_took_the_name(dialect, read_table):
         ALTER TABLE a RENAME TO old; ALTER TABLE b RENAME TO a;
         """
     assert up(read({"a.sql": script}, dialect), "v.x") == {f"{read_table}.x"}
+
+
+def test_a_snowflake_view_reads_whichever_column_has_taken_the_name():
+    sql = """CREATE VIEW v AS SELECT note FROM orders; ALTER TABLE orders ADD COLUMN wider text;
+        ALTER TABLE orders DROP COLUMN note; ALTER TABLE orders RENAME COLUMN wider TO note;"""
+    assert hard(read({"a.sql": ORDERS + sql}, "snowflake"), "orders.note") == {"v.note"}

@@ -15,6 +15,7 @@ from airflow_lineage_migrate.trace.python.libraries.files import Files
 from airflow_lineage_migrate.trace.python.libraries.shell import Shell
 from airflow_lineage_migrate.trace.python.libraries.sql import Sql
 from airflow_lineage_migrate.trace.python.libraries.transfers import queries_of, transfer
+from airflow_lineage_migrate.trace.python.libraries.unknown import Unknown
 from airflow_lineage_migrate.trace.python.library import Library
 from airflow_lineage_migrate.trace.python.values import (
     UNKNOWN,
@@ -106,6 +107,9 @@ class Airflow(Library):
         if "task_id" in call.keywords and re.search(r"(Operator|Sensor)(\.partial)?$", ".".join(call.callee.path)):
             task = self._task(call, call.keywords)
             return self._operator(task, self._inside(task, call, call.keywords))
+        if name == "expand" and isinstance(ref, _Tasks) and len(ref.frames) == 1:
+            settings = call.keywords | {"task_id": text_of(ref.frames[0].whole.name.rpartition(".")[2])}
+            return self._operator(ref.frames[0], self._inside(ref.frames[0], call, settings))
         if name == "xcom_pull":
             ids = call.argument(0, "task_ids").all_texts()
             return call.read(self._result(call.within, task_id, call.location) for task_id in ids)
@@ -194,6 +198,8 @@ class Airflow(Library):
         if call.name.endswith("CheckOperator") and given("column_mapping").keys:
             columns = ", ".join(given("column_mapping").entries)
             self.sql.run(call, concatenated([text_of(f"SELECT {columns} FROM "), given("table")]))
+        elif not rows:
+            Unknown(self.interpreter).note_tables(call)
         for name, follows in (("trigger_dag_id", True), ("external_dag_id", False)):
             self._triggers += ((task, dag_id, follows) for dag_id in given(name).texts)
         return Val(ref=_Tasks([task]), origins=frozenset([result]))

@@ -212,13 +212,12 @@ class Orm(Library):
         """The one that a `declared_attr` names after the class, or under single-table inheritance the parent's."""
         namer = (made.find("__tablename__") or UNKNOWN).ref
         has_columns = any(_is_alchemy_column(name, value, hint, False) for name, value, _, hint in made.members())
-        if isinstance(namer, Function) and has_columns and made.bases and "__abstract__" not in made.attributes:
+        is_abstract = "__abstract__" in made.attributes or all(
+            base.path[-1:] == ("DeclarativeBase",) for base in made.bases
+        )
+        if isinstance(namer, Function) and has_columns and not is_abstract:
             written = self.interpreter.calls.start(namer, args=[Val(ref=made)]).text
-            snake = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", made.name).lower()
-            if written:
-                return (written.replace(HOLE, snake),)
-            if not any(base in self._by_class for base in made.lineage()):
-                return (snake,)
+            return ((written or HOLE).replace(HOLE, _snake_case(made.name)),)
         parent = next((self._by_class[base] for base in made.lineage() if base in self._by_class), None)
         return parent.tables[0].path if parent and parent.tables else ()
 
@@ -294,6 +293,10 @@ def _field_kind(made: Class) -> str:
     return next(bases, "").rpartition(".")[2]
 
 
+def _snake_case(name: str) -> str:
+    return re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", name).lower()
+
+
 def _attribute_of(holder: Val, name: str) -> Val:
     return (holder.ref.find(name) if isinstance(holder.ref, Class) else None) or UNKNOWN
 
@@ -304,7 +307,7 @@ def _alchemy_table(made: Class, makers: list[Call]) -> tuple[str, ...]:
         name = made.name.lower()
     is_flask = any(base.endswith(".Model") for base in made.outside_bases()) and "__abstract__" not in made.attributes
     if not name and is_flask and any(maker.name in ("Column", "mapped_column") for maker in makers):
-        name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", made.name).lower()
+        name = _snake_case(made.name)
     settings = made.find("__table_args__") or UNKNOWN
     schemas = [item.entries["schema"].text for item in (settings, *settings.each()) if "schema" in item.entries]
     return (*filter(None, schemas[:1]), name) if name else ()

@@ -9,10 +9,11 @@ from dataclasses import replace
 from airflow_lineage_migrate.trace.database.text import looks_like_sql
 from airflow_lineage_migrate.trace.python.libraries.files import Files
 from airflow_lineage_migrate.trace.python.libraries.sql import Sql
-from airflow_lineage_migrate.trace.python.strings import templated
+from airflow_lineage_migrate.trace.python.strings import mapped, templated
 from airflow_lineage_migrate.trace.python.values import Call, Val, collection, concatenated, text_of
 
 _TRANSFER = re.compile(r"(\w+)To([A-Z]\w*)Operator")
+_INCLUDE = re.compile(r"\A\s*\{%-?\s*include\s+['\"](.+?)['\"]\s*-?%\}\s*\Z")
 _QUERY_KEYWORDS = ("query", "select_query", "sql_query", "hql", "configuration", "preoperator")
 _TABLE_KEYWORDS = ("table", "table_name", "destination_project_dataset_table", "source_project_dataset_table")
 _DATABASES = ("Snowflake", "Redshift", "Sql", "MySql", "BigQuery")
@@ -26,7 +27,8 @@ def queries_of(call: Call) -> list[Val]:
     """`sql` is always SQL. Other arguments are only where they look like it."""
     sure = call.keywords["sql"].each() if "sql" in call.keywords else ()
     others = _queries_in(call.argument(None, name) for name in _QUERY_KEYWORDS)
-    return [templated(query, call.argument(None, "params").entries) for query in (*sure, *others)]
+    queries = (mapped(query, lambda text: _INCLUDE.sub(r"\1", text)) for query in (*sure, *others))
+    return [templated(query, call.argument(None, "params").entries) for query in queries]
 
 
 def transfer(call: Call, rows: list[Val], sql: Sql, files: Files) -> None:
@@ -48,7 +50,7 @@ def transfer(call: Call, rows: list[Val], sql: Sql, files: Files) -> None:
 
 def _queries_in(values: Iterable[Val]) -> Iterator[Val]:
     for value in values:
-        if any(looks_like_sql(text) or text.endswith(".sql") for text in value.texts):
+        if any(looks_like_sql(text) or text.endswith(".sql") or _INCLUDE.match(text) for text in value.texts):
             yield value
         yield from _queries_in(value.items or ())
 

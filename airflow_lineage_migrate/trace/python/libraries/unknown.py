@@ -15,6 +15,10 @@ _NAME = re.compile(r'[\w$."`:-]+')
 
 class Unknown(Library):
     def call(self, call: Call) -> Val | None:
+        self.note_tables(call)
+        return None
+
+    def note_tables(self, call: Call) -> None:
         """`client.table("orders")` and `sync(source_table="orders")` may need any column."""
         given = [value for key, value in call.keywords.items() if _ABOUT_TABLES.search(key)]
         if _ABOUT_TABLES.search(call.name) or call.callee.path[:1] == ("dlt",):
@@ -24,4 +28,3 @@ class Unknown(Library):
             reason = f"It hands {name} to {call.name or 'code'}, which is not read."
             text = " ".join((name, *(["*"] if kept is None else sorted(kept))))
             self.graph.gaps.append(Gap(call.location, reason, text, owner=call.within.frame.whole, quiet=True))
-        return None

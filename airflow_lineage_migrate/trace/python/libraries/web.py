@@ -69,6 +69,7 @@ class Web(Library):
                 route = self._add(method, path.text, decorator.receiver.made_by, decorator.location)
                 self._handle(route, function)
                 self._returns(route, self.serializers.outputs(decorator.argument(None, "response_model")))
+                self._link_dependencies(route, function, decorator)
         return None
 
     def call(self, call: Call) -> Val | None:
@@ -121,6 +122,15 @@ class Web(Library):
             self._returns(route, in_order(self.interpreter.calls.start(function, route.frame, data).origins))
 
         self.interpreter.later(run, function.node)
+
+    def _link_dependencies(self, route: _Route, function: Function, decorator: Call) -> None:
+        """FastAPI's `Depends`, in the decorator or in an annotation."""
+        for item in decorator.argument(None, "dependencies").each():
+            if item.made_by and isinstance(needed := item.made_by.argument(0).ref, Function):
+                self._handle(route, needed)
+        for parameter in (*function.tree.args.args, *function.tree.args.kwonlyargs):
+            annotation = self.interpreter.expressions.value(parameter.annotation, decorator.within)
+            self._returns(route, in_order(annotation.origins))
 
     def _returns(self, route: _Route, sources: Iterable[Node]) -> None:
         for source in sources:

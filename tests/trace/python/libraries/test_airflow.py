@@ -85,3 +85,15 @@ def test_what_follows_a_task_group_or_one_of_several_assets():
         DAG("second", schedule=Asset("y") | Asset("z") & Asset("x"))
         """
     assert down(read({"dag.py": code}), "t.a") == {"first", "first.check", "first.after", "x", "second"}
+
+
+def test_mapped_included_and_unknown_work():
+    code = """
+        with DAG("d"):
+            SQLExecuteQueryOperator.partial(task_id="mapped").expand(sql=["SELECT note FROM orders"])
+            BigQueryInsertJobOperator(task_id="included", configuration={"query": {"query": "{% include 'q.sql' %}"}})
+            SQLExecuteQueryOperator.partial(task_id="apart").expand(sql=["SELECT id FROM orders"])
+            VendorOperator(task_id="unknown", table="orders")
+        """
+    repository = read({"d.py": code, "q.sql": "SELECT note FROM orders"})
+    assert down(repository, "orders.note") == {"q.sql", "d", "d.mapped", "d.included", "d.unknown"}

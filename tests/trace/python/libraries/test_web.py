@@ -67,3 +67,17 @@ def test_an_injected_object_is_known_by_its_annotation(annotation):
         """
     repository = read({"db.py": "class Store:\n    def get(self): return c.execute('SELECT a FROM t')", "api.py": api})
     assert soft(repository, "t.a") == {"Store.get", "index", "GET /api/orders", "pull"}
+
+
+def test_a_route_needs_its_dependencies():
+    code = """
+        def guard(): db.execute("SELECT role FROM users")
+        def user(): return db.execute("SELECT name FROM users")
+        @app.get("/a", dependencies=[Depends(guard)])
+        def a(): return 1
+        @app.get("/b")
+        def b(who: Annotated[str, Depends(user)]): return who
+        """
+    repository = read({"a.py": code})
+    assert {name for name in down(repository, "users.role") if "/" in name} == {"GET /a"}
+    assert {name for name in down(repository, "users.name") if "/" in name} == {"GET /b"}

@@ -24,3 +24,17 @@ def test_a_policy_needs_the_columns_that_it_is_given(policy, attach, detach):
     repository = read({"a.sql": policy + attach})
     assert (hard(repository, "t.region"), hard(repository, "t.a")) == ({"p"}, set())
     assert hard(read({"a.sql": f"{policy}{attach}; {detach}"}), "t.region") == set()
+
+
+@pytest.mark.parametrize(
+    ("sql", "expected"),
+    [
+        ("CREATE TABLE t (a int, region text) PARTITION BY LIST (region)", {"of t"}),
+        ("CREATE TABLE t (a int, region text) CLUSTER BY (upper(region))", {"of t"}),
+        (TABLE + "ALTER TABLE t CLUSTER BY (region)", {"of t"}),
+        (TABLE + "ALTER TABLE t CLUSTER BY (region); ALTER TABLE t DROP CLUSTERING KEY", set()),
+    ],
+)
+def test_partition_and_clustering_keys(sql, expected):
+    repository = read({"a.sql": sql})
+    assert (hard(repository, "t.region"), hard(repository, "t.a")) == (expected, set())
