@@ -29,6 +29,9 @@ _SEED_ROWS = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _SET_FROM_QUERY = re.compile(r"SET\s[^=]{1,300}=\s*(\(\s*(?:SELECT|WITH)\b.*)", re.IGNORECASE | re.DOTALL)
+_PARAMETER = re.compile(r"[(,]\s*(?:\$\d|\?|[:@][A-Za-z_]|%s|%\(|sqlc\.)")
+_STRING = re.compile(r"'[^']*(?:'|\Z)|\bSTDIN\b.*", re.IGNORECASE | re.DOTALL)
+_SEARCHED_FOR_PARAMETERS = 4000
 _DDL = ("CREATE", "ALTER", "DROP")
 
 
@@ -132,7 +135,8 @@ class Database:
             self._queue(sql, context, Kind.JOB)
 
     def _queue(self, sql: str, context: Context, kind: Kind) -> None:
-        if seed := _SEED_ROWS.match(sql):  # Of a dump's thousands of rows, one for each table tells all.
+        if (seed := _SEED_ROWS.match(sql)) and not _takes_parameters(sql):
+            # Of a dump's thousands of rows, one for each table tells all.
             if (context.location.path, seed[1]) in self._seeded:
                 return
             self._seeded.add((context.location.path, seed[1]))
@@ -193,7 +197,8 @@ class Database:
         self._frames[name].append((frame, effects))
         if effects.writes:
             node.kind = Kind.JOB  # WITH … INSERT
-        if _SEED_ROWS.match(job.sql):  # Rows typed in once are a source, but nothing that a change could break.
+        if _SEED_ROWS.match(job.sql) and not _takes_parameters(job.sql):
+            # Rows typed in once are a source, but nothing that a change could break.
             for edge in [edge for port in node.ports for edge in port.incoming if edge.link is Link.NAMES]:
                 edge.start.outgoing.remove(edge)
         return node
@@ -205,6 +210,12 @@ class Database:
             node.gone = all(table.hidden and not _is_read(table, node) for table in written)
         else:
             node.gone = node.kind is Kind.JOB and node.location in self.catalog.stale_places
+
+
+def _takes_parameters(sql: str) -> bool:
+    """Such a statement is kept for code to run again and again."""
+    start = sql[:_SEARCHED_FOR_PARAMETERS]
+    return HOLE in start.partition("(")[2] or _PARAMETER.search(_STRING.sub("", start)) is not None
 
 
 def _first_row(rows: str, dialect: str | None) -> str:

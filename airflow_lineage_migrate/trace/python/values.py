@@ -87,21 +87,28 @@ def either(values: Sequence[Val]) -> Val:
         texts = (*texts[: MAX_ALTERNATIVES - 1], HOLE)
     fullest = max(known, key=lambda value: (value.ref is not None, value.size))
     sinks = frozenset().union(*(value.sinks for value in known))
-    if fullest.items and len(containers := [value for value in known if value.items]) > 1:
-        merged = _either_container(fullest, containers)
+    if fullest.items and (rivals := [value for value in known if value.items and value.items is not fullest.items]):
+        merged = _either_container(fullest, rivals)
         fullest = replace(fullest, items=merged.items, keys=merged.keys, size=merged.size)
     others = _other_refs(fullest.ref, known) if fullest.ref else ()
     return replace(fullest, texts=texts, others=others, origins=origins_of(known), sinks=sinks)
 
 
-def _either_container(fullest: Val, values: Sequence[Val]) -> Val:
+def _either_container(fullest: Val, rivals: Sequence[Val]) -> Val:
     """Item by item. An item that only some of them have is taken to be there."""
-    alike = [value for value in values if (value.keys is None) == (fullest.keys is None)]
-    places: dict[str, list[Val]] = {}
-    for value in alike:
-        for place, item in enumerate(value.each()):
-            places.setdefault(value.keys[place] if value.keys else str(place), []).append(item)
-    return collection([either(items) for items in places.values()], None if fullest.keys is None else list(places))
+    items, keys = list(fullest.each()), None if fullest.keys is None else list(fullest.keys)
+    for rival in (value for value in rivals if (value.keys is None) == (keys is None)):
+        for own_place, item in enumerate(rival.each()):
+            place = own_place
+            if keys is not None and rival.keys:
+                if rival.keys[own_place] not in keys:
+                    keys.append(rival.keys[own_place])
+                place = keys.index(rival.keys[own_place])
+            if place == len(items):
+                items.append(item)
+            elif item is not items[place]:
+                items[place] = either([items[place], item])
+    return collection(items, keys)
 
 
 def _other_refs(first: object, values: Sequence[Val]) -> tuple[object, ...]:

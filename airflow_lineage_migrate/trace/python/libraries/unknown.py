@@ -9,13 +9,14 @@ from airflow_lineage_migrate.trace.python.library import Library
 from airflow_lineage_migrate.trace.python.narrowing import columns_kept
 from airflow_lineage_migrate.trace.python.values import Call, Val
 
-_ABOUT_TABLES = re.compile(r"(?<![a-z])table|Table")
+_ABOUT_TABLES = re.compile(r"(?<![a-z])table(?!fmt)|Table")
 _NAME = re.compile(r'[\w$."`:-]+')
 
 
 class Unknown(Library):
     def call(self, call: Call) -> Val | None:
-        self.note_tables(call)
+        if call.keywords or "able" in call.name or "dlt" in call.callee.path:
+            self.note_tables(call)
         return None
 
     def note_tables(self, call: Call) -> None:
