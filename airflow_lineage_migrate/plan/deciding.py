@@ -11,10 +11,10 @@ from airflow_lineage_migrate.plan.catalog import VIEW_KINDS
 from airflow_lineage_migrate.plan.edges import unexplained_edges
 from airflow_lineage_migrate.plan.found import Found
 from airflow_lineage_migrate.plan.history.records import Ran
-from airflow_lineage_migrate.plan.history.slicing import Slice, named_in
+from airflow_lineage_migrate.plan.history.slicing import Slice, understand
 from airflow_lineage_migrate.plan.resolver import Resolver, excluded
 from airflow_lineage_migrate.sql.ddl import Definition, read_definition
-from airflow_lineage_migrate.sql.statement import Statement, analyse
+from airflow_lineage_migrate.sql.statement import Outline, outline
 from airflow_lineage_migrate.sql.tokens import string_value
 
 MAX_STATEMENTS = 10_000
@@ -50,7 +50,7 @@ def may_hold_names(expression: str | None) -> bool:
     return bool(expression and ("(" in expression or "NEXTVAL" in expression.upper()))
 
 
-def _statements_of(definition: Definition, kind: str) -> Iterator[Statement]:
+def _statements_of(definition: Definition, kind: str) -> Iterator[Outline]:
     if kind == "table":
         texts = [
             text for c in definition.columns for text in (c.default, c.expression) if text and may_hold_names(text)
@@ -59,7 +59,7 @@ def _statements_of(definition: Definition, kind: str) -> Iterator[Statement]:
         texts = [body_of(definition, kind)]
     for text in texts:
         try:
-            statement = analyse(text)
+            statement = outline(text)
         except SqlError as error:
             raise Blocked("the definition is not understood", f"In its definition: {error}") from error
         if any(reference.role == "stage" for reference in statement.references):
@@ -87,7 +87,7 @@ def is_base(found: Found, history: Slice, resolver: Resolver) -> bool:
 
 def _reads_indirectly(ran: Ran, resolver: Resolver) -> bool:
     """A user's function may read any table, and RESULT_SCAN any query."""
-    names = named_in(ran)
+    names = understand(ran).names
     called = resolver.routines(names, (ran.record.database, ran.record.schema))
     return any(name.parts == ("RESULT_SCAN",) for name in names) or any(
         reference.role == "function" and not resolver.is_external(name) for reference, name in called
@@ -112,7 +112,7 @@ def _refuse_excluded_work(chosen: Slice, resolver: Resolver) -> None:
     for life in (life for lives in chosen.replaced.values() for life in lives if resolver.config.exclude):
         if life.creation and life.creation.head.form in ("query", "clone"):
             schema = life.names[0][:2] if life.is_view else None
-            reads = (reference.parts for reference in named_in(life.creation) if reference.role == "read")
+            reads = (reference.parts for reference in understand(life.creation).names if reference.role == "read")
             names += [chosen.timeline.resolve(parts, life.creation, schema)[0] for parts in reads]
     if hidden := next(filter(resolver.is_excluded, names), None):
         raise excluded(hidden)
@@ -143,7 +143,7 @@ def choose_replay(found: Found, chosen: Slice, resolver: Resolver) -> None:
     creations = [(r.creation, r) for r in chosen.work if r.creation and r.creation.head.form != "columns"]
     for ran, work in [*((ran, None) for ran in chosen.writes), *creations]:
         schema = work.names[0][:2] if work and work.is_view else (ran.record.database, ran.record.schema)
-        for reference, name in resolver.routines(named_in(ran), schema):
+        for reference, name in resolver.routines(understand(ran).names, schema):
             (uses if reference.role == "sequence" else inputs).add(name)
     uses |= set(_used_by_defaults(chosen, resolver))
     _refuse_excluded_work(chosen, resolver)

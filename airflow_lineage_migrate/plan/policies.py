@@ -10,7 +10,7 @@ from airflow_lineage_migrate.plan.blockers import Blocked, Withheld
 from airflow_lineage_migrate.plan.found import Found
 from airflow_lineage_migrate.plan.table import PolicyAttachment
 from airflow_lineage_migrate.sql.ddl import Policy
-from airflow_lineage_migrate.sql.statement import Statement
+from airflow_lineage_migrate.sql.statement import Outline
 from airflow_lineage_migrate.sql.tokens import words_in
 
 
@@ -37,7 +37,7 @@ def check_policies(found: Found) -> None:
         found.warnings.append(f"These columns stay at home: {listing(sorted(found.omitted), 20)}.")
 
 
-def refuse_omitted_columns(statement: Statement, upstream: Found, omitted: Collection[str]) -> None:
+def refuse_omitted_columns(statement: Outline, upstream: Found, omitted: Collection[str]) -> None:
     """What was built from an omitted column holds its values, so it stays home too."""
     if omitted and (statement.takes_all_columns or not words_in(statement.text).isdisjoint(omitted)):
         columns = listing(spell(*upstream.name, column) for column in sorted(omitted))

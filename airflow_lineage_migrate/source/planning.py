@@ -91,6 +91,7 @@ def make_draft(session: Session, config: Config, progress: Say, check_approved: 
     return Draft(plan, previous, discovery.found, shown, renames, archive)
 
 
+@few_collections()
 def _publish_once(session: Session, config: Config, progress: Say) -> Draft:
     draft = make_draft(session, config, progress)
     with _refusals_as_usage_errors():

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import accumulate
 from typing import Literal
@@ -25,6 +25,7 @@ _FRAMES_PER_LEVEL = 30  # of sqlglot's parser
 Role = Literal["write", "read", "function", "sequence", "stage"]
 _QUERIES = (exp.Select, exp.Update, exp.Delete, exp.Merge)
 _WRITERS = (exp.Insert, exp.Update, exp.Delete, exp.Merge, exp.Create, exp.Alter)
+_MAY_READ_THE_PAST = (exp.HistoricalData, exp.Changes, exp.Anonymous)
 
 
 @dataclass(eq=False)
@@ -33,7 +34,8 @@ class Reference:
     role: Role
     start: int
     end: int
-    node: exp.Expr | None = None  # of a table
+    node: exp.Expr | None = None  # of a table, in a Statement
+    alias: str = ""
     qualifiers: list[tuple[int, int, int]] = field(default_factory=list)  # `s.t` in `s.t.c`: start, end, parts
 
     def rename(self, name: Parts) -> list[Edit]:
@@ -49,36 +51,47 @@ class Reference:
     def replace_with_query(self, query: str, reason: str) -> list[Edit]:
         """Read `query` where the table stood, under the table's name."""
         own = identifier(self.parts[-1])
-        alias = "" if self.node and self.node.alias else f" AS {own}"
+        alias = "" if self.alias else f" AS {own}"
         return [Edit(self.start, self.end, f"({query}){alias}", reason)] + [
             Edit(start, end, own, reason) for start, end, length in self.qualifiers if length > 1
         ]
 
 
 @dataclass(frozen=True, eq=False)
-class Statement:
+class Outline:
+    """A statement without its tree, which is too large to keep for every statement of a plan."""
+
     text: str
-    tree: exp.Expr
     references: tuple[Reference, ...]  # for CREATE FUNCTION also its body's, placed within the body
     bare_calls: tuple[Reference, ...]  # `f(x)`: built in, unless the schema has a function of that name
-
-    @property
-    def takes_all_columns(self) -> bool:
-        """Whether a `*` or a natural join makes it depend on columns that it does not name."""
-        return any(
-            node.method == "NATURAL" if isinstance(node, exp.Join) else not isinstance(node.parent, exp.Count)
-            for node in self.tree.find_all(exp.Star, exp.Join)
-        )
+    takes_all_columns: bool  # a `*` or a natural join makes it depend on columns that it does not name
+    has_binds: bool
+    variables: tuple[str, ...]
+    reads_the_past: bool  # by Time Travel, CHANGES or RESULT_SCAN
 
     @property
     def names(self) -> tuple[Reference, ...]:
         return (*self.references, *self.bare_calls)
 
 
+@dataclass(frozen=True, eq=False)
+class Statement(Outline):
+    tree: exp.Expr
+
+
 @lru_cache(maxsize=65_536)
-def names_in(text: str) -> tuple[Reference, ...]:
-    """A statement's names without its tree, which is too large to keep for every statement of a plan."""
-    return tuple(Reference(name.parts, name.role, name.start, name.end) for name in analyse(text).names)
+def outline(text: str) -> Outline:
+    whole = analyse(text)
+    references = tuple(replace(reference, node=None) for reference in whole.references)
+    return Outline(
+        text,
+        references,
+        whole.bare_calls,
+        whole.takes_all_columns,
+        whole.has_binds,
+        whole.variables,
+        whole.reads_the_past,
+    )
 
 
 @lru_cache(maxsize=64)
@@ -98,7 +111,24 @@ def analyse(text: str) -> Statement:
     references = [*tables, *(call for call in calls if len(call.parts) > 1), *_sequences(nodes, places)]
     if isinstance(tree, exp.Create) and tree.kind == "FUNCTION" and tree.expression:
         references += analyse(tree.expression.name).references
-    return Statement(text, tree, tuple(references), tuple(call for call in calls if len(call.parts) == 1))
+    return Statement(
+        text,
+        tuple(references),
+        bare_calls=tuple(call for call in calls if len(call.parts) == 1),
+        takes_all_columns=any(_takes_all_columns(node) for node in nodes if isinstance(node, exp.Star | exp.Join)),
+        has_binds=any(isinstance(node, exp.Placeholder) for node in nodes),
+        variables=tuple(node.name for node in nodes if isinstance(node, exp.Parameter) and not node.name.isdigit()),
+        reads_the_past=any(_reads_the_past(node) for node in nodes if isinstance(node, _MAY_READ_THE_PAST)),
+        tree=tree,
+    )
+
+
+def _takes_all_columns(node: exp.Star | exp.Join) -> bool:
+    return node.method == "NATURAL" if isinstance(node, exp.Join) else not isinstance(node.parent, exp.Count)
+
+
+def _reads_the_past(node: exp.Expr) -> bool:
+    return not isinstance(node, exp.Anonymous) or node.name.upper() == "RESULT_SCAN"
 
 
 def _allow_nesting(tokens: list[Token]) -> None:
@@ -161,7 +191,7 @@ def _table(node: exp.Expr, places: _Places) -> Reference | None:
         return None  # A table function: its name is among the calls.
     else:
         raise SqlError("A table's name comes from a variable or expression whose value is not known.")
-    reference.node = node
+    reference.node, reference.alias = node, node.alias
     is_cte = reference.role == "read" and len(reference.parts) == 1 and _names_a_cte(node, reference.parts[0])
     return None if is_cte else reference
 
@@ -203,7 +233,7 @@ def _is_recursive_branch(table: exp.Expr, cte: exp.Expr) -> bool:
 
 def _attach_qualifiers(nodes: list[exp.Expr], tables: list[Reference], places: _Places) -> None:
     """Give each table without an alias the columns that name it: `orders` owns the `orders.` of `orders.id`."""
-    unaliased = {id(table.node): table for table in tables if table.node and not table.node.alias}
+    unaliased = {id(table.node): table for table in tables if not table.alias}
     if not unaliased:
         return
     in_scope: dict[int, list[tuple[Parts, Reference | None]]] = defaultdict(list)

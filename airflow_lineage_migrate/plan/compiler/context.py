@@ -14,7 +14,7 @@ from airflow_lineage_migrate.plan.places import Places
 from airflow_lineage_migrate.plan.policies import refuse_omitted_columns
 from airflow_lineage_migrate.plan.resolver import Resolver
 from airflow_lineage_migrate.sql.edit import Edit, apply_edits
-from airflow_lineage_migrate.sql.statement import Statement, analyse
+from airflow_lineage_migrate.sql.statement import Outline, outline
 
 
 @dataclass(frozen=True)
@@ -41,13 +41,13 @@ class Context:
     def columns(self, name: Name) -> tuple[str, ...]:
         return self.found[name].columns if name in self.found else ()
 
-    def routine_edits(self, statement: Statement, schema: Parts) -> list[Edit]:
+    def routine_edits(self, statement: Outline, schema: Parts) -> list[Edit]:
         routines = self.resolver.routines(statement.names, schema)
         return [edit for reference, name in routines for edit in reference.rename(self.resolver.target(name))]
 
     def with_target_names(self, text: str, schema: Parts) -> str:
         """A definition's query or expression. Its names mean what they mean today, in its own schema."""
-        statement = analyse(text)
+        statement = outline(text)
         edits = self.routine_edits(statement, schema)
         for reference in statement.references:
             if reference.role == "read":

@@ -22,7 +22,7 @@ from airflow_lineage_migrate.plan.model import Step
 from airflow_lineage_migrate.plan.policies import refuse_omitted_columns
 from airflow_lineage_migrate.sql.edit import Edit, apply_edits
 from airflow_lineage_migrate.sql.head import Into
-from airflow_lineage_migrate.sql.statement import Reference, Statement
+from airflow_lineage_migrate.sql.statement import Outline, Reference, analyse
 from airflow_lineage_migrate.sql.tokens import words_in
 
 SINK = "sink"  # The work table that takes the rows of another table's INTO.
@@ -86,7 +86,7 @@ class Rewriter:
                 yield Edit(into.name_end, into.columns_end, _column_list(now), "columns of that day")
 
     def _input_edits(
-        self, reference: Reference, name: Name, relation: Relation, statement: Statement, moment: Ran
+        self, reference: Reference, name: Name, relation: Relation, statement: Outline, moment: Ran
     ) -> list[Edit]:
         resolver = self.context.resolver
         entry = resolver.catalog.relations.get(name)
@@ -101,7 +101,7 @@ class Rewriter:
         return reference.rename(target)
 
     def _columns_of_that_day(
-        self, reference: Reference, name: Name, relation: Relation, statement: Statement, moment: Ran
+        self, reference: Reference, name: Name, relation: Relation, statement: Outline, moment: Ran
     ) -> str:
         """A select list that shows an input as the statement saw it; empty when the input as it is will do."""
         found = self.context.found.get(name)
@@ -136,11 +136,10 @@ def _column_list(names: Iterable[str | None]) -> str:
     return " (" + ", ".join(identifier(name) for name in names if name) + ")"
 
 
-def _refuse_lost_columns(statement: Statement, table: Reference, name: Name, gone: list[str], ran: Ran) -> None:
-    qualifiers = {"", table.parts[-1].upper(), table.node.alias.upper() if table.node else ""}
-    named = {
-        column.name.upper() for column in statement.tree.find_all(exp.Column) if column.table.upper() in qualifiers
-    }
+def _refuse_lost_columns(statement: Outline, table: Reference, name: Name, gone: list[str], ran: Ran) -> None:
+    columns = analyse(statement.text).tree.find_all(exp.Column) if gone else ()
+    qualifiers = {"", table.parts[-1].upper(), table.alias.upper()}
+    named = {column.name.upper() for column in columns if column.table.upper() in qualifiers}
     for column in gone:
         if column.upper() in named:
             raise Unresolved(
@@ -149,12 +148,12 @@ def _refuse_lost_columns(statement: Statement, table: Reference, name: Name, gon
             )
 
 
-def _refuse_what_is_gone(statement: Statement, ran: Ran) -> None:
+def _refuse_what_is_gone(statement: Outline, ran: Ran) -> None:
     label = ran.record.label
-    for node in statement.tree.find_all(exp.Placeholder, exp.Parameter, exp.HistoricalData, exp.Changes, exp.Anonymous):
-        if isinstance(node, exp.Placeholder):
-            raise Unresolved("bind values are missing", f"The values that were bound to {label} are not on record.")
-        if isinstance(node, exp.Parameter) and not node.name.isdigit():
-            raise Unresolved("a variable is unknown", f"The SET that gave {label} its ${node.name} is not on record.")
-        if isinstance(node, exp.HistoricalData | exp.Changes) or node.name.upper() == "RESULT_SCAN":
-            raise Unresolved("it read the past", f"In {label}, Time Travel or RESULT_SCAN read rows that are gone.")
+    if statement.has_binds:
+        raise Unresolved("bind values are missing", f"The values that were bound to {label} are not on record.")
+    if statement.variables:
+        variable = statement.variables[0]
+        raise Unresolved("a variable is unknown", f"The SET that gave {label} its ${variable} is not on record.")
+    if statement.reads_the_past:
+        raise Unresolved("it read the past", f"In {label}, Time Travel or RESULT_SCAN read rows that are gone.")

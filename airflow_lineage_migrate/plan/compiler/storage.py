@@ -17,6 +17,7 @@ from airflow_lineage_migrate.plan.history.records import Ran
 from airflow_lineage_migrate.plan.history.slicing import Slice, understand
 from airflow_lineage_migrate.plan.history.timeline import Relation
 from airflow_lineage_migrate.plan.places import Places
+from airflow_lineage_migrate.sql.statement import analyse
 from airflow_lineage_migrate.sql.tokens import words_in
 
 
@@ -61,8 +62,7 @@ class Storage:
             return False
         if not reads and ran.head.verb in ("insert", "insert_many", "create"):
             return all(self.layout(ran).values())
-        by_position = any(
-            not isinstance(node.this, exp.Tuple | exp.Schema) for node in statement.tree.find_all(exp.Insert)
-        )
+        inserts = analyse(statement.text).tree.find_all(exp.Insert)
+        by_position = any(not isinstance(node.this, exp.Tuple | exp.Schema) for node in inserts)
         changed = {name for old, new in later for name in (old, new and new.name) if not (new and old == new.name)}
         return not (by_position or (reads and statement.takes_all_columns) or changed & words_in(statement.text))

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
 
 from sqlglot import exp
 
@@ -11,24 +13,38 @@ from airflow_lineage_migrate.plan.history.records import Ran
 from airflow_lineage_migrate.sql.ddl import read_definition
 from airflow_lineage_migrate.sql.head import ColumnChange
 from airflow_lineage_migrate.sql.statement import analyse
-from airflow_lineage_migrate.sql.tokens import Tokens
+from airflow_lineage_migrate.sql.tokens import Tokens, without_constants
 
 
-def declared_columns(creation: Ran | None) -> list[str] | None:
+@dataclass(frozen=True)
+class _Creation:
+    """Equal to another that differs only in its constants, as each night's does."""
+
+    form: str
+    text: str = field(compare=False)
+    body: int = field(compare=False)
+
+
+def declared_columns(creation: Ran | None) -> Sequence[str] | None:
     """The columns that a table was created with, where the statement itself shows them."""
     if creation is None or creation.record.cut or creation.head.form in ("like", "clone"):
         return None
+    return _declared(_Creation(without_constants(creation.text), creation.text, creation.head.body))
+
+
+@lru_cache(maxsize=4096)
+def _declared(creation: _Creation) -> tuple[str, ...] | None:
     try:
         if columns := read_definition(creation.text).columns:
-            return [column.name for column in columns if not column.expression]
-        query = analyse(creation.text[creation.head.body :]).tree
+            return tuple(column.name for column in columns if not column.expression)
+        query = analyse(creation.text[creation.body :]).tree
     except SqlError:
         return None
     outputs = query.selects if isinstance(query, exp.Query) else []
     names = [output.args.get("alias") or output.args.get("this") for output in outputs]
     if not all(isinstance(name, exp.Identifier) for name in names):
         return None
-    return [name.name if name.quoted else name.name.upper() for name in names if name]
+    return tuple(name.name if name.quoted else name.name.upper() for name in names if name)
 
 
 def applied(columns: Iterable[str], changes: Iterable[ColumnChange]) -> list[str]:

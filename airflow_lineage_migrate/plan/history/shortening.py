@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import lru_cache
 
 from airflow_lineage_migrate.plan.history.records import Ran
-from airflow_lineage_migrate.plan.history.slicing import Slice, named_in
+from airflow_lineage_migrate.plan.history.slicing import Slice, understand
 from airflow_lineage_migrate.plan.history.timeline import Relation
 from airflow_lineage_migrate.sql.split import scan
 
@@ -27,7 +27,7 @@ def _repeats(found: Slice, ignore_constants: bool) -> set[Ran]:
     latest: dict[int, Ran] = {}
     repeated = set()
     for ran in found.ordered:
-        reads = [found.source_of(r, ran)[1] for r in named_in(ran) if r.role == "read"]
+        reads = [found.source_of(r, ran)[1] for r in understand(ran).names if r.role == "read"]
         work = tuple(_contents(relation, contents) for relation in reads if relation in found.work)
         words = _words(ran.text, ignore_constants and ran.head.verb == "merge")
         signature = hash((words, tuple(ran.settings.items()), work))

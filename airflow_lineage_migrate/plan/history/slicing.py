@@ -5,17 +5,15 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Container
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 from airflow_lineage_migrate.errors import SqlError
 from airflow_lineage_migrate.names import Name
 from airflow_lineage_migrate.plan.blockers import Unresolved
 from airflow_lineage_migrate.plan.history.records import KEPT_CHARACTERS, Ran
 from airflow_lineage_migrate.plan.history.timeline import Relation, Timeline
-from airflow_lineage_migrate.sql.statement import Reference, Statement, analyse, names_in
+from airflow_lineage_migrate.sql.statement import Outline, Reference, outline
 from airflow_lineage_migrate.sql.tokens import Tokens, without_terminator
 
-T = TypeVar("T")
 _MAY_READ = {"update": re.compile(r"FROM|\(", re.IGNORECASE), "delete": re.compile(r"USING|\(", re.IGNORECASE)}
 
 
@@ -98,22 +96,14 @@ def replayed_text(ran: Ran) -> str:
     return f"SELECT * FROM {body[: tokens.end]}"
 
 
-def understand(ran: Ran) -> Statement:
-    return _read(ran, analyse)
-
-
-def named_in(ran: Ran) -> tuple[Reference, ...]:
-    return _read(ran, names_in)
-
-
-def _read(ran: Ran, reader: Callable[[str], T]) -> T:
+def understand(ran: Ran) -> Outline:
     if ran.record.cut:
         raise Unresolved(
             "the statement's text was cut",
             f"Snowflake kept only the first {KEPT_CHARACTERS:,} characters of {ran.record.label}.",
         )
     try:
-        return reader(replayed_text(ran))
+        return outline(replayed_text(ran))
     except SqlError as error:
         raise Unresolved("the SQL is not understood", f"In {ran.record.label}: {error}") from error
 
@@ -143,7 +133,7 @@ def _reads(found: Slice, ran: Ran, moment: Ran, view: Relation | None = None) ->
     if verb == "truncate" or ran.head.literal or simple:  # A loader's thousands of these need no parse.
         return []
     try:
-        references = named_in(ran)
+        references = understand(ran).names
     except Unresolved as problem:
         found.problems.append(problem)
         return []
