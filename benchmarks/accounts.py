@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import json
 import os
 import subprocess
@@ -85,6 +86,7 @@ def _serve(folder: Path, objects: int, history: int) -> None:
     from airflow_lineage_migrate.sandbox.options import Options
     from airflow_lineage_migrate.sandbox.server import Sandbox
 
+    gc.set_threshold(50_000)  # As the `sandbox` command does.
     sandbox = Sandbox(folder, Options(latency_ms=LATENCY_MS))
     warehouse, real_time = generate(objects), time.time_ns
     two_days_ago = mock.patch("time.time_ns", lambda: real_time() - 48 * _HOUR * 1000)

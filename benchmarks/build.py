@@ -28,32 +28,43 @@ Figures = dict[str, float]
 Statements = dict[Name, list[str]]
 
 
-def measure(objects: int = 500) -> dict[str, Figures]:
-    """Each build starts from an empty target, and all share one sandbox."""
+def measure(objects: int = 500, pairs: int = 3) -> dict[str, object]:
+    """Each build starts from an empty target, and all share one sandbox. Of the pairs, the middle one is given."""
     with loaded_accounts(objects) as accounts:
         with accounts.session("source") as session:
             plan = plan_and_publish(session, config(snapshot=True), lambda _: None)
-        with _without_the_proof():
-            unproved, statements = _run(accounts, "built")
-        _empty_the_target(accounts)
-        bare = _send_bare(accounts, plan, statements)
-        _empty_the_target(accounts)
-        proved, _ = _run(accounts, "built")
-        figures = {"bare": bare, "without_proof": unproved, "with_proof": proved}
+        timed = sorted((_pair(accounts, plan) for _ in range(pairs)), key=lambda pair: pair[0]["ratio"])
+        unproved, bare = timed[pairs // 2]
+        figures = {"bare": bare, "without_proof": unproved, "with_proof": _beside(bare, _run(accounts, "built")[0])}
         for build in figures.values():
-            build["ratio"] = round(build["wall_seconds"] / bare["wall_seconds"], 2)
             build["round_trips_per_object"] = round(build["round_trips"] / objects, 2)
         for label in ("first_refresh", "later_refresh"):
             figures[label], sent = _run(accounts, "unchanged")
             figures[label]["writes"] = sum(map(len, sent.values()))
-    return figures
+    return {**figures, "ratios_of_all_pairs": [build["ratio"] for build, _ in timed]}
+
+
+def _pair(accounts: Accounts, plan: Plan) -> tuple[Figures, Figures]:
+    with _without_the_proof():
+        unproved, statements = _run(accounts, "built")
+    _empty_the_target(accounts)
+    bare = _send_bare(accounts, plan, statements)
+    _empty_the_target(accounts)
+    return _beside(bare, unproved), bare
+
+
+def _beside(bare: Figures, build: Figures) -> Figures:
+    return build | {"ratio": round(build["wall_seconds"] / bare["wall_seconds"], 2)}
 
 
 def _run(accounts: Accounts, status: str) -> tuple[Figures, Statements]:
     """Also returns each object's DDL and DML, without the bookkeeping."""
     statements: Statements = defaultdict(list)
+    moments: list[float] = []
 
     def record(event: Event) -> None:
+        if event.kind in ("start", "done"):
+            moments.append(time.perf_counter())
         if event.kind == "sql" and event.name and not event.text.startswith("SELECT") and "__RUN_LOG" not in event.text:
             statements[event.name].append(event.text)
 
@@ -62,6 +73,7 @@ def _run(accounts: Accounts, status: str) -> tuple[Figures, Statements]:
         result = run_migration(target)
     if not result.ok or {outcome.status for outcome in result.outcomes.values()} != {status}:
         raise RuntimeError(f"not every object is {status}")
+    figures["building_seconds"] = round(moments[-1] - moments[0], 1) if moments else 0
     return figures, statements
 
 

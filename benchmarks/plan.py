@@ -5,7 +5,6 @@ Run: python -m benchmarks.plan [OBJECTS ...]
 
 from __future__ import annotations
 
-import resource
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -13,6 +12,7 @@ from multiprocessing import get_context
 
 from airflow_lineage_migrate.source import plan_and_publish
 from benchmarks.accounts import Accounts, config, counted_requests, loaded_accounts
+from benchmarks.memory import peak_megabytes
 
 STATEMENTS_PER_OBJECT = 40
 
@@ -33,7 +33,7 @@ def plan_once(accounts: Accounts, objects: int) -> dict[str, float]:
     return {
         "round_trips": requests.call_count,
         "cpu_seconds": round(time.process_time() - cpu, 1),
-        "peak_megabytes": round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024),
+        "peak_megabytes": peak_megabytes(),
         "wall_seconds": round(time.perf_counter() - wall, 1),
         "sandbox_cpu_seconds": round(accounts.cpu_seconds - sandbox, 1),
     }

@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import json
 import random
-import resource
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -17,6 +16,7 @@ from multiprocessing import get_context
 from pathlib import Path
 
 from airflow_lineage_migrate.trace.repository import Repository
+from benchmarks.memory import peak_megabytes
 
 _COLUMNS = [f"c{n}" for n in range(12)]
 _HELPERS = """
@@ -92,7 +92,7 @@ def _trace(folder: Path) -> tuple[float, int, int]:
     start = time.process_time()
     trace = Repository.read(folder).trace("table_0.c0")
     seconds = round(time.process_time() - start, 2)
-    return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024, len(trace.downstream)
+    return seconds, peak_megabytes(), len(trace.downstream)
 
 
 if __name__ == "__main__":

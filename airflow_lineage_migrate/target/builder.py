@@ -12,7 +12,6 @@ from airflow_lineage_migrate.target.context import time_limit
 from airflow_lineage_migrate.target.decision import as_built, decide, outcome_of
 from airflow_lineage_migrate.target.definitions import build_definition
 from airflow_lineage_migrate.target.failure import BuildError, OldReadError
-from airflow_lineage_migrate.target.guard import check_statements
 from airflow_lineage_migrate.target.job import Job
 from airflow_lineage_migrate.target.lease import Lease, LeaseError
 from airflow_lineage_migrate.target.outcome import Event, Outcome
@@ -89,7 +88,7 @@ class Builder:
             job.task = decision
             job.warnings += decision.warnings
             self._check_needs(job)
-            check_statements(self._target.places, self._target.plan.objects, job.planned)
+            self._target.guard(job.planned)
             if job.planned.table:
                 build_table(job, job.planned.table)
             else:

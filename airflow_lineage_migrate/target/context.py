@@ -15,8 +15,11 @@ from typing import Self, TypeVar
 
 from airflow_lineage_migrate.config import Config
 from airflow_lineage_migrate.errors import UsageError
+from airflow_lineage_migrate.memory import few_collections
 from airflow_lineage_migrate.names import Name
+from airflow_lineage_migrate.plan.model import PlannedObject
 from airflow_lineage_migrate.plan.places import Places
+from airflow_lineage_migrate.target.guard import check_statements
 from airflow_lineage_migrate.target.journal import Journal
 from airflow_lineage_migrate.target.outcome import Event, Progress
 from airflow_lineage_migrate.target.scratch import run_log_table
@@ -75,6 +78,7 @@ class Target:
         self.cancelled = threading.Event()
         self.shares = Shares(self.places, may_import=not options.read_only)
         self._connect = connect
+        self._guarded: set[Name] = set()
         self._sessions: set[Session] = set()
         self.session = self._tagged(connect())
         try:
@@ -112,6 +116,12 @@ class Target:
     @property
     def warehouse(self) -> str:
         return self.config.target.warehouse or self.login.warehouse or ""
+
+    def guard(self, planned: PlannedObject) -> None:
+        """Raises BuildError unless the object's statements may run."""
+        if planned.name not in self._guarded:
+            check_statements(self.places, self.plan.objects, planned)
+            self._guarded.add(planned.name)
 
     def tell(self, text: str, name: Name | None = None) -> None:
         self.options.progress(Event("note", text, name))
@@ -160,6 +170,7 @@ class Target:
         return session
 
 
+@few_collections()
 def open_target(connect: Connect, config: Config, options: RunOptions | None = None) -> Target:
     """Check the login, import the shares and read the plan. A UsageError means that nothing was changed."""
     return Target(connect, config, options or RunOptions())

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from airflow_lineage_migrate.errors import UsageError
+from airflow_lineage_migrate.memory import few_collections
 from airflow_lineage_migrate.names import Name
 from airflow_lineage_migrate.target.context import Target
 from airflow_lineage_migrate.target.decision import decide
@@ -29,7 +30,7 @@ def preview_run(target: Target, selection: Selection | None = None) -> Work:
 
 def start_run(target: Target, selection: Selection | None = None) -> Work:
     """Work out what needs building, and make ready for it. A UsageError means that nothing was changed."""
-    work = _start(target, selection or Selection())
+    work = _start(target, selection or Selection(), guard=False)
     target.retrying(target.journal.flush)
     return work
 
@@ -66,9 +67,11 @@ def build_object(target: Target, name: Name, force: bool = False, once: bool = F
     return decision
 
 
+@few_collections()
 def run_migration(target: Target, selection: Selection | None = None) -> RunResult:
     """A whole run in this process."""
-    work = _start(target, selection or Selection())
+    # Guarded beforehand, since parsing on one building thread holds up the others.
+    work = _start(target, selection or Selection(), guard=True)
     survey, built = _build(work.survey, list(work.pending), work.forced) if work.pending else (work.survey, {})
     outcomes = {name: built.get(name) or work.settled[name] for name in work.selected}
     ending = Ending(survey, outcomes, target.login.now)
@@ -76,8 +79,8 @@ def run_migration(target: Target, selection: Selection | None = None) -> RunResu
     return ending.conclude()
 
 
-def _start(target: Target, selection: Selection) -> Work:
-    work = find_work(target, selection)
+def _start(target: Target, selection: Selection, guard: bool) -> Work:
+    work = find_work(target, selection, guard)
     make_ready(work.survey, work.pending)
     target.journal.note(None, RunStart(work.selected if len(work.selected) < len(target.plan.objects) else ()))
     for outcome in work.settled.values():

@@ -14,7 +14,6 @@ from airflow_lineage_migrate.plan.model import Plan, PlannedObject
 from airflow_lineage_migrate.target.context import Target
 from airflow_lineage_migrate.target.decision import FORCED, Task, as_built, decide, outcome_of
 from airflow_lineage_migrate.target.failure import BuildError
-from airflow_lineage_migrate.target.guard import check_statements
 from airflow_lineage_migrate.target.outcome import Outcome
 from airflow_lineage_migrate.target.standing import Standing
 from airflow_lineage_migrate.target.survey import Survey
@@ -144,10 +143,9 @@ class _Sorter:
         return planned.kind not in ("table", "sequence") and not self._selected.issuperset(below)
 
     def _refusal(self, standing: Standing) -> Outcome | None:
-        target = self._survey.target
         try:
             if self._guard:
-                check_statements(target.places, target.plan.objects, standing.planned)
+                self._survey.target.guard(standing.planned)
         except BuildError as error:
             return outcome_of(standing, "failed", str(error))
         return None
