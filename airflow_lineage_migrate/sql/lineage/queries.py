@@ -133,7 +133,7 @@ class QueryResolver:
         scope.aliases.update((item.name, item.value) for item in result.fields if item.name != STAR)
         for clause in _ROW_CLAUSES:
             self.filter(node.args.get(clause), scope)
-        if order := node.args.get("order"):
+        for order in _orderings(node):
             scope.shared.update(scope.aliases)  # Here an output's name wins over a table's column.
             self.filter(order, scope)
         return result
@@ -210,6 +210,14 @@ def _by_number(node: exp.Parameter, relation: Relation) -> list[Value]:
         return []
     number = int(node.name[:9])
     return [relation.whole_row()] if relation.stars else [item.value for item in relation.fields[number - 1 : number]]
+
+
+def _orderings(node: exp.Expr) -> Iterator[exp.Expr]:
+    """In `(SELECT a FROM t) ORDER BY b`, the ORDER BY is the SELECT's own."""
+    if order := node.args.get("order"):
+        yield order
+    if isinstance(node.parent, exp.Subquery) and node.arg_key == "this":
+        yield from _orderings(node.parent)
 
 
 def _offer_alias(item: Field, scope: Scope) -> None:

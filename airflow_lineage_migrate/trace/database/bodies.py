@@ -25,6 +25,7 @@ class Step:
     line: int
     into: tuple[str, ...] = ()  # The variables that take its result.
     returns: bool = False
+    if_table: tuple[str, ...] = ()  # It counts only if a table has this name.
 
 
 def foreign_steps(body: str, line: int) -> Iterator[Step]:
@@ -126,6 +127,8 @@ class BodyReader:
             yield Step(f"SELECT {borrowed[2]} FROM {borrowed[1]}", line)
         elif row_of := re.match(r"([\w.\"]+)\s*%\s*ROWTYPE", declared.text, re.IGNORECASE):
             yield Step(f"SELECT * FROM {row_of[1]}", line)
+        elif self._declaring and words.dialect == "postgres" and (kind := declared.name()):
+            yield Step(f"SELECT * FROM {'.'.join(kind)}", line, if_table=kind)  # A table's name is a row type.
         words.next()
         self._strings[name] = self._string_value(words.rest())
         yield from self._value(words, (name,))

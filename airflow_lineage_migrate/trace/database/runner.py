@@ -102,6 +102,8 @@ class Runner:
     def _steps(self, steps: Iterable[Step], frame: Node, outer: Context, result: Node | None) -> None:
         for step in steps:
             context = replace(outer, location=outer.location.at(step.line))
+            if step.if_table and not self.catalog.find(step.if_table, context):
+                continue
             results = self.statement(step.sql, frame, context).results
             for place, name in enumerate(step.into):
                 taken = results[place : place + 1] if len(step.into) == len(results) else results

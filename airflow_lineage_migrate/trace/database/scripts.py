@@ -154,6 +154,8 @@ class Database:
             self._routines.drop(header, words, context)
         elif header.noun == "INDEX":
             self._tables.index(header, words, context)
+        elif header.noun == "SCHEMA" and header.verb == "CREATE":
+            self._fill_schema(words, context)
         elif header.noun in ("SCHEMA", "DATABASE"):
             self._change_container(header, words, context)
         elif header.noun == "PUBLICATION" and header.verb != "DROP":
@@ -170,6 +172,14 @@ class Database:
             self._queue(words.source, context, Kind.JOB)
         elif table.ports:
             self._frames[PurePosixPath(context.location.path).name].append((table.ports[0], Effects()))
+
+    def _fill_schema(self, words: Words, context: Context) -> None:
+        """CREATE SCHEMA s CREATE TABLE … CREATE VIEW …"""
+        words.take("AUTHORIZATION")
+        inside = replace(context, prefixes=(words.name(), *(context.prefixes or [("public",)])))
+        for element in words.after("CREATE").split("CREATE"):
+            location = context.location.at(element.line)
+            self._apply(f"CREATE {element.until('GRANT').text}", replace(inside, location=location))
 
     def _change_container(self, header: Header, words: Words, context: Context) -> None:
         name, new = folded(words.name()), words.after("RENAME", "TO").name()

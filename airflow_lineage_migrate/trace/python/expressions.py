@@ -143,6 +143,8 @@ class Expressions:
             return self._bound(found, holder, node, within)
         if found := strings.path_attribute(holder, name):
             return found
+        if holder.path[-1:] == ("classes",):
+            self._reflected(text_of(name), node, within)
         path = (*holder.path[-_LONGEST_PATH:], name)
         return Val(
             ref=None if owner else ref, path=path, options=holder.options, origins=holder.origins, sinks=holder.sinks
@@ -210,7 +212,13 @@ class Expressions:
             return collection([key])
         if holder.items is not None:
             return holder if isinstance(node.slice, ast.Slice) else strings.picked(holder, key)
+        if holder.path[-1:] in (("tables",), ("classes",)):
+            self._reflected(key, node, within)
         return replace(holder, texts=(), made_by=None).fed_by(key.origins)
+
+    def _reflected(self, name: Val, node: ast.expr, within: Activation) -> None:
+        for library in self.interpreter.libraries:
+            library.reflect(name, Call(node, UNKNOWN, UNKNOWN, [], {}, within))
 
     def _spread(self, nodes: list[ast.expr], within: Activation) -> list[Val]:
         values = [(self.value(node, within), isinstance(node, ast.Starred)) for node in nodes]

@@ -32,6 +32,9 @@ class Library:
     def assign(self, holder: Val, node: ast.Attribute, value: Val, within: Activation) -> None:
         """`holder.name = value`"""
 
+    def reflect(self, name: Val, use: Call) -> None:
+        """`metadata.tables[name]` or `Base.classes.name`"""
+
     def shift(self, first: Val, then: Val) -> None:
         """`first >> then`"""
 

@@ -180,6 +180,9 @@ def test_a_column_that_is_named_out_of_plain_sight(sql, expected):
     assert repository.trace("t.other").risk == "Low"
 
 
-def test_a_variable_of_a_tables_row_type():
-    sql = "CREATE TABLE t (note text); CREATE FUNCTION f() AS $$ DECLARE r t%ROWTYPE; BEGIN r.note := 1; END $$"
-    assert hard(read({"a.sql": sql}, "postgres"), "t.note") == {"f"}
+@pytest.mark.parametrize("kind", ["t%ROWTYPE", "t", "public.t[]"])
+def test_a_variable_of_a_tables_row_type(kind):
+    sql = f"CREATE TABLE t (note text); CREATE FUNCTION f() AS $$ DECLARE n int; r {kind}; BEGIN r.note := 1; END $$"
+    repository = read({"a.sql": sql}, "postgres")
+    assert hard(repository, "t.note") == {"f"}
+    assert not repository.search("int")

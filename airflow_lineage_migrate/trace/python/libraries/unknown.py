@@ -19,6 +19,11 @@ class Unknown(Library):
             self.note_tables(call)
         return None
 
+    def reflect(self, name: Val, use: Call) -> None:
+        for text in filter(_NAME.fullmatch, name.all_texts()):
+            reason = f"It looks up {text} at run time."
+            self.graph.gaps.append(Gap(use.location, reason, f"{text} *", owner=use.within.frame.whole, quiet=True))
+
     def note_tables(self, call: Call) -> None:
         """`client.table("orders")` and `sync(source_table="orders")` may need any column."""
         given = [value for key, value in call.keywords.items() if _ABOUT_TABLES.search(key)]

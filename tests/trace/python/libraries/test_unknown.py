@@ -11,6 +11,9 @@ SCHEMA = {"schema.sql": "CREATE TABLE orders (id int, note text);"}
         ("return client.table('orders').select('note').execute()", True, False),
         ("return sync(source_table='public.orders')", True, True),
         ("return dlt.read('orders')", True, True),
+        ("return select(metadata.tables['orders'])", True, True),
+        ("return session.query(Base.classes.orders)", True, True),
+        ("return settings['orders']", False, False),
         ("return render('orders', mutable='orders')", False, False),
     ],
 )
