@@ -69,7 +69,8 @@ def print_work(plan: Plan, work: Work, as_json: bool) -> int:
         )
     changes = [(row["would"], row["target"], row["reason"]) for row in rows if row["would"] not in ("keep", "check")]
     counts = ", ".join(f"{count:,} to {would}" for would, count in Counter(row["would"] for row in rows).items())
-    cost = f"{work.cost.statements:,} statements over {work.cost.gigabytes:,.2f} GB"
+    statements = f"{work.cost.statements:,} statement{'s' * (work.cost.statements != 1)}"
+    cost = f"{statements} over {work.cost.gigabytes:,.2f} GB, {work.cost.minutes:,.1f} minutes at the source"
     table = _table([("WOULD", "TARGET", "WHY"), *changes]) if changes and not as_json else []
     _show([*table, f"Dry run of plan {plan.plan_id}: {counts}; {cost}. Nothing was changed."], as_json)
     return 0 if all(outcome.ok for outcome in work.settled.values()) else 1

@@ -9,7 +9,14 @@ from airflow_lineage_migrate.cli.connections import connector_for
 from airflow_lineage_migrate.config import load_config
 from airflow_lineage_migrate.names import Pattern
 from airflow_lineage_migrate.signals import interruptible
-from airflow_lineage_migrate.target import RunOptions, Selection, open_target, preview_run, run_migration
+from airflow_lineage_migrate.target import (
+    RunOptions,
+    Selection,
+    open_target,
+    preview_run,
+    refuse_over_budget,
+    run_migration,
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,5 +37,8 @@ def run(args: argparse.Namespace) -> int:
     options = RunOptions(plan_id=args.plan_id, dry_run=args.dry_run, show_values=args.show_values, progress=progress)
     with interruptible(), open_target(connector_for(config.target.connection), config, options) as target:
         if args.dry_run:
-            return results.print_work(target.plan, preview_run(target, selection), args.json)
+            work = preview_run(target, selection)
+            status = results.print_work(target.plan, work, args.json)
+            refuse_over_budget(config.budget, work.cost)  # After the list, from which to choose a part.
+            return status
         return results.print_result(run_migration(target, selection), args.json)

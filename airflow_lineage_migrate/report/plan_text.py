@@ -44,7 +44,8 @@ def _objects(plan: Plan) -> Iterator[str]:
 
 
 def _cost(plan: Plan) -> Iterator[str]:
-    built = [planned for planned in plan.objects.values() if planned.table]
+    """Counted as `budget` counts, so that these figures admit any run of the plan."""
+    built = [planned for planned in plan.objects.values() if planned.buildable]
     if not built:
         return
     yield f"A full build: {_totals(built)}"
@@ -55,7 +56,7 @@ def _cost(plan: Plan) -> Iterator[str]:
 
 
 def _seconds(planned: PlannedObject) -> float:
-    return sum(step.elapsed_ms for step in planned.recipe.body) / 1000
+    return sum(step.elapsed_ms for step in planned.recipe.steps) / 1000
 
 
 def _totals(tables: list[PlannedObject]) -> str:
@@ -63,8 +64,9 @@ def _totals(tables: list[PlannedObject]) -> str:
     units = ["bytes", "kB", "MB", "GB", "TB"]
     while size >= 1000 and len(units) > 1:
         size, units = size / 1000, units[1:]
-    statements = sum(len(planned.recipe.body) or 1 for planned in tables)
-    return f"{size:.3g} {units[0]}, {statements:,} statements, {sum(map(_seconds, tables)):,.1f} s at the source"
+    statements = sum(len(planned.recipe.steps) or 1 for planned in tables)
+    counted = f"{statements:,} statement{'s' * (statements != 1)}"
+    return f"{size:.3g} {units[0]}, {counted}, {sum(map(_seconds, tables)):,.1f} s at the source"
 
 
 def _warnings(plan: Plan) -> Iterator[str]:

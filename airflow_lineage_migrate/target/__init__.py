@@ -7,7 +7,7 @@ from airflow_lineage_migrate.target.lease import runs_in_flight
 from airflow_lineage_migrate.target.outcome import Difference, Event, Outcome, Progress, RunResult
 from airflow_lineage_migrate.target.running import build_object, preview_run, run_migration, start_run
 from airflow_lineage_migrate.target.verification import verify
-from airflow_lineage_migrate.target.work import Selection, Work
+from airflow_lineage_migrate.target.work import Selection, Work, refuse_over_budget
 
 __all__ = [
     "Difference",
@@ -25,6 +25,7 @@ __all__ = [
     "poll_finish",
     "preview_run",
     "read_result",
+    "refuse_over_budget",
     "run_migration",
     "runs_in_flight",
     "start_run",

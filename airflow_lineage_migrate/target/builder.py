@@ -20,6 +20,7 @@ from airflow_lineage_migrate.target.records import Build
 from airflow_lineage_migrate.target.replacement import recover
 from airflow_lineage_migrate.target.survey import Survey
 from airflow_lineage_migrate.target.tables import build_table
+from airflow_lineage_migrate.target.verdict import outdated_inputs
 from airflow_lineage_migrate.warehouse.session import Session, WarehouseError
 from airflow_lineage_migrate.warehouse.target.containers import use_warehouse
 from airflow_lineage_migrate.warehouse.target.leases import abort_transactions
@@ -173,8 +174,13 @@ def _explain(job: Job, error: WarehouseError) -> str:
         state, cure = "It holds its old rows or its new ones.", "Run again."
     elif error.errno == _STATEMENT_TIMEOUT:
         state, cure = left_behind(job), "Raise statement_timeout, or give it a larger warehouse under objects."
+    elif error.not_allowed and (unseen := [name for name, marker in job.standing.external.items() if not marker]):
+        state = left_behind(job)
+        cure = f"Check that {listing(unseen)}, listed under external, is on the target and granted to the role."
     elif error.not_allowed:
         state, cure = left_behind(job), "`lineage-migrate doctor` prints the missing GRANTs."
+    elif not error.cancelled and (outdated := outdated_inputs(job.survey, job.standing)):
+        state, cure = left_behind(job), f"{outdated}."
     elif error.cancelled or job.planned.action != "replay":
         state, cure = left_behind(job), "Run again once the cause is gone."
     else:

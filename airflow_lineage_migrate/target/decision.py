@@ -7,7 +7,7 @@ from typing import Literal
 
 from airflow_lineage_migrate.errors import listing
 from airflow_lineage_migrate.names import spell
-from airflow_lineage_migrate.target import basis
+from airflow_lineage_migrate.target import basis, external
 from airflow_lineage_migrate.target.keys import reaches
 from airflow_lineage_migrate.target.outcome import Outcome, Status
 from airflow_lineage_migrate.target.records import Build, Claim
@@ -105,6 +105,8 @@ def _why_reload(survey: Survey, standing: Standing, build: Build) -> str | None:
         return "it was edited on the target"
     if build.upstream_rows != basis.upstream_rows(survey, standing):
         return "what it reads has changed"
+    if build.external != external.versions(survey, standing):
+        return "an external table that it reads has changed"
     if standing.source_changed:
         return "the source's rows changed"
     if build.provisional or build.untidy:
@@ -129,7 +131,8 @@ def describe_edit(standing: Standing) -> str:
     if not (standing.built_contents and standing.contents):
         return f"{standing.planned.target} was never built, and holds rows that no run loaded."
     then, now = standing.built_contents.count, standing.contents.count
-    what = "its columns differ" if standing.reshaped else f"{then:,} rows then, {now:,} now"
+    counted = "its rows have other values" if then == now else f"{then:,} rows then, {now:,} now"
+    what = "its columns differ" if standing.reshaped else counted
     return f"{standing.planned.target} was edited on the target after it was built ({what})."
 
 
@@ -138,13 +141,18 @@ def not_ours(standing: Standing) -> str:
     how = "was re-created by someone else" if standing.state.claim else "exists, and this migration did not create it"
     return (
         f"{planned.target} {how}. It is untouched. To let the migration take its place and keep its grants, set "
-        f"overwrite: true for {planned.name} under objects; or drop or rename it."
+        f"overwrite: true for {planned.name}, or for a pattern, under objects; or drop or rename it."
     )
 
 
 def fault_in_share(standing: Standing) -> str | None:
     """Why the source's table cannot be copied or compared as planned."""
     cure = "Its target is untouched. Plan again; snapshot: true holds the source still."
+    if standing.shared and not standing.shared_entry and standing.planned.shared != standing.planned.name:
+        return (
+            f"The snapshot of {standing.planned.name} is no longer in the share (as {standing.shared}): a newer plan "
+            "or `cleanup` has withdrawn it. Its target is untouched. Run the newest plan."
+        )
     if standing.shared and not standing.shared_entry:
         return (
             f"{standing.planned.name} is no longer in the share (as {standing.shared}): the source re-created it, or "

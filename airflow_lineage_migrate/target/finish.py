@@ -7,6 +7,7 @@ from datetime import datetime
 
 from airflow_lineage_migrate.errors import listing
 from airflow_lineage_migrate.names import Name
+from airflow_lineage_migrate.plan.model import Plan
 from airflow_lineage_migrate.target.context import Target
 from airflow_lineage_migrate.target.decision import outcome_of
 from airflow_lineage_migrate.target.foreign_keys import add_foreign_keys
@@ -86,28 +87,40 @@ def poll_finish(target: Target) -> RunResult | None:
 
 def read_result(target: Target) -> RunResult | None:
     """What the run log says of each object, in whichever run last had it."""
-    kinds = [RunStart, Outcome, Verdict, RunEnd]
+    kinds = [RunStart, State, Outcome, Verdict, RunEnd]
     reading = target.retrying(lambda session: target.journal.read(session, kinds))
     if not reading.found:
         return None
     head = reading.rows(RunStart).get("") or reading.found[0]
     last = reading.rows(RunEnd).get("")
     end = decode(RunEnd, last) if last and last.run_id == head.run_id else None
-    latest = _latest_outcomes(reading)
-    outcomes = {
-        name: latest[planned.target] for name, planned in target.plan.objects.items() if planned.target in latest
-    }
+    outcomes = dict(_applying(reading, target.plan))
     departed, warnings = (end.departed, end.warnings) if end else ((), ())
     return RunResult(
         head.run_id, head.plan_id, head.logged_at or target.login.now, outcomes, bool(end), departed, warnings
     )
 
 
-def _latest_outcomes(reading: Reading) -> dict[Name, Outcome]:
-    latest = reading.records(Outcome)
+def _applying(reading: Reading, plan: Plan) -> Iterator[tuple[Name, Outcome]]:
+    """A pass under another plan says nothing of an object that this plan builds differently."""
+    latest, states = _latest_outcomes(reading), reading.records(State)
+    for name, planned in plan.objects.items():
+        if planned.target not in latest:
+            continue
+        plan_id, outcome = latest[planned.target]
+        build = states.get(planned.target, State()).build
+        if plan_id == plan.plan_id:
+            yield name, outcome
+        elif not outcome.ok or (build and build.fingerprint == planned.fingerprint):
+            yield name, outcome.warned(f"This verdict is from plan {plan_id}.")
+
+
+def _latest_outcomes(reading: Reading) -> dict[Name, tuple[str, Outcome]]:
+    """Each with the id of its plan."""
     built = reading.rows(Outcome)
+    latest = {Name.parse(target): (row.plan_id, decode(Outcome, row)) for target, row in built.items()}
     for target, row in reading.rows(Verdict).items():
         earlier = built[target].logged_at if target in built else None
         if not (earlier and row.logged_at and earlier > row.logged_at):
-            latest[Name.parse(target)] = decode(Verdict, row).outcome
+            latest[Name.parse(target)] = row.plan_id, decode(Verdict, row).outcome
     return latest

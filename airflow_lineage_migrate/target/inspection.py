@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from datetime import timedelta
 
 from airflow_lineage_migrate.names import Name
 from airflow_lineage_migrate.plan.model import PlannedObject
@@ -19,16 +20,26 @@ from airflow_lineage_migrate.warehouse.target.counters import KeyColumn, read_re
 from airflow_lineage_migrate.warehouse.target.inventory import read_columns
 from airflow_lineage_migrate.warehouse.target.rows import Contents, Probe
 
+# A build's own COMMIT comes this soon after its record. A slower one only costs a reading of its edges.
+COMMIT_TIME = timedelta(seconds=2)
+
 
 def inspect(target: Target, session: Session, standings: Iterable[Standing]) -> None:
     """Set what each table holds now, and whether its source has changed since it was built."""
     tables = [s for s in standings if (s.shared or s.built_contents) and not s.problem and not s.inspected]
     unread = [s for s in tables if s.built_contents and s.marker not in s.seen.contents]
     unread_sources = [s for s in tables if s.shared_entry and s.source_key not in s.seen.contents]
+    # Types are compared for each table that is, or may turn out to be, edited.
+    typed = [s for s in tables if s.shared_entry and s.seen.contents.get(s.marker) != s.built_contents]
     columns = read_columns(
-        session, [*(s.planned.target for s in unread), *(s.source_probe.table for s in unread_sources)]
+        session,
+        {*(s.planned.target for s in (*unread, *typed)), *(s.source_probe.table for s in (*unread_sources, *typed))},
     )
     own = {s.planned.name: Probe(s.planned.target, columns.get(s.planned.target, ())) for s in unread}
+    for standing in unread:
+        standing.touched = True
+    for standing in typed:
+        standing.retyped = columns.get(standing.planned.target) != columns.get(standing.source_probe.table)
     for standing in unread_sources:
         standing.shared_columns = tuple(field.name for field in columns.get(standing.source_probe.table, ()))
     sources = {s.planned.name: s.source_probe for s in unread_sources if _might_be_unchanged(s)}
@@ -63,20 +74,32 @@ def _remember(target: Target, standing: Standing, contents: Contents | None, sou
 
 
 def _has_doubtful_edges(standing: Standing) -> bool:
-    """Whether statements other than the plan's have written to it, or its last check found a difference."""
+    """Whether it may have edges that the plan's statements do not make, or its last check found a difference."""
     if not standing.claim or standing.reshaped or standing.planned.lineage.state != "known":
         return False
     same_recipe = standing.build and standing.build.fingerprint == standing.planned.fingerprint
-    rewritten = standing.edited or standing.state.disturbed or not same_recipe
+    rewritten = standing.edited or standing.state.disturbed or standing.lost_input or not same_recipe
     return standing.lineage_differed or (rewritten and standing.planned.kind == "table")
 
 
+def _was_written_since(standing: Standing) -> bool:
+    """A write that leaves the rows as they were still leaves its edges."""
+    build, entry, check = standing.build, standing.entry, standing.lineage
+    if not (standing.touched and build and entry and entry.altered) or standing.planned.lineage.state != "known":
+        return False
+    known_to_differ = check and check.build == build.at and check.differs
+    return not (standing.reshaped or known_to_differ) and entry.altered > build.at + COMMIT_TIME
+
+
 def inspect_edges(target: Target, session: Session, standings: Iterable[Standing]) -> None:
-    doubtful = [(s, Expectation(target.places, s.planned)) for s in standings if _has_doubtful_edges(s)]
+    chosen = (s for s in standings if _has_doubtful_edges(s) or _was_written_since(s))
+    doubtful = [(s, Expectation(target.places, s.planned)) for s in chosen]
     found = read_edges(session, (pair[1] for pair in doubtful), lambda it: [it.target, *column_subjects(it)])
     for standing, expectation in doubtful:
         if isinstance(seen := found[standing.planned.name], set):
             standing.stray_edges, standing.lacks_edges = bool(expectation.extra(seen)), bool(expectation.missing(seen))
+        if standing.stray_edges and standing.touched:  # The process that builds it must find the marker new too.
+            target.journal.note(standing.planned.target, Seen())
 
 
 def inspect_definitions(session: Session, standings: Iterable[Standing]) -> None:

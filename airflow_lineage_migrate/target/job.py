@@ -9,7 +9,7 @@ from datetime import timedelta
 from typing import Any
 
 from airflow_lineage_migrate.plan.model import Step, digest
-from airflow_lineage_migrate.target import basis
+from airflow_lineage_migrate.target import basis, external
 from airflow_lineage_migrate.target.decision import Task
 from airflow_lineage_migrate.target.failure import BuildError
 from airflow_lineage_migrate.target.lease import Lease, transaction_prefix
@@ -147,6 +147,8 @@ class Job:
             query_ids=tuple(self.query_ids[-_MOST_QUERY_IDS:]),
             plan_id=self.target.plan.plan_id,
             repair=self.task.repair,
+            external=external.versions(self.survey, standing),
+            newer_external=external.newer(self.survey, standing) if facts.get("data") == "stale" else (),
             **facts,
         )
         changes = {"claim": standing.claim, "build": build, "replacing": None, "disturbed": False}

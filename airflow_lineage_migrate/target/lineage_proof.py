@@ -129,11 +129,12 @@ class LineageProof:
         sides = (("lacks the edges from", outcome.missing_edges), ("has extra edges from", outcome.extra_edges))
         found = "; it ".join(f"{words} {listing(map(_edge_text, edges))}" for words, edges in sides if edges)
         build = self._standings[outcome.name].build
-        cure = "The next run rebuilds it once. If edges are only late, raise lineage_wait."
+        late = " If edges are only late, raise lineage_wait." if outcome.missing_edges else ""
+        cure = f"The next run rebuilds it once.{late}"
         if not build:
             cure = "Only a table that the migration builds gets them."
         elif build.repair:
-            cure = "Rebuilding did not help: compare its statements in the plan with the source's lineage."
+            cure = f"Rebuilding did not help: compare its statements in the plan with the source's lineage.{late}"
         return f"The lineage of {outcome.target} differs: it {found}. {cure}"
 
 

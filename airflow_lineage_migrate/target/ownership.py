@@ -38,7 +38,8 @@ def establish(target: Target, session: Session, standings: Iterable[Standing]) -
         state, created = standing.state, standing.entry.created
         claims = (state.claim, state.replacing and state.replacing.newcomer)
         standing.claim = next((claim for claim in claims if claim and claim.covers(created)), None)
-        if standing.claim or not state.intended or created < state.intended:
+        # One that is older than the last claim was given up, and someone has renamed or undropped it into place.
+        if standing.claim or not state.intended or created < (state.claim.since if state.claim else state.intended):
             continue
         if _in_history(target, session, standing.planned.target, created, known):
             standing.claim = Claim(created, created, policies=_planned_policies(standing))

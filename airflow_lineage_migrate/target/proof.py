@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from airflow_lineage_migrate.errors import listing
 from airflow_lineage_migrate.names import spell
-from airflow_lineage_migrate.target import verdict
+from airflow_lineage_migrate.target import external, verdict
 from airflow_lineage_migrate.target.failure import BuildError, OldReadError
 from airflow_lineage_migrate.target.inspection import generated_columns
 from airflow_lineage_migrate.target.job import Job
@@ -95,12 +95,15 @@ def _follow_policy(job: Job, comparison: Comparison) -> Proof:
             difference=difference,
         )
     if policy == "warn":
-        return Proof(data, comparison, (said,), difference, bool(fault or planned.external or planned.action == "copy"))
+        unfollowed = not all(external.versions(job.survey, standing).values())
+        return Proof(data, comparison, (said,), difference, bool(fault or unfollowed or planned.action == "copy"))
     if planned.action == "copy":
         live = planned.shared == planned.name
         raise BuildError(f"{said} {left_behind(job)}", data=data, difference=difference, transient=live)
     if policy == "reconcile":
         return _reconcile(job, data, difference)
+    if fault:  # The cure lies with the input, and the cause names it.
+        raise BuildError(f"{said} {left_behind(job)}", data=data, difference=difference)
     key = "on_stale" if data == "stale" else "on_drift"
     raise BuildError(
         f"{said} {left_behind(job)} For {planned.name} under objects, set {{{key}: reconcile}} to correct the rows "

@@ -53,6 +53,8 @@ class Build:
     untidy: bool = False  # its work tables may still stand, and lineage bridges them only once they are dropped
     plan_id: str = ""
     repair: bool = False  # it was made because lineage differed, which is tried once
+    external: Mapping[str, str] = field(default_factory=dict)  # the marker of each `external` object that it read
+    newer_external: tuple[Name, ...] = ()  # those of them that made it stale
 
 
 @dataclass(frozen=True)

@@ -17,12 +17,12 @@ from airflow_lineage_migrate.target.readiness import check_readiness, make_ready
 from airflow_lineage_migrate.target.records import RunStart
 from airflow_lineage_migrate.target.scheduling import Scheduler
 from airflow_lineage_migrate.target.survey import Survey
-from airflow_lineage_migrate.target.work import Selection, Work, find_work
+from airflow_lineage_migrate.target.work import Selection, Work, find_work, refuse_over_budget
 from airflow_lineage_migrate.warehouse.session import WarehouseError
 
 
 def preview_run(target: Target, selection: Selection | None = None) -> Work:
-    """What a run would do. Changes nothing."""
+    """What a run would do, whatever its budget. Changes nothing."""
     work = find_work(target, selection or Selection(), guard=True)
     check_readiness(work.survey, work.pending)
     return work
@@ -81,6 +81,7 @@ def run_migration(target: Target, selection: Selection | None = None) -> RunResu
 
 def _start(target: Target, selection: Selection, guard: bool) -> Work:
     work = find_work(target, selection, guard)
+    refuse_over_budget(target.config.budget, work.cost)
     make_ready(work.survey, work.pending)
     target.journal.note(None, RunStart(work.selected if len(work.selected) < len(target.plan.objects) else ()))
     for outcome in work.settled.values():

@@ -34,6 +34,8 @@ class Shares:
             plan = self._with_upstream(session, plan, only)
         for database in plan.shared_databases:
             self._import(session, database)  # Without its share, each table of that database fails by itself.
+            if only is None and database != self._places.source_database:
+                self._check_alive(session, self._places.imported_database(database))
         return plan
 
     def keep(self) -> None:
@@ -89,10 +91,7 @@ class Shares:
     def _check_import(self, source_database: str, database: str, share: str) -> None:
         origin = self.databases[database]
         if origin == "<revoked>":
-            raise UsageError(
-                f"The source has withdrawn the share that {spell(database)} was imported from. Nothing was changed. "
-                f"Plan again, run DROP DATABASE {identifier(database)}; on the target, and run again."
-            )
+            raise _withdrawn(database)
         offered = origin[len(self._account) + 1 :] if origin.upper().startswith(f"{self._account}.") else ""
         if offered != share and not (offered.startswith('"') and parse_parts(offered) == (share,)):
             what = f"comes from {origin}" if origin else "is an ordinary database"
@@ -102,6 +101,15 @@ class Shares:
                 "or drop that database if it is no longer used."
             )
 
+    def _check_alive(self, session: Session, database: str) -> None:
+        try:
+            containers.read_schemas(session, database)
+        except WarehouseError as error:
+            if error.transient:
+                raise
+            if error.withdrawn:
+                raise _withdrawn(database) from error
+
     def _read(self, session: Session, plan_id: str | None, only: list[Name] | None) -> Plan:
         try:
             plan = read_plan(
@@ -110,6 +118,8 @@ class Shares:
         except WarehouseError as error:
             if error.transient:
                 raise
+            if error.withdrawn:
+                raise _withdrawn(self._places.imported_database(self._places.source_database)) from error
             raise self._no_plan(plan_id, f" ({error})") from error
         if plan is None:
             raise self._no_plan(plan_id)
@@ -145,3 +155,11 @@ class Shares:
             f"{config.target.account} sees no plan{f' {plan_id}' if plan_id else ''} of the migration {config.name!r} "
             f"from {self._account}{detail}. Nothing was changed. {cure}"
         )
+
+
+def _withdrawn(database: str) -> UsageError:
+    return UsageError(
+        f"The source has withdrawn the share that {spell(database)} was imported from. Nothing was changed. Plan again "
+        f"if you have not, run DROP DATABASE {identifier(database)}; on the target, and run again. "
+        "`lineage-migrate cleanup CONFIG --all --side target` drops all such imports."
+    )

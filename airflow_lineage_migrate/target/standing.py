@@ -30,14 +30,18 @@ class Standing:
     shared_entry: Entry | None = None
     marker: str = ""  # empty when Snowflake gives none
     shared_marker: str = ""
+    external: dict[Name, str] = field(default_factory=dict)  # the marker of each `external` object that it names
     moved_after_plan: bool = False
     altered_after_plan: bool = False  # by DDL, which may have attached a policy that the share does not reveal
     reach: dict[str, int] = field(default_factory=dict)  # the source's furthest key in each generated column
     # From its rows.
     inspected: bool = False
     contents: Contents | None = None
+    touched: bool = False  # its marker is one that no run has seen
+    retyped: bool = False  # a column of it has another type than the source's
     source_changed: bool = False  # since the last build
     shared_columns: tuple[str, ...] = ()  # empty when they were not read
+    lost_input: bool = False  # if that was renamed, its edge went with it
     stray_edges: bool = False  # it has edges that the source lacks
     lacks_edges: bool = False
     damage: str | None = None  # what it has lost of its definition
@@ -73,7 +77,8 @@ class Standing:
     @property
     def reshaped(self) -> bool:
         built = self.built_contents
-        return bool(built and self.contents and self.contents.columns != built.columns)
+        renamed = bool(built and self.contents and self.contents.columns != built.columns)
+        return renamed or (self.retyped and self.edited)
 
     @property
     def changed_source_columns(self) -> list[str]:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections import ChainMap, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from airflow_lineage_migrate.names import Name
 from airflow_lineage_migrate.plan.model import PlannedObject, digest
@@ -16,7 +16,7 @@ from airflow_lineage_migrate.target.records import LineageCheck, Seen, State
 from airflow_lineage_migrate.target.scratch import aside_name
 from airflow_lineage_migrate.target.standing import Standing
 from airflow_lineage_migrate.warehouse.session import Session
-from airflow_lineage_migrate.warehouse.target.inventory import Entry, read_change_tokens, read_entries
+from airflow_lineage_migrate.warehouse.target.inventory import Entry, read_change_tokens, read_entries, read_versions
 
 
 class Survey:
@@ -34,6 +34,8 @@ class Survey:
         around = [name for name in (*self._around(names), *also) if name not in self.standings]
         found = self.glance(session, dict.fromkeys([*names, *around]))
         inspect(self.target, session, [found[name] for name in names])
+        for name in names:
+            found[name].lost_input = self._has_lost_input(found[name], ChainMap(found, self.standings))
         inspect_edges(self.target, session, [found[name] for name in names])
         inspect_definitions(session, [found[name] for name in names])
         read_source_keys(session, found.values(), self.target.plan.objects)
@@ -49,6 +51,7 @@ class Survey:
             ownership.establish(self.target, session, sound)
         if markers:
             self._read_markers(session, sound)
+            self._read_external(session, sound)
         return found
 
     def is_current(self, session: Session) -> bool:
@@ -83,6 +86,14 @@ class Survey:
                 if (need := self.target.plan.objects[name]).kind != "table":
                     waiting += self.prerequisites(need)
         return found
+
+    def _has_lost_input(self, standing: Standing, known: Mapping[Name, Standing]) -> bool:
+        """Whether something that it was built from no longer stands under its name."""
+        build = standing.build
+        if not build or standing.planned.action != "replay":
+            return False
+        claims = (known[need].claim for need in self.prerequisites(standing.planned))
+        return any(not claim or claim.since > build.at for claim in claims)
 
     def _around(self, names: Collection[Name]) -> Iterator[Name]:
         objects = self.target.plan.objects
@@ -147,6 +158,12 @@ class Survey:
                     and bool(entry.altered and entry.altered > planned_at)
                     and tokens.get(standing.shared, 0) > planned_at.timestamp() * 1e9
                 )
+
+    def _read_external(self, session: Session, standings: list[Standing]) -> None:
+        named = [(s, name) for s in standings for name in s.planned.external if self.target.config.is_external(name)]
+        versions = read_versions(session, {name for _, name in named})
+        for standing, name in named:
+            standing.external[name] = versions.get(name, "")
 
 
 def _namespace(standing: Standing) -> str:

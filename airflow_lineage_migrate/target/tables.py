@@ -132,7 +132,7 @@ def _accept(job: Job, proof: Proof, recipe: Recipe | None = None) -> None:
         provisional=proof.provisional,
         untidy=bool(recipe and recipe.teardown),
     )
-    standing.contents, standing.source_changed = comparison.whole, False
+    standing.contents, standing.source_changed, standing.retyped = comparison.whole, False, False
     if standing.source_key:  # The marker was read before the rows, so a later change still moves it.
         job.target.journal.note(job.planned.target, Seen({standing.source_key: comparison.source}))
 

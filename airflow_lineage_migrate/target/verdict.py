@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from airflow_lineage_migrate.errors import listing
 from airflow_lineage_migrate.names import Name
+from airflow_lineage_migrate.target import external
 from airflow_lineage_migrate.target.inspection import inspect
 from airflow_lineage_migrate.target.outcome import Data, Difference
 from airflow_lineage_migrate.target.standing import Standing
@@ -89,28 +90,43 @@ def may_be_stale(survey: Survey, standing: Standing) -> bool:
     """Whether a difference is explained by inputs that changed after the source's table was last written."""
     inputs = input_tables(survey, standing)
     settled = standing.planned.freshness.steady and not standing.moved_after_plan
-    return settled and not _with_verdict(inputs, "differs") and bool(_newer_inputs(standing, inputs))
+    return settled and not _with_verdict(inputs, "differs") and bool(_newer_inputs(survey, standing, inputs))
 
 
 def _with_verdict(tables: Sequence[Standing], data: Data) -> list[Standing]:
     return [table for table in tables if table.build and table.build.data == data]
 
 
-def _newer_inputs(standing: Standing, inputs: Sequence[Standing]) -> list[object]:
+def _newer_inputs(survey: Survey, standing: Standing, inputs: Sequence[Standing]) -> list[object]:
     moved = [*_with_verdict(inputs, "stale"), *(table for table in inputs if table.moved_after_plan)]
-    return list(dict.fromkeys([*standing.planned.freshness.changed_after, *(table.planned.name for table in moved)]))
+    names = (*(table.planned.name for table in moved), *external.newer(survey, standing))
+    return list(dict.fromkeys([*standing.planned.freshness.changed_after, *names]))
 
 
 def fault_in_inputs(survey: Survey, session: Session, standing: Standing) -> str | None:
     """An input that is not what the source holds explains a difference better than staleness does."""
-    inputs = input_tables(survey, standing)
-    inspect(survey.target, session, inputs)
-    if edited := [table.planned.target for table in inputs if table.edited or table.problem]:
-        return f"{listing(edited)}, which it reads, was edited on the target"
+    # Not only the plan's tables: one that was edited and kept still stands where the plan now has a view.
+    above = survey.read_through_views(standing.planned) if standing.planned.action == "replay" else []
+    inspect(survey.target, session, above)
+    if edited := [upstream.planned.target for upstream in above if upstream.edited or upstream.problem]:
+        return f"{listing(edited)}, which it reads, was edited on the target; run it with on_target_edit: overwrite"
     run_id = survey.target.options.run_id
-    if behind := [t.planned.name for t in inputs if t.source_changed and not (t.build and t.build.run_id == run_id)]:
-        return f"{listing(behind)}, which it reads, is behind the source; run it too, as --upstream does"
-    return None
+    moved = (up for up in above if up.shared and up.source_changed and not (up.build and up.build.run_id == run_id))
+    return _behind([*(table.planned.name for table in moved), *_outdated(above)])
+
+
+def outdated_inputs(survey: Survey, standing: Standing) -> str | None:
+    """What it reads that still has an older plan's definition, as a cause and its cure."""
+    return _behind([] if standing.planned.action == "copy" else _outdated(survey.read_through_views(standing.planned)))
+
+
+def _outdated(above: Sequence[Standing]) -> list[Name]:
+    return [up.planned.name for up in above if up.build and up.build.fingerprint != up.planned.fingerprint]
+
+
+def _behind(names: Sequence[Name]) -> str | None:
+    which = listing(dict.fromkeys(names))
+    return f"{which}, which it reads, is behind the source; run it too, as --upstream does" if names else None
 
 
 def likely_cause(survey: Survey, standing: Standing, data: Data) -> str:
@@ -119,11 +135,13 @@ def likely_cause(survey: Survey, standing: Standing, data: Data) -> str:
     if standing.planned.action == "copy":
         return "the source changed while it was copied, which snapshot: true prevents"
     if data == "stale":
-        return f"the source's table was last built before {listing(_newer_inputs(standing, inputs))} changed"
+        return f"the source's table was last built before {listing(_newer_inputs(survey, standing, inputs))} changed"
     if standing.moved_after_plan:
         return "the source's table was written after the plan was made; plan again, or set snapshot: true"
     if differing := _with_verdict(inputs, "differs"):
         return f"{listing(table.planned.name for table in differing)}, which it reads, differs too"
+    if moved := external.changed(survey, standing):
+        return f"{listing(moved)}, which is external, has changed on the target and may not hold the source's rows"
     return next(iter(standing.planned.likely_causes), "")
 
 

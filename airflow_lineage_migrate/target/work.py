@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import networkx as nx
 
 from airflow_lineage_migrate.config import Budget
 from airflow_lineage_migrate.errors import UsageError, did_you_mean, listing
-from airflow_lineage_migrate.names import Name, Pattern, matches_any
+from airflow_lineage_migrate.names import Name, Pattern, matches_any, spell
 from airflow_lineage_migrate.plan.model import Plan, PlannedObject
 from airflow_lineage_migrate.target.context import Target
 from airflow_lineage_migrate.target.decision import FORCED, Task, as_built, decide, outcome_of
@@ -17,6 +17,7 @@ from airflow_lineage_migrate.target.failure import BuildError
 from airflow_lineage_migrate.target.outcome import Outcome
 from airflow_lineage_migrate.target.standing import Standing
 from airflow_lineage_migrate.target.survey import Survey
+from airflow_lineage_migrate.warehouse.target.inventory import read_entries
 
 
 @dataclass(frozen=True)
@@ -50,12 +51,12 @@ def find_work(target: Target, selection: Selection, guard: bool = False) -> Work
     selected = _select(target.plan, selection)
     survey = Survey(target)
     target.retrying(lambda session: survey.take(session, selected))
+    _refuse_moved_log(survey)
     _refuse_unbuilt_upstream(survey, selected)
     sorter = _Sorter(survey, frozenset(selected), selection.force, guard)
     for name in selected:
         sorter.add(survey[name])
     cost = _cost([target.plan.objects[name] for name, task in sorter.pending.items() if task.verb != "check"])
-    _refuse_over_budget(target.config.budget, cost)
     return Work(selected, sorter.pending, sorter.settled, frozenset(sorter.forced), cost, survey)
 
 
@@ -73,6 +74,22 @@ def _select(plan: Plan, selection: Selection) -> tuple[Name, ...]:
     if selection.upstream:
         chosen = {name for layer in nx.bfs_layers(plan.graph.reverse(copy=False), list(chosen)) for name in layer}
     return tuple(name for name in plan.objects if name in chosen)
+
+
+def _refuse_moved_log(survey: Survey) -> None:
+    """The run log lies in the map's first database, so a change to the map can make every object seem a stranger."""
+    target, standings = survey.target, survey.standings.values()
+    if any(s.state.revision for s in standings) or all(s.settings.overwrite for s in standings if s.entry):
+        return
+    log = target.journal.table
+    places = [log._replace(database=database) for database in (log.database, *target.config.names.target_databases)]
+    found = target.retrying(lambda session: read_entries(session, "table", places))
+    if found and log not in found:
+        raise UsageError(
+            f"The run log, which records the migration's own objects, is {min(found)}, and this file looks for it in "
+            f"{spell(log.database)}. Nothing was changed. Set metadata_database: {spell(min(found).database)} under "
+            f"target, or move the log to {log}."
+        )
 
 
 def _refuse_unbuilt_upstream(survey: Survey, selected: tuple[Name, ...]) -> None:
@@ -121,7 +138,10 @@ class _Sorter:
             return decision
         needs = survey.prerequisites(planned)
         if failed := next((self.settled[n] for n in needs if n in self.settled and not self.settled[n].ok), None):
-            return skipped(standing, failed)
+            outcome = skipped(standing, failed)
+            # Its own obstacle is named now, so that one dry run shows all that must be settled.
+            own = decision.error if isinstance(decision, Outcome) else None
+            return replace(outcome, error=f"{outcome.error} Besides, {own}") if own else outcome
         if isinstance(decision, Task) and decision.reason == FORCED and self._would_cut_edges(planned):
             why = "It was not made anew: that would take the edges of what reads it, which is not selected."
             decision = as_built(standing, "unchanged").warned(why)
@@ -160,11 +180,11 @@ def _cost(objects: list[PlannedObject]) -> Cost:
     )
 
 
-def _refuse_over_budget(budget: Budget, cost: Cost) -> None:
+def refuse_over_budget(budget: Budget, cost: Cost) -> None:
     for unit in Budget.model_fields:
         allowed, wanted = getattr(budget, unit), getattr(cost, unit)
         if allowed is not None and wanted > allowed:
             raise UsageError(
-                f"This run may rebuild {wanted:,g} {unit}, and budget.{unit} allows {allowed:,g}. Nothing was changed. "
-                "Raise the budget, or build a part with --only."
+                f"This run may rebuild {wanted:,.10g} {unit}, and budget.{unit} allows {allowed:,.10g}. Nothing was "
+                "changed. Raise the budget, or build a part with --only."
             )

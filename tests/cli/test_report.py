@@ -44,3 +44,18 @@ def test_without_a_plan_it_says_so_and_writes_nothing(shop):
 def test_a_bad_output_is_refused(shop, name, cause):
     assert cause in shop.command("report", "--output", name, status=2).err
     assert shop.config.name == "shop"
+
+
+def test_a_pass_under_an_older_plan_does_not_vouch_for_new_sql(shop):
+    shop.source("CREATE TABLE u AS SELECT id FROM raw.sales")
+    first = shop.migrate().json["plan_id"]
+    shop.source("CREATE OR REPLACE TABLE t AS SELECT id FROM raw.sales WHERE id > 1")
+    shop.plan()
+    shop.run("--only", "PROD.RAW.SALES")
+    objects = shown(shop)
+    assert {name: item["verdict"] for name, item in objects.items()} == {
+        "SALES": "passed",
+        "T": "not run",
+        "U": "passed",
+    }
+    assert objects["U"]["warnings"] == [f"This verdict is from plan {first}."]

@@ -97,3 +97,58 @@ def test_rows_put_by_hand_into_a_table_that_failed_count_as_an_edit(shop):
     shop.configure(on_target_edit="keep", on_drift="reconcile")
     assert "rows that no run loaded" in shop.run(status=1)["MART.T"]["error"]
     assert shop.target("SELECT id FROM DEV.MART.T") == [(99,)]
+
+
+@pytest.mark.parametrize("other", ["NUMBER(8,0)", "DATE"])
+def test_a_column_given_another_type_on_the_target_gets_a_new_table(shop, other):
+    shop.source("CREATE TABLE t AS SELECT id, price FROM raw.sales")
+    shop.migrate()
+    shop.target(f"ALTER TABLE DEV.MART.T DROP COLUMN price; ALTER TABLE DEV.MART.T ADD COLUMN price {other}")
+    shop.configure(on_target_edit="fail")
+    assert "its columns differ" in shop.run(status=1)["MART.T"]["error"]
+    shop.configure(on_target_edit="overwrite")
+    shop.run()
+    shop.assert_same("MART.T")
+
+
+def test_a_table_that_someone_took_away_and_put_back_is_theirs(shop):
+    shop.source(CHAIN)
+    shop.migrate()
+    shop.target("ALTER TABLE DEV.RAW.SALES RENAME TO DEV.RAW.MINE; DELETE FROM DEV.RAW.MINE WHERE id > 1")
+    shop.run()
+    shop.assert_same("MART.A", ["RAW.SALES"])
+    shop.target("ALTER TABLE DEV.RAW.SALES SWAP WITH DEV.RAW.MINE")
+    assert "someone else" in shop.run(status=1)["RAW.SALES"]["error"]
+    assert shop.target("SELECT id FROM DEV.RAW.SALES") == [(1,)]
+
+
+def test_a_kept_edit_is_not_taken_for_staleness_when_its_table_becomes_a_view(shop):
+    shop.source(CHAIN)
+    shop.configure(on_target_edit="keep")
+    shop.migrate()
+    shop.target("UPDATE DEV.MART.A SET id = 0")
+    shop.source("DROP TABLE a; CREATE VIEW a AS SELECT id FROM raw.sales")
+    below = shop.migrate(status=1)["MART.B"]
+    assert below["data"] == "differs" and "DEV.MART.A, which it reads, was edited" in below["error"]
+    assert shop.target("SELECT MIN(id) FROM DEV.MART.B") == [(1,)]
+
+
+@pytest.mark.parametrize(("view", "column"), [("id FROM a WHERE id > 1", "id"), ("id AS k FROM a", "k")])
+def test_an_unselected_input_of_an_older_plan_is_named_as_the_cause(shop, view, column):
+    shop.source(CHAIN)
+    shop.migrate()
+    shop.source(f"CREATE OR REPLACE VIEW v AS SELECT {view}; CREATE OR REPLACE TABLE b AS SELECT {column} FROM v")
+    shop.plan()
+    error = shop.run("--only", "PROD.MART.B", status=1)["MART.B"]["error"]
+    assert "PROD.MART.V, which it reads, is behind the source" in error and "on_drift" not in error
+    shop.run("--only", "PROD.MART.B", "--upstream")
+
+
+def test_a_plan_whose_snapshot_is_gone_points_to_the_newest(shop):
+    shop.configure(snapshot=True)
+    shop.source(CHAIN)
+    first = shop.plan().json["plan_id"]
+    shop.source("DELETE FROM raw.sales WHERE id = 1")
+    shop.plan()
+    shop.plan()
+    assert shop.run("--plan-id", first, status=1)["RAW.SALES"]["error"].endswith("Run the newest plan.")

@@ -1,8 +1,13 @@
+import time
 from dataclasses import replace
+from datetime import timedelta
+
+import pytest
 
 from airflow_lineage_migrate.plan.model import Recipe, Step
+from airflow_lineage_migrate.target import build_object, inspection, start_run
 from tests.support.migration import full
-from tests.support.target import republish, statuses
+from tests.support.target import opened, republish, statuses
 
 TABLE = "CREATE TABLE t AS SELECT id, buyer_id FROM raw.sales"
 
@@ -54,3 +59,21 @@ def test_only_a_lack_at_the_source_or_in_the_edition_excuses_a_check(shop):
     republish(shop, "MART.T", lambda planned: replace(planned, lineage=replace(planned.lineage, **unrecorded)))
     table = shop.verify()["MART.T"]
     assert table["lineage"] == "unavailable" and "edges from PROD.RAW.SALES" in table["warnings"][-1]
+
+
+@pytest.mark.parametrize("spread", [False, True])
+def test_the_edge_of_a_write_that_was_undone_is_cleared_by_one_run(shop, monkeypatch, spread):
+    monkeypatch.setattr(inspection, "COMMIT_TIME", timedelta(seconds=0.3))
+    shop.source(TABLE)
+    shop.migrate()
+    time.sleep(0.3)
+    shop.target("INSERT INTO DEV.MART.T SELECT -id, id FROM DEV.RAW.SALES; DELETE FROM DEV.MART.T WHERE id < 0")
+    if spread:
+        with opened(shop) as target:
+            start_run(target)
+        with opened(shop, only=full("MART.T")) as target:
+            assert build_object(target, full("MART.T")).replaced
+    else:
+        assert statuses(shop.run()) == {"SALES": "unchanged", "T": "built"}
+    shop.assert_same("MART.T")
+    assert statuses(shop.run())["T"] == "unchanged"

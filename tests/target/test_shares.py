@@ -57,3 +57,15 @@ def test_a_missing_grant_is_named_before_anything_changes(shop, monkeypatch, gra
     logins = Path(shop.accounts.env["SNOWFLAKE_HOME"], "connections.toml").read_text()
     monkeypatch.setenv("SNOWFLAKE_CONNECTIONS", logins.replace("ACCOUNTADMIN", "MOVER"))
     assert missing in refused(shop, "run")
+
+
+def test_after_a_cleanup_of_the_source_alone_each_dead_import_is_named(shop):
+    shop.source(TABLE + "; CREATE DATABASE MORE; CREATE TABLE MORE.PUBLIC.X AS SELECT 1 AS id")
+    shop.configure(map={"PROD": "DEV", "MORE": "DEV_MORE"}, select=["PROD.MART.*", "MORE.PUBLIC.X"])
+    shop.migrate()
+    shop.command("cleanup", "--all", "--yes", "--side", "source")
+    shop.plan()
+    for database in (SHARE, "LINEAGE_MIGRATE_SHOP__MORE"):
+        assert f"DROP DATABASE {database};" in refused(shop, "run")
+        shop.target(f"DROP DATABASE {database}")
+    assert {item["status"] for item in shop.run().objects.values()} == {"unchanged"}

@@ -1,4 +1,4 @@
-from tests.support.target import databases, statuses
+from tests.support.target import LOG, databases, statuses
 
 CHAIN = """
     CREATE TABLE a AS SELECT id FROM raw.sales;
@@ -40,3 +40,32 @@ def test_a_dry_run_lists_what_would_happen_and_leaves_no_trace(shop):
     shop.run()
     shop.source("DELETE FROM raw.sales WHERE id = 1")
     assert would(0) == {"SALES": "reload", "BUYERS": "keep", "A": "reload", "B": "reload", "C": "keep"}
+
+
+def test_one_dry_run_names_every_object_that_is_in_the_way(shop):
+    shop.source(CHAIN)
+    shop.target("""
+        CREATE DATABASE DEV; CREATE SCHEMA DEV.MART;
+        CREATE TABLE DEV.MART.A (id NUMBER); CREATE TABLE DEV.MART.B (id NUMBER)""")
+    shop.plan()
+    assert "DEV.MART.B exists, and this migration did not" in shop.run("--dry-run", status=1)["MART.B"]["reason"]
+
+
+def test_a_dry_run_over_budget_still_lists_and_the_plans_figure_is_enough(shop):
+    shop.source(CHAIN)
+    assert ", 5 statements, " in shop.plan().err
+    shop.configure(budget={"statements": 4})
+    done = shop.run("--dry-run", status=2)
+    assert done["MART.A"]["would"] == "create" and "Raise the budget" in done.err
+    shop.configure(budget={"statements": 5})
+    shop.run()
+
+
+def test_a_map_that_no_longer_leads_to_the_run_log_is_refused(shop):
+    shop.source(CHAIN)
+    shop.migrate()
+    shop.configure(map={"PROD.SPARE": "OTHER.SPARE", "PROD": "DEV"})
+    error = shop.migrate(status=2).err
+    assert LOG in error and "metadata_database: DEV" in error and "OTHER" not in databases(shop)
+    shop.configure(target=shop.settings["target"] | {"metadata_database": "DEV"})
+    assert set(statuses(shop.run()).values()) == {"unchanged"}

@@ -11,12 +11,15 @@ from datetime import datetime
 from typing import NamedTuple
 
 from airflow_lineage_migrate.names import Name, identifier, literal
+from airflow_lineage_migrate.plan.model import digest
+from airflow_lineage_migrate.warehouse.isolation import each_or_error
 from airflow_lineage_migrate.warehouse.session import APPLICATION, Row, Session, WarehouseError, batches
 
 # Past this many names, reading their schemas whole is cheaper than listing them.
 _MOST_LISTED = 200
 _TOKENS_PER_STATEMENT = 1000
 _TOO_MUCH_DATA = 90030
+_SIZES = ("character_maximum_length", "numeric_precision", "numeric_scale")
 _KINDS = {"BASE TABLE": "table"}
 
 
@@ -65,10 +68,13 @@ def _kind(row: Row) -> str:
 
 
 def read_columns(session: Session, names: Collection[Name]) -> dict[Name, tuple[Field, ...]]:
-    rows = _described(session, "COLUMNS", "table", "column_name, data_type, ordinal_position", names)
+    rows = _described(
+        session, "COLUMNS", "table", f"column_name, data_type, ordinal_position, {', '.join(_SIZES)}", names
+    )
     found: dict[Name, list[Field]] = defaultdict(list)
     for name, row in sorted(rows, key=lambda at: at[1]["ordinal_position"]):
-        found[name].append(Field(row["column_name"], row["data_type"]))
+        size = ",".join(str(row[key]) for key in _SIZES if row[key] is not None)
+        found[name].append(Field(row["column_name"], row["data_type"] + (f"({size})" if size else "")))
     return {name: tuple(fields) for name, fields in found.items()}
 
 
@@ -104,6 +110,23 @@ def _listed(texts: Collection[str]) -> str:
 
 def read_change_tokens(session: Session, tables: Collection[Name]) -> dict[Name, int]:
     """A number that moves with each commit to the table. Left out where Snowflake gives none."""
+    return _read_tokens(session, tables, strict=False)
+
+
+def read_versions(session: Session, names: Collection[Name]) -> dict[Name, str]:
+    """For tables and views of any kind, a text that changes with their rows. Left out where nothing tells."""
+    entries = read_entries(session, "table", names)
+    tokens = each_or_error(lambda some: _read_tokens(session, some, strict=True), list(entries))
+    found = {}
+    for name, entry in entries.items():
+        if isinstance(token := tokens.get(name), int):
+            found[name] = digest(entry.created.timestamp(), token)
+        elif entry.kind != "view" and entry.altered:
+            found[name] = digest(entry.created.timestamp(), entry.altered.timestamp(), entry.rows)
+    return found
+
+
+def _read_tokens(session: Session, tables: Collection[Name], strict: bool) -> dict[Name, int]:
     found: dict[Name, int] = {}
     remaining = iter(tables)
     calls = (f"SYSTEM$LAST_CHANGE_COMMIT_TIME({literal(name.sql)}) AS t{n}" for n, name in enumerate(tables))
@@ -112,7 +135,7 @@ def read_change_tokens(session: Session, tables: Collection[Name]) -> dict[Name,
         try:
             tokens = session.rows("SELECT " + ",\n".join(batch))[0].values()
         except WarehouseError as error:
-            if error.transient:
+            if error.transient or strict:
                 raise
             continue
         found |= {name: int(token) for name, token in zip(names, tokens, strict=True) if token is not None}

@@ -1,0 +1,30 @@
+"""Follow the `external` tables and views that a build reads. They may be large, so their markers decide."""
+
+from __future__ import annotations
+
+from airflow_lineage_migrate.names import Name
+from airflow_lineage_migrate.target.standing import Standing
+from airflow_lineage_migrate.target.survey import Survey
+
+
+def versions(survey: Survey, standing: Standing) -> dict[str, str]:
+    """By name, the marker of each one that its rows come from, also through views. Empty where there is none."""
+    if standing.planned.action != "replay" and standing.planned.kind != "dynamic table":
+        return {}
+    above = (upstream for upstream in survey.read_through_views(standing.planned) if not upstream.shared)
+    return {str(name): marker for reader in (standing, *above) for name, marker in reader.external.items()}
+
+
+def changed(survey: Survey, standing: Standing) -> list[Name]:
+    """Those that have moved since its last build."""
+    then = standing.state.build.external if standing.state.build else {}
+    return [Name.parse(name) for name, now in sorted(versions(survey, standing).items()) if then.get(name, now) != now]
+
+
+def newer(survey: Survey, standing: Standing) -> tuple[Name, ...]:
+    """Those known to be newer than the source's table: they moved after a build that matched its present rows."""
+    build = standing.state.build
+    if not build or standing.source_changed or build.fingerprint != standing.planned.fingerprint:
+        return ()
+    moved = changed(survey, standing) if build.data == "identical" or build.newer_external else []
+    return tuple(sorted({*build.newer_external, *moved}))

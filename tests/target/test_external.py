@@ -1,0 +1,68 @@
+import pytest
+
+from tests.support.target import statuses
+
+RATES = """
+    CREATE DATABASE REF; CREATE TABLE REF.PUBLIC.RATES AS SELECT 2 AS rate;
+    CREATE VIEW REF.PUBLIC.LATEST AS SELECT rate FROM REF.PUBLIC.RATES;
+"""
+READERS = """
+    USE SCHEMA PROD.MART;
+    CREATE TABLE direct AS SELECT rate FROM REF.PUBLIC.RATES;
+    CREATE VIEW v AS SELECT rate FROM REF.PUBLIC.LATEST;
+    CREATE TABLE through AS SELECT rate FROM v;
+"""
+RAISE = "UPDATE REF.PUBLIC.RATES SET rate = 3"
+
+
+@pytest.fixture
+def shop(shop):
+    shop.configure(external=["REF.*"])
+    shop.source(RATES + READERS)
+    shop.target(RATES)
+    return shop
+
+
+def rates(shop):
+    return shop.target("SELECT rate FROM DEV.MART.DIRECT UNION ALL SELECT rate FROM DEV.MART.THROUGH")
+
+
+def verdicts(done):
+    return [(done[name]["status"], done[name]["data"]) for name in ("MART.DIRECT", "MART.THROUGH")]
+
+
+def test_readers_follow_an_external_table_and_then_rest(shop):
+    shop.migrate()
+    assert set(statuses(shop.run()).values()) == {"unchanged"}
+    shop.target(RAISE)
+    done = shop.run()
+    assert verdicts(done) == [("built", "stale")] * 2
+    assert "before REF.PUBLIC.RATES changed" in done["MART.DIRECT"]["warnings"][-1]
+    assert rates(shop) == [(3,), (3,)]
+    assert verdicts(shop.run()) == verdicts(shop.verify()) == [("unchanged", "stale")] * 2
+    shop.source(RAISE + "; CREATE OR REPLACE TABLE direct AS SELECT rate FROM REF.PUBLIC.RATES")
+    assert verdicts(shop.migrate())[0] == ("built", "identical")
+
+
+def test_an_external_table_that_never_matched_is_no_excuse(shop):
+    shop.target(RAISE)
+    assert verdicts(shop.migrate(status=1)) == [("failed", "differs")] * 2
+    shop.configure(on_drift="warn")
+    assert verdicts(shop.run()) == [("built", "differs")] * 2
+    assert verdicts(shop.run()) == [("unchanged", "differs")] * 2
+    shop.target("UPDATE REF.PUBLIC.RATES SET rate = 4")
+    assert verdicts(shop.run()) == [("built", "differs")] * 2
+    shop.target("CREATE OR REPLACE TABLE REF.PUBLIC.RATES AS SELECT 2 AS rate")
+    assert verdicts(shop.run()) == [("built", "identical")] * 2
+
+
+def test_without_change_tokens_a_table_is_followed_by_its_last_change(shop):
+    shop.accounts.inject("error", "target", pattern="LAST_CHANGE_COMMIT_TIME", times=0, code=2003, message="No.")
+    shop.migrate()
+    shop.target(RAISE)
+    assert verdicts(shop.run())[0] == ("built", "stale")
+
+
+def test_an_external_table_that_is_missing_is_named(shop):
+    shop.target("DROP TABLE REF.PUBLIC.RATES")
+    assert "REF.PUBLIC.RATES, listed under external" in shop.migrate(status=1)["MART.DIRECT"]["error"]
