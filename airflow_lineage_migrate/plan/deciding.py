@@ -8,7 +8,7 @@ from airflow_lineage_migrate.errors import SqlError, listing
 from airflow_lineage_migrate.names import Name
 from airflow_lineage_migrate.plan.blockers import Blocked, Unresolved
 from airflow_lineage_migrate.plan.catalog import VIEW_KINDS
-from airflow_lineage_migrate.plan.edges import unexplained_edges
+from airflow_lineage_migrate.plan.edges import edges_without_a_read, unexplained_edges
 from airflow_lineage_migrate.plan.found import Found
 from airflow_lineage_migrate.plan.history.records import Ran
 from airflow_lineage_migrate.plan.history.slicing import Slice, understand
@@ -36,7 +36,7 @@ def read_definition_needs(found: Found, resolver: Resolver) -> None:
             found.inputs |= {resolver.relation(r.parts, schema) for r in statement.references if r.role == "read"}
             for reference, name in resolver.routines(statement.names, schema):
                 (found.uses if kind == "table" or reference.role == "sequence" else found.inputs).add(name)
-    found.inputs.discard(found.name)  # One overload may call another.
+    found.inputs.discard(found.name)  # One overload may call another, and a recursive view reads itself.
 
 
 def body_of(definition: Definition, kind: str) -> str:
@@ -82,14 +82,20 @@ def is_base(found: Found, history: Slice, resolver: Resolver) -> bool:
             f"GET_LINEAGE shows that it was built from {listing(seen.edge.source for seen in edges)}, but the "
             "statements are not in the history: they are older than a year, or hidden from this role.",
         )
+    if hidden := edges_without_a_read(found, history, resolver):
+        raise Unresolved(
+            "its SQL does not show what it read",
+            f"GET_LINEAGE shows that its statements took rows from {listing(hidden)}, but the SQL that read them is "
+            "not in the history: it is too old, or hidden from this role.",
+        )
     return True
 
 
 def _reads_indirectly(ran: Ran, resolver: Resolver) -> bool:
-    """A user's function may read any table, and RESULT_SCAN any query."""
+    """A user's function may read any table, and RESULT_SCAN and TO_QUERY any query."""
     names = understand(ran).names
     called = resolver.routines(names, (ran.record.database, ran.record.schema))
-    return any(name.parts == ("RESULT_SCAN",) for name in names) or any(
+    return any(name.parts in (("RESULT_SCAN",), ("TO_QUERY",)) for name in names) or any(
         reference.role == "function" and not resolver.is_external(name) for reference, name in called
     )
 

@@ -56,6 +56,13 @@ def unexplained_edges(found: Found, history: Slice, resolver: Resolver) -> list[
     ]
 
 
+def edges_without_a_read(found: Found, history: Slice, resolver: Resolver) -> list[Name]:
+    """The tables that kept statements took rows from without naming them, as through a work table of unknown origin."""
+    kept = {ran.record.where for ran in history.writes}
+    sources = {seen.edge.source for seen in found.edges or () if seen.query_id in kept}
+    return sorted(name for name in sources - {found.name, *history.inputs} if name in resolver.catalog.relations)
+
+
 def _writes_to_dropped_tables(history: Slice) -> set[str]:
     """Should Snowflake hand a replaced table's edges to its successor, these queries made them."""
     return {

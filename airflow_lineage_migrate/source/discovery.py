@@ -133,6 +133,17 @@ class Discovery:
         if not chosen.writes:
             raise Unresolved("the sql_file does not build it", f"No statement in {script.label} writes its rows.")
         choose_replay(found, chosen, self.resolver)
+        others = sorted(
+            f"{relation.names[-1]} ({writes[0].record.label})"
+            for relation, writes in chosen.timeline.written().items()
+            if writes and found.name not in relation.names
+            if not (chosen.owns(relation) or relation.temporary or relation.is_variable)
+        )
+        if others:
+            found.warnings.append(
+                f"What its sql_file writes to {listing(others)} is left out, since a replay writes only its own "
+                "table. To change rows on their way, put them in a temporary table."
+            )
 
     def _look_elsewhere(self, found: Found, why: Unresolved | bool, tag: str | None) -> None:
         failures = []

@@ -11,7 +11,7 @@ from airflow_lineage_migrate.errors import SqlError
 from airflow_lineage_migrate.names import Name, Parts, spell
 from airflow_lineage_migrate.sql.column import Column, Identity
 from airflow_lineage_migrate.sql.edit import Edit
-from airflow_lineage_migrate.sql.tokens import Tokens
+from airflow_lineage_migrate.sql.tokens import Tokens, words_in
 
 _POLICY_KINDS = (("MASKING",), ("ROW", "ACCESS"), ("PROJECTION",), ("AGGREGATION",), ("JOIN",), ("PRIVACY",))
 _AFTER_A_TYPE = frozenset(
@@ -73,6 +73,7 @@ class Definition:
     foreign_keys: list[KeyClause] = field(default_factory=list)
     cluster_by: str | None = None
     comment: str | None = None
+    recursive: bool = False  # a view whose body reads it by its bare name
     warehouse_span: tuple[int, int] | None = None
     body_span: tuple[int, int] | None = None  # the query after AS, or a function's quoted body
     policies: list[tuple[Policy, Edit]] = field(default_factory=list)  # each with the edit that removes it
@@ -86,6 +87,7 @@ def read_definition(text: str) -> Definition:
         if tokens.done:
             raise SqlError("The definition is not a CREATE TABLE, VIEW or FUNCTION.")
     is_function = text[: tokens.end].upper().endswith("FUNCTION")
+    definition.recursive = "RECURSIVE" in words_in(text[: tokens.end])
     tokens.accept("IF", "NOT", "EXISTS")
     start = tokens.peek().start
     tokens.name()

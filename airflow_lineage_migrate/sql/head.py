@@ -31,11 +31,14 @@ _MODIFIERS = _TEMPORARY | {
     *("LOCAL", "GLOBAL", "SCOPED", "READ", "ONLY", "TRANSIENT", "SECURE", "RECURSIVE", "MATERIALIZED"),
     *("DYNAMIC", "EXTERNAL", "ICEBERG", "HYBRID", "EVENT"),
 }
+_SIZED_TYPES = frozenset(
+    {"VARCHAR", "CHAR", "STRING", "TEXT", "NUMBER", "DECIMAL", "NUMERIC", "INT", "INTEGER", "BIGINT"}
+)
 _NOT_A_COLUMN = (("ROW",), ("ALL",), ("SEARCH", "OPTIMIZATION"), ("DATA", "METRIC"), ("STORAGE", "LIFECYCLE"))
 
 
 class ColumnChange(NamedTuple):
-    """A column added (no `old`), dropped (no `new`), renamed, or given other rules under the same name."""
+    """A column added (no `old`), dropped (no `new`), renamed, or kept with a new type or stricter rules."""
 
     old: str | None
     new: Column | None
@@ -188,7 +191,7 @@ def _alter(tokens: Tokens) -> Head:
 def _column_changes(tokens: Tokens) -> list[ColumnChange]:
     action = tokens.take().key
     if action in ("ALTER", "MODIFY"):
-        return _tightened_columns(tokens)
+        return _altered_columns(tokens)
     if action not in ("ADD", "DROP", "RENAME"):
         return []
     if not tokens.accept("COLUMN") and (
@@ -208,13 +211,15 @@ def _column_changes(tokens: Tokens) -> list[ColumnChange]:
     return changes
 
 
-def _tightened_columns(tokens: Tokens) -> list[ColumnChange]:
-    """Those that lost a default or became NOT NULL: earlier statements may have relied on either."""
+def _altered_columns(tokens: Tokens) -> list[ColumnChange]:
+    """Those that lost a default or became NOT NULL, which earlier statements may not survive, and those widened."""
     changes: list[ColumnChange] = []
     tokens.accept("(")
     while not tokens.done and tokens.key != ")":
         tokens.accept("COLUMN")
         name = tokens.word()
+        if tokens.accept("SET", "DATA", "TYPE") or tokens.accept("TYPE") or tokens.key in _SIZED_TYPES:
+            changes.append(ColumnChange(name, Column(name, tokens.until({",", "NOT", "NULL", "COMMENT"}))))
         if tokens.at("SET", "NOT", "NULL") or tokens.at("NOT", "NULL") or tokens.at("DROP", "DEFAULT"):
             changes.append(ColumnChange(name, Column(name, "")))
         tokens.until({","})

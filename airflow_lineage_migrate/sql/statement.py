@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Literal
 
 from sqlglot import exp
@@ -26,6 +26,8 @@ Role = Literal["write", "read", "function", "sequence", "stage"]
 _QUERIES = (exp.Select, exp.Update, exp.Delete, exp.Merge)
 _WRITERS = (exp.Insert, exp.Update, exp.Delete, exp.Merge, exp.Create, exp.Alter)
 _MAY_READ_THE_PAST = (exp.HistoricalData, exp.Changes, exp.Anonymous)
+_MAY_TAKE_ALL = (exp.Star, exp.Join, exp.Pivot, exp.Parameter)
+_TAKE_CONSTANTS = (exp.Limit, exp.Offset, exp.Fetch, exp.Generator)
 
 
 @dataclass(eq=False)
@@ -64,10 +66,11 @@ class Outline:
     text: str
     references: tuple[Reference, ...]  # for CREATE FUNCTION also its body's, placed within the body
     bare_calls: tuple[Reference, ...]  # `f(x)`: built in, unless the schema has a function of that name
-    takes_all_columns: bool  # a `*` or a natural join makes it depend on columns that it does not name
+    takes_all_columns: bool  # by `*`, `$1`, PIVOT or a natural join, it depends on columns that it does not name
     has_binds: bool
     variables: tuple[str, ...]
     reads_the_past: bool  # by Time Travel, CHANGES or RESULT_SCAN
+    computes_a_constant: bool  # where Snowflake takes only a constant, as after LIMIT
 
     @property
     def names(self) -> tuple[Reference, ...]:
@@ -91,6 +94,7 @@ def outline(text: str) -> Outline:
         whole.has_binds,
         whole.variables,
         whole.reads_the_past,
+        whole.computes_a_constant,
     )
 
 
@@ -101,7 +105,7 @@ def analyse(text: str) -> Statement:
         raise SqlError(f"The statement is longer than {MAX_STATEMENT_CHARACTERS:,} characters. Split it.")
     places = _Places(text)
     _allow_nesting(places.tokens)
-    tree = parse(text, "snowflake")
+    tree = _parse(places)
     nodes = list(tree.walk())
     if any(isinstance(node, exp.Command) for node in nodes):
         raise SqlError("The statement is not understood as Snowflake SQL.")
@@ -115,16 +119,44 @@ def analyse(text: str) -> Statement:
         text,
         tuple(references),
         bare_calls=tuple(call for call in calls if len(call.parts) == 1),
-        takes_all_columns=any(_takes_all_columns(node) for node in nodes if isinstance(node, exp.Star | exp.Join)),
+        takes_all_columns=any(_takes_all_columns(node) for node in nodes if isinstance(node, _MAY_TAKE_ALL)),
         has_binds=any(isinstance(node, exp.Placeholder) for node in nodes),
         variables=tuple(node.name for node in nodes if isinstance(node, exp.Parameter) and not node.name.isdigit()),
         reads_the_past=any(_reads_the_past(node) for node in nodes if isinstance(node, _MAY_READ_THE_PAST)),
+        computes_a_constant=any(_is_computed(node) for node in nodes if isinstance(node, _TAKE_CONSTANTS)),
         tree=tree,
     )
 
 
-def _takes_all_columns(node: exp.Star | exp.Join) -> bool:
-    return node.method == "NATURAL" if isinstance(node, exp.Join) else not isinstance(node.parent, exp.Count)
+def _parse(places: _Places) -> exp.Expr:
+    """sqlglot lacks RECURSIVE VIEW, which is short for a view of a recursive CTE of the same name."""
+    text, pairs = places.text, pairwise(places.tokens[:8])
+    word = next((first for first, second in pairs if (first.key, second.key) == ("RECURSIVE", "VIEW")), None)
+    if word is None or places.tokens[0].key != "CREATE":
+        return parse(text, "snowflake")
+    tree = parse(text[: word.start] + " " * (word.end - word.start) + text[word.end :], "snowflake")
+    if not (isinstance(tree.this, exp.Schema) and isinstance(tree.expression, exp.Query)):
+        raise SqlError("A recursive view needs a column list and a query.")
+    name = tree.this.this.this
+    columns = [(item.this if isinstance(item, exp.ColumnDef) else item).copy() for item in tree.this.expressions]
+    cte = exp.CTE(this=tree.expression.unnest(), alias=exp.TableAlias(this=name.copy(), columns=columns))
+    whole = exp.select("*").from_(exp.Table(this=exp.Identifier(this=name.name, quoted=name.quoted)))
+    whole.set("with_", exp.With(expressions=[cte], recursive=True))
+    tree.set("expression", whole)
+    return tree
+
+
+def _takes_all_columns(node: exp.Expr) -> bool:
+    if isinstance(node, exp.Join):
+        return node.method == "NATURAL"
+    return node.name.isdigit() if isinstance(node, exp.Parameter) else not isinstance(node.parent, exp.Count)
+
+
+def _is_computed(clause: exp.Expr) -> bool:
+    if isinstance(clause, exp.Generator):
+        return clause.find(exp.Select) is not None
+    count = clause.args.get("count") or clause.expression
+    return isinstance(count, exp.Paren | exp.Subquery) and not isinstance(count.unnest(), exp.Literal)
 
 
 def _reads_the_past(node: exp.Expr) -> bool:
@@ -180,6 +212,8 @@ def _table(node: exp.Expr, places: _Places) -> Reference | None:
     if node.name.startswith("@") and not isinstance(inner, exp.Identifier):
         return Reference((node.name,), "stage", 0, 0, node)
     if isinstance(inner, exp.Identifier):
+        if "start" not in inner.meta and not node.args.get("db") and _names_a_cte(node, _folded(inner)):
+            return None  # Not in the text: `_parse` added it to a recursive view.
         reference = places.name_ending(places.index(inner), _role(node))
     elif isinstance(inner, exp.Literal | exp.RawString):
         index = places.index(inner)
@@ -187,7 +221,9 @@ def _table(node: exp.Expr, places: _Places) -> Reference | None:
             raise SqlError("A string stands where a table's name should.")
         start, end = places.tokens[index - 2].start, places.tokens[index + 1].end
         reference = Reference(name_in_string(inner.name), _role(node), start, end)
-    elif inner is node.this and isinstance(inner, exp.Func | exp.Dot) and not isinstance(inner, exp.Concat):
+    elif (
+        inner is node.this and isinstance(inner, exp.Func | exp.Dot | exp.Window) and not isinstance(inner, exp.Concat)
+    ):
         return None  # A table function: its name is among the calls.
     else:
         raise SqlError("A table's name comes from a variable or expression whose value is not known.")

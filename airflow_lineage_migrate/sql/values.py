@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
 
-from airflow_lineage_migrate.names import literal
+from airflow_lineage_migrate.sql.constants import as_operand
 from airflow_lineage_migrate.sql.edit import Edit
 from airflow_lineage_migrate.sql.split import Token, scan
 from airflow_lineage_migrate.sql.tokens import Tokens, string_value
@@ -16,11 +16,16 @@ _EVALUATED = frozenset(
 
 
 def variable_edits(text: str, variables: Mapping[str, str]) -> Iterator[Edit]:
-    """`$cutoff` becomes its value. `$1` is a column, and stays."""
+    """`$cutoff` and `GETVARIABLE('CUTOFF')` become its value. `$1` is a column, and stays."""
     tokens = list(scan(text))
     for sign, name in pairwise(tokens):
         if sign.key == "$" and sign.end == name.start and name.key in variables:
             yield Edit(sign.start, name.end, variables[name.key], "variable")
+    for index, call in enumerate(tokens):
+        if call.key == "GETVARIABLE" and [token.key for token in tokens[index + 1 : index + 4]] == ["(", "'", ")"]:
+            argument, close = tokens[index + 2 : index + 4]
+            if value := variables.get(string_value(text[argument.start : argument.end])):
+                yield Edit(call.start, close.end, f"CAST({value} AS VARCHAR)", "variable")
 
 
 def bind_edits(text: str, binds: Mapping[str, str]) -> Iterator[Edit]:
@@ -63,14 +68,14 @@ def read_assignments(text: str) -> dict[str, str]:
     names = tokens.word_list() or (tokens.word(),)
     tokens.accept("=")
     if len(names) == 1:
-        return {names[0]: _as_operand(tokens.until())}
+        return {names[0]: as_operand(tokens.until())}
     tokens.accept("(")
     if tokens.key in ("SELECT", "WITH"):
         query = tokens.until()
         return {name: f"(SELECT ${place} FROM ({query}))" for place, name in enumerate(names, 1)}
     values = {}
     for name in names:
-        values[name] = _as_operand(tokens.until({","}))
+        values[name] = as_operand(tokens.until({","}))
         tokens.accept(",")
     return values
 
@@ -79,15 +84,6 @@ def is_constant(value: str) -> bool:
     """Whether it means the same wherever and whenever it is evaluated."""
     keys = [token.key for token in scan(value)]
     return not any(key in _EVALUATED or key.startswith("CURRENT_") for key in keys)
-
-
-def _as_operand(expression: str) -> str:
-    tokens = [token for token in scan(expression) if token.key not in ("|", "||", "(", ")", ",", "CONCAT")]
-    joins = "||" in expression or "CONCAT" in expression.upper() or [token.key for token in tokens] == ["'"]
-    if joins and all(token.key == "'" or token.key.isdigit() for token in tokens):  # IDENTIFIER() takes a constant.
-        texts = (expression[token.start : token.end] for token in tokens)
-        return literal("".join(text if text.isdigit() else string_value(text) for text in texts))
-    return expression if expression.isalnum() else f"({expression})"
 
 
 def read_parameters(text: str) -> dict[str, str | None]:

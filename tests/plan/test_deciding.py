@@ -1,6 +1,7 @@
 import pytest
 import yaml
 
+from airflow_lineage_migrate.source.history import History
 from tests.support.roles import use_new_roles
 
 STAGE = "CREATE STAGE raw.files; COPY INTO @raw.files/a FROM (SELECT id FROM raw.sales); CREATE TABLE t (id NUMBER);"
@@ -39,6 +40,16 @@ BLOCKED = {
         UPDATE t SET x = 1; ALTER TABLE t DROP COLUMN x; INSERT INTO t (id) SELECT id FROM raw.sales""",
         "identity column",
     ),
+    "a limit from a query": (
+        "SET n = (SELECT COUNT(*) FROM raw.buyers); CREATE TABLE t AS SELECT id FROM raw.sales LIMIT $n",
+        "LIMIT, OFFSET or GENERATOR took a variable",
+    ),
+    "a table replaced under a work view": (
+        """CREATE TEMP TABLE w AS SELECT id FROM raw.sales; CREATE TEMP VIEW v AS SELECT id FROM w;
+        CREATE TABLE t AS SELECT * FROM v; CREATE OR REPLACE TEMP TABLE w AS SELECT id FROM raw.buyers;
+        INSERT INTO t SELECT * FROM v""",
+        "under the view PROD.MART.V",
+    ),
     "cycle": (
         """CREATE TABLE t AS SELECT id FROM raw.sales; CREATE VIEW v AS SELECT id FROM t;
         CREATE TABLE u AS SELECT id FROM v; INSERT INTO t SELECT id FROM u""",
@@ -61,6 +72,22 @@ def test_a_gap_blocks_with_its_reason(shop, title):
     planned = shop.plan(status=1)["MART.T"]
     assert (planned["action"], planned["statements"]) == ("blocked", [])
     assert says in planned["reason"]
+
+
+def test_rows_from_a_work_table_of_unknown_origin_make_no_base_table(shop, monkeypatch):
+    shop.source("CREATE TEMP TABLE w AS SELECT id FROM raw.sales; CREATE TABLE t AS SELECT * FROM w; DROP TABLE w")
+    add, seen = History.add, ("CREATE TABLE t", "DROP TABLE w")
+    monkeypatch.setattr(
+        History, "add", lambda self, records: add(self, [r for r in records if r.text.startswith(seen)])
+    )
+    assert "took rows from PROD.RAW.SALES" in shop.plan(status=1)["MART.T"]["reason"]
+
+
+def test_a_query_in_a_string_blocks(shop):
+    shop.source("CREATE TABLE t AS SELECT 1 id")
+    shop.write("t.sql", "SELECT * FROM TABLE(TO_QUERY('SELECT id FROM raw.sales'))")
+    shop.configure(objects={"PROD.MART.T": {"sql_file": "t.sql"}})
+    assert "TO_QUERY hides which tables were read" in shop.plan(status=1)["MART.T"]["reason"]
 
 
 def test_missing_binds_block(make_shop):

@@ -84,3 +84,10 @@ def test_a_dbt_manifest_in_sql_dirs(lost):
 def test_tags_and_comments(lost, origin, sql):
     lost.source(sql)
     assert_replayed_from(lost, origin)
+
+
+def test_what_a_sql_file_writes_elsewhere_is_named(lost):
+    lost.write("t.sql", f"CREATE TEMP TABLE w AS {QUERY};\nDELETE FROM raw.sales;\nINSERT INTO t SELECT * FROM w")
+    lost.configure(objects={"PROD.MART.T": {"sql_file": "t.sql"}})
+    (warning,) = lost.plan()["MART.T"]["warnings"]
+    assert "writes to PROD.RAW.SALES (t.sql:2) is left out" in warning

@@ -30,11 +30,18 @@ def test_the_verb_and_its_table(text, verb, empties):
         "alter table t add row access policy p on (a)",
         "alter table t drop clustering key",
         "alter table t add search optimization",
-        "alter table t alter column a set data type varchar(9), b drop not null",
+        "alter table t alter column a comment 'type', b drop not null",
+        "alter table t alter constraint c rely",
     ],
 )
 def test_other_alters_change_no_columns(text):
     assert read_head(text).verb == "other_ddl"
+
+
+def test_widened_columns():
+    head = read_head("alter table t alter column a set data type varchar(9), b number(9, 2) not null, c type text")
+    changes = [(old, new.type) for old, new in head.changes]
+    assert changes == [("A", "varchar(9)"), ("B", "number(9, 2)"), ("B", ""), ("C", "text")]
 
 
 def test_values_that_hold_a_query_are_not_literal():

@@ -83,3 +83,13 @@ def test_nesting_up_to_the_limit_is_followed(opening):
     levels = MAX_NESTING // opening.count("(")
     text = "insert into t select " + opening * levels + "a" + ")" * MAX_NESTING + " from u"
     assert [flow.column for flow in column_flows(analyse(text).tree, lambda _: ["A"])] == ["A"]
+
+
+def test_a_table_function_may_have_a_window():
+    statement = analyse("select * from raw.e, table(util.f(e.a) over (partition by e.a))")
+    assert [(r.role, r.parts) for r in statement.references] == [("read", ("RAW", "E")), ("function", ("UTIL", "F"))]
+
+
+def test_only_its_bare_name_is_a_recursive_views_own():
+    statement = analyse("create recursive view a.b.v (n) as select n from v union all select 1 from v, c.v")
+    assert sorted(r.parts for r in statement.references if r.role == "read") == [("C", "V"), ("V",)]

@@ -26,7 +26,7 @@ def test_context_functions():
 
 
 def test_assignments_and_parameters():
-    assert read_assignments("set (a, b, c) = (1, 1 + 2, 'x' || '.y');") == {"A": "1", "B": "(1 + 2)", "C": "'x.y'"}
+    assert read_assignments("set (a, b, c) = (1, 1 + 2, 'x' || '.y');") == {"A": "1", "B": "3", "C": "'x.y'"}
     assert read_parameters("alter session set timezone = 'UTC' week_start = 1") == {
         "TIMEZONE": "UTC",
         "WEEK_START": "1",

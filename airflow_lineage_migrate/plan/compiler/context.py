@@ -45,12 +45,14 @@ class Context:
         routines = self.resolver.routines(statement.names, schema)
         return [edit for reference, name in routines for edit in reference.rename(self.resolver.target(name))]
 
-    def with_target_names(self, text: str, schema: Parts) -> str:
+    def with_target_names(self, text: str, schema: Parts, recursive: Name | None = None) -> str:
         """A definition's query or expression. Its names mean what they mean today, in its own schema."""
         statement = outline(text)
         edits = self.routine_edits(statement, schema)
         for reference in statement.references:
-            if reference.role == "read":
+            if reference.role == "read" and recursive and reference.parts == (recursive.name,):
+                edits += reference.rename((self.resolver.target(recursive).name,))
+            elif reference.role == "read":
                 name = self.resolver.relation(reference.parts, schema)
                 edits += reference.rename(self.resolver.target(name))
                 if upstream := self.found.get(name):

@@ -81,6 +81,6 @@ def _edits(found: Found, definition: Definition, context: Context) -> Iterator[E
             f"It refreshes on warehouse {own}. If the target has none of that name, set target.warehouse."
         )
     body = body_of(definition, kind)
-    moved = context.with_target_names(body, found.name[:2])
+    moved = context.with_target_names(body, found.name[:2], found.name if definition.recursive else None)
     if definition.body_span and moved != body:
         yield Edit(*definition.body_span, literal(moved) if kind == "function" else moved, "name")

@@ -27,6 +27,10 @@ from airflow_lineage_migrate.sql.tokens import without_leading_comments
 from airflow_lineage_migrate.sql.volatility import Volatility
 
 MAX_STATEMENT_BYTES = 800_000  # Leaves room to store the statement, quoted, within Snowflake's 1 MB.
+_ABOUT_THE_SESSION = frozenset(
+    {"CURRENT_ACCOUNT", "CURRENT_ACCOUNT_NAME", "CURRENT_REGION", "CURRENT_SESSION", "CURRENT_STATEMENT"}
+    | {"CURRENT_TRANSACTION", "CURRENT_VERSION", "CURRENT_WAREHOUSE", "LAST_QUERY_ID"}
+)
 
 
 @dataclass
@@ -62,6 +66,7 @@ def _compile(found: Found, target: Name, context: Context, flows: Flows) -> Comp
         compiled = _compile_definition(found, planned, context, flows)
     else:
         shape = table_shape(found, context)
+        flows.stored[target] = [column for column in shape.columns if not column.expression]
         planned = replace(planned, action="copy", table=shape, shared=found.name, rows=entry.rows, bytes=entry.bytes)
         chosen = found.replay
         compiled = _compile_replay(found, chosen, planned, shape, context, flows) if chosen else Compiled(planned)
@@ -77,8 +82,8 @@ def _compile_definition(found: Found, planned: PlannedObject, context: Context, 
     shown = list(create_steps(found, context))
     recipe = Recipe(setup=tuple(each.step for each in shown))
     if found.entry.kind == "function":
-        bodies = [analyse(analyse(step.sql).tree.expression.name).tree for step in recipe.setup]
-        feeds = {RESULT: Feed(volatile=flows.of_expression(node for body in bodies for node in body.walk()))}
+        bodies = [analyse(step.sql).tree.expression.name for step in recipe.setup]
+        feeds = {RESULT: Feed(volatile={kind for body in bodies for kind in flows.of_function(body)})}
     else:
         feeds = follow(recipe, planned.target, (), flows, set())
     return Compiled(replace(planned, recipe=recipe), shown, feeds)
@@ -146,7 +151,11 @@ def check_ignore_columns(context: Context) -> None:
 
 def _causes_in_the_sql(replay: Replay, flows: Flows) -> list[str]:
     causes = ["the columns that `*` took in have changed upstream since"] if replay.lost_columns else []
-    trees = [analyse(without_leading_comments(shown.step.sql)).tree for shown in replay.body]
+    statements = [analyse(without_leading_comments(shown.step.sql)) for shown in replay.body]
+    trees = [statement.tree for statement in statements]
+    if asked := sorted({call.parts[0] for each in statements for call in each.bare_calls} & _ABOUT_THE_SESSION):
+        calls = listing(f"{name}()" for name in asked)
+        causes.append(f"the target has its own value for {calls} (name the columns that it feeds in ignore_columns)")
     filters = [node for tree in trees for node in tree.find_all(exp.Where, exp.Having, exp.Qualify)]
     if "clock" in flows.of_expression(node for condition in filters for node in condition.walk()):
         causes.append("a filter reads the clock, which has moved on (try clock: original)")

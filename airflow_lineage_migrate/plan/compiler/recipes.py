@@ -89,6 +89,10 @@ class _Compiler:
             self._add_work(kind, name, f"{listed} AS {query}", ran)
         elif ran.head.form != "query" and all(edit.reason == "name" for edit in edits):
             self._add_work(kind, name, f" LIKE {query.removeprefix('SELECT * FROM ')}", ran)
+        elif ran.head.form == "like":  # A query would leave an edge from the model, and LIKE leaves none.
+            model = self._storage.work_table((relation, "model"))
+            self._add_work("TEMPORARY TABLE", model, f" AS SELECT * FROM ({query}) LIMIT 0", ran)
+            self._add_work(kind, name, f" LIKE {model.sql}", ran)
         else:
             self._add_work(kind, name, f"{listed} AS SELECT * FROM ({query}) LIMIT 0", ran)
 
@@ -128,6 +132,8 @@ class _Compiler:
                 yield f"DROP COLUMN {identifier(old)}"
             elif old and new and old != new.name:
                 yield f"RENAME COLUMN {identifier(old)} TO {identifier(new.name)}"
+            elif new and new.type:
+                yield f"ALTER COLUMN {identifier(new.name)} SET DATA TYPE {new.type}"
 
     def _on_target(self, column: Column, ran: Ran) -> Column:
         return column_on_target(column, (ran.record.database, ran.record.schema), self._rewriter.context)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 from sqlglot import exp
 
@@ -13,8 +14,8 @@ from airflow_lineage_migrate.plan.compiler.context import Context, Rewritten
 from airflow_lineage_migrate.plan.compiler.session_values import session_edits
 from airflow_lineage_migrate.plan.compiler.storage import Storage
 from airflow_lineage_migrate.plan.found import Found
-from airflow_lineage_migrate.plan.history.columns import declared_columns
-from airflow_lineage_migrate.plan.history.layouts import layout_then
+from airflow_lineage_migrate.plan.history.layouts import changes_around, column_changes, layout_then
+from airflow_lineage_migrate.plan.history.past_columns import PastColumns
 from airflow_lineage_migrate.plan.history.records import Ran
 from airflow_lineage_migrate.plan.history.slicing import understand
 from airflow_lineage_migrate.plan.history.timeline import Relation
@@ -43,6 +44,8 @@ class Rewriter:
             (relation,) = self.storage.chosen.writes[ran]
             name = self.storage.name(relation, ran.position)
             listed = _column_list(self.storage.layout(ran).values()) if name == self.storage.target else ""
+            if ran.head.form == "clone" and (listed or all(edit.reason == "name" for edit in edits)):
+                edits += self._without_virtual_columns(statement, ran)
             edits.append(Edit(0, 0, f"INSERT INTO {name.sql}{listed} ", "CREATE as INSERT"))
         edits += [edit for into in ran.head.intos for edit in self._into_edits(into, ran)]
         record, sql = ran.record, ran.leading_comments + apply_edits(statement.text, edits)
@@ -72,6 +75,17 @@ class Rewriter:
                     edits += reference.rename(self.storage.name(relation, ran.position))
         return edits
 
+    def _without_virtual_columns(self, statement: Outline, clone: Ran) -> Iterator[Edit]:
+        """A clone computes them itself."""
+        chosen = self.storage.chosen
+        name, relation = chosen.source_of(statement.references[0], clone)
+        model = self.context.found.get(name) if name else self.found
+        since = {new.name for _, new in changes_around(relation if name else chosen.table, clone)[1] if new}
+        columns = model.definitions[0].columns if model and model.definitions else []
+        if virtual := [column.name for column in columns if column.expression and column.name not in since]:
+            star = statement.text.index("*") + 1
+            yield Edit(star, star, f" EXCLUDE{_column_list(virtual)}", "virtual columns")
+
     def _into_edits(self, into: Into, ran: Ran) -> Iterator[Edit]:
         storage = self.storage
         relation = storage.chosen.timeline.resolve(into.name, ran)[1]
@@ -100,6 +114,14 @@ class Rewriter:
             return reference.replace_with_query(f"SELECT {columns} FROM {target.sql}", "columns of that day")
         return reference.rename(target)
 
+    @cached_property
+    def _past(self) -> PastColumns:
+        return PastColumns(self.storage.chosen.timeline, self._columns_at_source)
+
+    def _columns_at_source(self, name: Name) -> list[str]:
+        found = self.context.found.get(name)
+        return [column.name for column in found.definitions[0].columns] if found and found.definitions else []
+
     def _columns_of_that_day(
         self, reference: Reference, name: Name, relation: Relation, statement: Outline, moment: Ran
     ) -> str:
@@ -107,12 +129,15 @@ class Rewriter:
         found = self.context.found.get(name)
         if found is None or not found.columns:
             return ""
-        at_source = [column.name for column in found.definitions[0].columns]
+        at_source = self._columns_at_source(name)
         is_live = self.storage.chosen.timeline.live_name(relation) is not None
-        if not is_live and statement.takes_all_columns and declared_columns(relation.creation) is None:
-            texts = {life.creation and life.creation.text for life in (relation, self.context.timeline.current(name))}
-            self.lost_columns |= len(texts) > 1
-        layout = layout_then(relation, moment, at_source, is_live)
+        created_with = None
+        if statement.takes_all_columns and (not is_live or column_changes(relation)):
+            created_with = self._past.created_with(relation)
+            if not (is_live or created_with):
+                lives = (relation, self.context.timeline.current(name))
+                self.lost_columns |= len({life.creation and life.creation.text for life in lives}) > 1
+        layout = layout_then(relation, moment, at_source, is_live, created_with)
         refuse_omitted_columns(
             statement, found, [old for old, new in layout.items() if new and new not in found.columns]
         )
@@ -139,7 +164,8 @@ def _column_list(names: Iterable[str | None]) -> str:
 def _refuse_lost_columns(statement: Outline, table: Reference, name: Name, gone: list[str], ran: Ran) -> None:
     columns = analyse(statement.text).tree.find_all(exp.Column) if gone else ()
     qualifiers = {"", table.parts[-1].upper(), table.alias.upper()}
-    named = {column.name.upper() for column in columns if column.table.upper() in qualifiers}
+    used = (column for column in columns if column.arg_key != "except_")  # `* EXCLUDE c` does not read c.
+    named = {column.name.upper() for column in used if column.table.upper() in qualifiers}
     for column in gone:
         if column.upper() in named:
             raise Unresolved(
@@ -155,5 +181,12 @@ def _refuse_what_is_gone(statement: Outline, ran: Ran) -> None:
     if statement.variables:
         variable = statement.variables[0]
         raise Unresolved("a variable is unknown", f"The SET that gave {label} its ${variable} is not on record.")
+    if statement.computes_a_constant:
+        raise Unresolved(
+            "a variable's value is needed",
+            f"In {label}, LIMIT, OFFSET or GENERATOR took a variable whose value was computed and is not on record.",
+        )
+    if any(call.parts == ("TO_QUERY",) for call in statement.bare_calls):
+        raise Unresolved("it ran a query from a string", f"In {label}, TO_QUERY hides which tables were read.")
     if statement.reads_the_past:
         raise Unresolved("it read the past", f"In {label}, Time Travel or RESULT_SCAN read rows that are gone.")

@@ -35,10 +35,21 @@ def judge_freshness(found: Found, chosen: Slice, context: Context, sound: bool) 
     if not found.inputs.issuperset(chosen.inputs):
         causes.append("its stream held updates or deletes, or began after its table had rows")
     freshness = Freshness(steady=sound and not causes, changed_after=tuple(after))
+    if emptied := [name for name in after if found.entry.rows and _is_empty(name, context)]:
+        setting = "on_stale" if freshness.steady else "on_drift"
+        found.warnings.append(
+            f"{listing(emptied)} was emptied after this table was built, so a replay finds none of those rows. "
+            f"Set {{{setting}: reconcile}} to take them from the share and keep the lineage."
+        )
     if after:
         causes.append(f"{listing(after)} changed after its last statement")
         found.warnings.append(f"The source table may be stale: {listing(after)} changed after it was last built.")
     return freshness, causes
+
+
+def _is_empty(name: Name, context: Context) -> bool:
+    entry = context.found[name].entry
+    return entry.kind == "table" and entry.rows == 0
 
 
 def _inputs_through_views(found: Found, context: Context) -> set[Name]:

@@ -32,7 +32,8 @@ class Storage:
 
     def __post_init__(self) -> None:
         changes = column_changes(self.chosen.table)
-        early = [ran for ran in self.chosen.writes if changes and ran.position < changes[-1].position]
+        models = [work.creation for work in self.chosen.work if work.creation and work.creation.head.form == "like"]
+        early = [ran for ran in (*self.chosen.writes, *models) if changes and ran.position < changes[-1].position]
         self.staged = not all(self._runs_on_todays_table(ran) for ran in early)
 
     def name(self, relation: Relation, position: int) -> Name:
@@ -56,9 +57,11 @@ class Storage:
         table, statement = self.chosen.table, understand(ran)
         later = [change for c in column_changes(table) if c.position > ran.position for change in c.head.changes]
         reads = any(self.chosen.source_of(r, ran)[1] is table for r in statement.references if r.role == "read")
-        if not reads and (table not in self.chosen.writes[ran] or ran.head.verb == "truncate"):
+        if not reads and (table not in self.chosen.writes.get(ran, ()) or ran.head.verb == "truncate"):
             return True
-        if table.creation and any(new and old == new.name for old, new in later):
+        if all(new and old == new.name and new.type for old, new in later):  # Only widened.
+            return True
+        if table.creation and any(new and old == new.name and not new.type for old, new in later):
             return False
         if not reads and ran.head.verb in ("insert", "insert_many", "create"):
             return all(self.layout(ran).values())

@@ -1,4 +1,4 @@
-"""Keys that a replay generates anew, where a copied table still holds the old ones."""
+"""Keys that a replay generates anew, where another table holds the old ones or would generate its own."""
 
 from __future__ import annotations
 
@@ -7,9 +7,11 @@ from collections.abc import Iterator, Mapping
 
 from sqlglot import exp
 
+from airflow_lineage_migrate.errors import listing
 from airflow_lineage_migrate.names import Name, spell
 from airflow_lineage_migrate.plan.blockers import Blocked
 from airflow_lineage_migrate.plan.compiler.context import Context
+from airflow_lineage_migrate.plan.compiler.flows import NEW_KEYS
 from airflow_lineage_migrate.plan.compiler.objects import Compiled
 from airflow_lineage_migrate.sql.statement import analyse
 
@@ -23,7 +25,7 @@ def block_broken_keys(compiled: Mapping[Name, Compiled], context: Context) -> No
         (name, column)
         for name, each in compiled.items()
         for column, feed in each.feeds.items()
-        if each.planned.action == "replay" and feed.volatile & {"sequence", "random"}
+        if each.planned.action == "replay" and feed.volatile & NEW_KEYS
     }
     if not keys:
         return
@@ -38,6 +40,34 @@ def block_broken_keys(compiled: Mapping[Name, Compiled], context: Context) -> No
                 patch={"objects": {str(key[0]): {"action": "copy"}}},
             )
             context.found[key[0]].blocked = context.found[referrer[0]].blocked = blocked
+    _block_keys_made_once(compiled, copies, context)
+
+
+def _block_keys_made_once(compiled: Mapping[Name, Compiled], copies: set[Name], context: Context) -> None:
+    """One statement made keys for several tables. Each table is replayed alone, and would get keys of its own."""
+    holders: dict[str, set[_Column]] = defaultdict(set)
+    for name, each in compiled.items():
+        for column, feed in each.feeds.items():
+            for where in feed.key_makers if "user" not in feed.volatile else ():
+                holders[where].add((name, column))
+    copied: dict[str, set[Name]] = defaultdict(set)
+    for name in copies if holders else ():
+        for ran in history.writes if (history := context.found[name].history) else ():
+            copied[ran.record.where].add(name)
+    for where, columns in sorted(holders.items()):
+        replayed = sorted({name for name, _ in columns})
+        tables = sorted({*replayed, *copied[where]})
+        if len(tables) > 1:
+            blocked = Blocked(
+                f"{listing(tables, 2)} share generated keys",
+                f"One statement ({where}) generated values for {listing(tables)}. Each is built alone, so "
+                f"{listing(spell(*name, column) for name, column in sorted(columns))} would get values that the "
+                "others lack, and their joins would be wrong. Copy them all; or, if nothing joins on these columns, "
+                "name them in ignore_columns.",
+                patch={"objects": {str(name): {"action": "copy"} for name in replayed}},
+            )
+            for name in tables:
+                context.found[name].blocked = context.found[name].blocked or blocked
 
 
 def _references(

@@ -16,20 +16,28 @@ def column_changes(relation: Relation) -> list[Ran]:
     return [ran for ran in relation.events if ran.head.changes]
 
 
-def layout_then(relation: Relation, moment: Ran, today: Sequence[str], is_live: bool) -> Layout:
-    """`today` are the columns of what stands for `relation` now: itself, or the table that replaced it."""
+def changes_around(relation: Relation, moment: Ran) -> tuple[list[ColumnChange], list[ColumnChange]]:
+    """Those before the statement, and those after it."""
     events = column_changes(relation)
     before = [change for ran in events if ran.position < moment.position for change in ran.head.changes]
     after = [change for ran in events if ran.position > moment.position for change in ran.head.changes]
+    return before, after
+
+
+def layout_then(
+    relation: Relation, moment: Ran, today: Sequence[str], is_live: bool, created_with: Sequence[str] | None = None
+) -> Layout:
+    """`today` are the columns of what stands for `relation` now: itself, or the table that replaced it."""
+    before, after = changes_around(relation, moment)
     if is_live and not after:
         return {name: name for name in today}
-    declared = declared_columns(relation.creation)
-    then = applied(declared, before) if declared else _undone(today, after)
+    declared = created_with or declared_columns(relation.creation)
+    then = applied(declared, before) if declared else undone(today, after)
     now = {name: _final_name(name, after) if is_live else name for name in then}
     return {old: new if new in today else None for old, new in now.items()}
 
 
-def _undone(columns: Iterable[str], changes: Sequence[ColumnChange]) -> list[str]:
+def undone(columns: Iterable[str], changes: Sequence[ColumnChange]) -> list[str]:
     result = list(columns)
     for old, new in reversed(changes):
         if new and new.name in result:

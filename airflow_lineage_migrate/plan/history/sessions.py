@@ -138,6 +138,6 @@ class _Session:
         with suppress(SqlError):  # Text that was cut inside a string.
             if record.binds:
                 text = apply_edits(text, bind_edits(text, record.binds))
-            if self._variables and "$" in text:
+            if self._variables and ("$" in text or "GETVARIABLE" in text.upper()):
                 text = apply_edits(text, variable_edits(text, self._variables))
         return text

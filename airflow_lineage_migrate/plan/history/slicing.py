@@ -24,6 +24,7 @@ class Slice:
     is_external: Callable[[Name], bool]
     writes: dict[Ran, set[Relation]] = field(default_factory=dict)  # each with those of `own` that it fills
     work: dict[Relation, Ran] = field(default_factory=dict)  # each with the last statement that read it
+    view_reads: dict[tuple[Relation, Ran], list[Relation]] = field(default_factory=dict)  # by work view and reader
     inputs: dict[Name, None] = field(default_factory=dict)
     reads_rows: bool = False  # of an input: `CREATE TABLE w LIKE input` needs it, and reads none
     replaced: dict[Name, set[Relation]] = field(default_factory=dict)  # inputs made anew since, with what was read
@@ -110,17 +111,35 @@ def understand(ran: Ran) -> Outline:
 
 def _adopt(found: Slice, relation: Relation, reader: Ran) -> list[tuple[Relation, Ran | None]]:
     """Take in a work table, and what its creation read: that gives it its columns."""
+    creation = relation.creation
+    if creation and relation.is_view:
+        return _adopt_view(found, relation, creation, reader)
     if relation in found.work:
         return []
     found.work[relation] = reader
-    creation = relation.creation
     if creation is None:
         found.loads.append(f"{relation.names[-1]}, which is gone and whose creation is not in the history")
     if creation is None or creation.head.form == "columns":
         return []
-    if relation.is_view:  # A view reads when it is read.
-        return _reads(found, creation, reader, relation)
     return _reads(found, creation, creation)
+
+
+def _adopt_view(found: Slice, view: Relation, creation: Ran, reader: Ran) -> list[tuple[Relation, Ran | None]]:
+    """A view reads each time that it is read."""
+    found.work.setdefault(view, reader)
+    if (view, reader) in found.view_reads:
+        return []
+    own = _reads(found, creation, reader, view)
+    found.view_reads[view, reader] = [relation for relation, _ in own]
+    if found.view_reads[view, reader] != found.view_reads[view, found.work[view]]:
+        found.problems.append(
+            Unresolved(
+                "a work view's tables were replaced",
+                f"A table under the view {view.names[-1]}, now gone, was replaced between {reader.record.label} "
+                "and another statement that read the view.",
+            )
+        )
+    return own
 
 
 def _reads(found: Slice, ran: Ran, moment: Ran, view: Relation | None = None) -> list[tuple[Relation, Ran | None]]:

@@ -75,6 +75,11 @@ class Timeline:
     def ever_named(self, name: Name) -> list[Relation]:
         return list(dict.fromkeys(relation for _, relation in self._holders((_PERMANENT, name)) if relation))
 
+    def written(self) -> dict[Relation, list[Ran]]:
+        """Each relation's committed writes."""
+        relations = (relation for holders in self._bindings.values() for _, relation in holders if relation)
+        return {relation: [ran for ran in relation.events if ran.writes_rows] for relation in relations}
+
     def resolve(self, parts: Parts, ran: Ran, schema: Parts | None = None) -> tuple[Name, Relation]:
         """What `parts` meant when `ran` began. `schema` replaces the session's, as in a view's body."""
         key = self._key(parts, ran, schema)

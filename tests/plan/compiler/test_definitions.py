@@ -51,3 +51,14 @@ def test_two_objects_mapped_to_one_name(shop):
     shop.source("CREATE TABLE sales AS SELECT id FROM raw.sales")
     shop.configure(map={"PROD": "DEV", "PROD.RAW": "DEV.MART"})
     assert "would both become DEV.MART.SALES" in shop.plan(status=2).err
+
+
+def test_a_recursive_view_reads_itself_under_its_new_name(shop):
+    shop.source(
+        """CREATE SECURE RECURSIVE VIEW v (n, above COMMENT 'its parent') AS (
+        SELECT id, buyer_id FROM raw.sales WHERE id = 1
+        UNION ALL SELECT s.id, v.n FROM v JOIN raw.sales s ON s.id = v.n + 1)"""
+    )
+    shop.configure(map={"PROD": "DEV", "PROD.MART.V": "DEV.MART.TREE"})
+    assert shop.migrate()["MART.V"]["lineage"] == "equal"
+    assert shop.target("SELECT * FROM DEV.MART.TREE ORDER BY n") == [(1, 7), (2, 1), (3, 2), (4, 3)]

@@ -60,3 +60,10 @@ def test_a_star_takes_a_replaced_views_columns_as_they_stood(shop):
         CREATE OR REPLACE VIEW v AS SELECT buyer_id, state, id FROM raw.sales"""
     )
     assert shop.migrate()["MART.T"]["data"] == "identical"
+
+
+def test_an_emptied_staging_table_is_named_with_the_cure(shop):
+    shop.source("CREATE TABLE t AS SELECT id FROM raw.buyers; TRUNCATE raw.buyers")
+    warning = shop.plan()["MART.T"]["warnings"][0]
+    assert "PROD.RAW.BUYERS was emptied" in warning
+    assert "{on_stale: reconcile}" in warning

@@ -23,3 +23,43 @@ def test_new_keys_under_a_copied_table_are_refused(shop, evidence):
 def test_new_keys_under_a_replayed_table_are_fine(shop):
     shop.source(DIMENSION + "CREATE TABLE facts AS SELECT b.id, town_key FROM raw.buyers b JOIN towns USING (town)")
     assert shop.migrate()["MART.FACTS"]["ignored_columns"] == ["TOWN_KEY"]
+
+
+SPLIT = "CREATE TABLE h AS SELECT k, id FROM w; CREATE TABLE l AS SELECT k, id FROM w; DROP TABLE w"
+SHARED = {
+    "insert all": """CREATE SEQUENCE q; CREATE TABLE h (k NUMBER, id NUMBER); CREATE TABLE l LIKE h;
+        INSERT ALL INTO h INTO l SELECT q.NEXTVAL, id FROM raw.sales""",
+    "work table": f"CREATE TEMP TABLE w AS SELECT UUID_STRING() k, id FROM raw.sales; {SPLIT}",
+    "work table's identity": f"""CREATE TRANSIENT TABLE w (k NUMBER IDENTITY, id NUMBER);
+        INSERT INTO w (id) SELECT id FROM raw.sales; {SPLIT}""",
+    "variable": """SET k = UUID_STRING(); CREATE TABLE h AS SELECT $k k, id FROM raw.sales;
+        CREATE TABLE l AS SELECT $k k, id FROM raw.sales""",
+}
+
+
+@pytest.mark.parametrize("title", SHARED)
+def test_keys_made_once_for_two_tables_block_both_until_both_are_copied(shop, title):
+    shop.source(SHARED[title])
+    for copied in ([], ["H"]):
+        shop.configure(objects={f"PROD.MART.{name}": {"action": "copy"} for name in copied})
+        done = shop.plan(status=1)
+        assert (done["MART.H"]["action"], done["MART.L"]["action"]) == ("blocked", "blocked")
+        assert "PROD.MART.L.K would get values that the others lack" in done["MART.L"]["reason"]
+    shop.configure(objects={"PROD.MART.*": {"action": "copy"}})
+    shop.migrate()
+    assert shop.target("SELECT COUNT(*) FROM DEV.MART.H JOIN DEV.MART.L USING (k, id)") == [(4,)]
+
+
+def test_ignore_columns_says_that_nothing_joins_on_them(shop):
+    shop.source(SHARED["variable"])
+    shop.configure(objects={"PROD.MART.*": {"ignore_columns": ["K"]}})
+    assert shop.plan()["MART.L"]["action"] == "replay"
+
+
+def test_keys_that_each_into_clause_makes_are_not_shared(shop):
+    shop.source(
+        """CREATE TABLE h (k NUMBER IDENTITY, u VARCHAR, id NUMBER); CREATE TABLE l LIKE h;
+        INSERT ALL INTO h (u, id) VALUES (UUID_STRING(), id) INTO l (u, id) VALUES (UUID_STRING(), id)
+        SELECT id FROM raw.sales"""
+    )
+    assert shop.plan()["MART.L"]["action"] == "replay"

@@ -5,6 +5,7 @@ import pytest
 SALES, BOTH = ["RAW.SALES"], ["RAW.SALES", "RAW.BUYERS"]
 T = "CREATE TABLE t (id NUMBER, price NUMBER(8,2));"
 LOAD = "INSERT INTO t SELECT id, price FROM raw.sales"
+VIRTUAL = "CREATE TABLE raw.v (id NUMBER, twice NUMBER AS (id * 2)); INSERT INTO raw.v (id) VALUES (1);"
 
 HISTORIES = {
     "reloads": (f"{T} {LOAD}; TRUNCATE t; {LOAD}; DELETE FROM t; {LOAD}; {LOAD} WHERE id = 1", SALES),
@@ -137,6 +138,58 @@ HISTORIES = {
           AS 'a + b + (SELECT COUNT(*) FROM raw.buyers)';
         CREATE TABLE t AS SELECT safe_divide(id, 2) AS n FROM raw.sales""",
         None,
+    ),
+    "arithmetic in a variable": (
+        "SET k = 1 + 1; CREATE TABLE t AS SELECT id, GETVARIABLE('K') k FROM raw.sales ORDER BY id LIMIT $k",
+        SALES,
+    ),
+    "own column widened, then renamed": (
+        """CREATE TABLE t (s VARCHAR(4)); INSERT INTO t SELECT state FROM raw.sales;
+        ALTER TABLE t ALTER COLUMN s SET DATA TYPE VARCHAR(9); UPDATE t SET s = s || ' late';
+        ALTER TABLE t RENAME COLUMN s TO u""",
+        SALES,
+    ),
+    "work table widened": (
+        """CREATE TEMP TABLE w (s VARCHAR(4)); ALTER TABLE w MODIFY s VARCHAR(9);
+        INSERT INTO w SELECT state || ' late' FROM raw.sales; CREATE TABLE t AS SELECT * FROM w; DROP TABLE w""",
+        SALES,
+    ),
+    "work table like itself, before a column came": (
+        f"""{T} CREATE TEMP TABLE w LIKE t; INSERT INTO w SELECT id, price FROM raw.sales;
+        INSERT INTO t SELECT * FROM w; DROP TABLE w; ALTER TABLE t ADD COLUMN n NUMBER""",
+        SALES,
+    ),
+    "work table like an input, before a column came": (
+        """CREATE TEMP TABLE w LIKE raw.buyers; INSERT INTO w SELECT id, state FROM raw.sales;
+        CREATE TABLE t AS SELECT * FROM w; DROP TABLE w; ALTER TABLE raw.buyers ADD COLUMN n NUMBER""",
+        SALES,
+    ),
+    "work view over a refilled table": (
+        """CREATE TEMP TABLE w (id NUMBER); CREATE TEMP VIEW v AS SELECT id FROM w;
+        INSERT INTO w SELECT id FROM raw.sales; CREATE TABLE t AS SELECT * FROM v;
+        INSERT OVERWRITE INTO w SELECT id FROM raw.buyers; INSERT INTO t SELECT * FROM v; DROP VIEW v; DROP TABLE w""",
+        BOTH,
+    ),
+    "excluded column dropped": (
+        "CREATE TABLE t AS SELECT * EXCLUDE state FROM raw.sales; ALTER TABLE raw.sales DROP COLUMN state",
+        SALES,
+    ),
+    "columns by position": (
+        "CREATE TABLE t AS SELECT $1 a, $4 b FROM raw.sales; ALTER TABLE raw.sales DROP COLUMN buyer_id",
+        SALES,
+    ),
+    "pivot groups by the columns of its day": (
+        """CREATE TABLE t AS SELECT oslo FROM raw.buyers PIVOT (SUM(id) FOR town IN ('Oslo')) p (oslo);
+        ALTER TABLE raw.buyers ADD COLUMN n NUMBER; UPDATE raw.buyers SET n = id""",
+        ["RAW.BUYERS"],
+    ),
+    "clone with a virtual column": (
+        f"""{VIRTUAL} CREATE TABLE t CLONE raw.v; ALTER TABLE raw.v ADD COLUMN later NUMBER AS (id * 3)""",
+        ["RAW.V"],
+    ),
+    "star over a virtual column": (
+        f"{VIRTUAL} CREATE TABLE t AS SELECT * FROM raw.v; ALTER TABLE raw.v ADD COLUMN n NUMBER",
+        ["RAW.V"],
     ),
 }
 
