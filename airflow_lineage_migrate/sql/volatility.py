@@ -32,6 +32,12 @@ def volatility_of(node: exp.Expr) -> Volatility | None:
     return None if is_hash else _BY_NAME.get(name)  # UUID_STRING(namespace, name) is a hash of its arguments.
 
 
+def is_hash(node: exp.Expr) -> bool:
+    """A hash of the clock is how some jobs make keys."""
+    name = node.name.upper() if isinstance(node, exp.Anonymous) else node.key.upper()
+    return isinstance(node, exp.Func) and name.startswith(("MD5", "SHA", "HASH"))
+
+
 def called_name(node: exp.Expr) -> Name | None:
     """The function in `DB.SCHEMA.F(…)`."""
     if not (isinstance(node, exp.Dot) and isinstance(node.expression, exp.Func) and isinstance(node.this, exp.Dot)):

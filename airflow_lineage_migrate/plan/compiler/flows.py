@@ -15,10 +15,11 @@ from airflow_lineage_migrate.sql.head import Head, read_head
 from airflow_lineage_migrate.sql.lineage import ColumnFlow, column_flows
 from airflow_lineage_migrate.sql.statement import Statement, analyse
 from airflow_lineage_migrate.sql.tokens import without_leading_comments
-from airflow_lineage_migrate.sql.volatility import Volatility, called_name, volatility_of
+from airflow_lineage_migrate.sql.volatility import Volatility, called_name, is_hash, volatility_of
 
 RESULT = ""  # The one "column" of a function.
 NEW_KEYS: frozenset[Volatility] = frozenset({"sequence", "random"})
+ITS_READER = "*"  # As a maker of keys: a view generates them anew for whichever statement reads it.
 
 
 @dataclass
@@ -41,6 +42,7 @@ class Flows:
 
     columns: dict[Name, Sequence[str]] = field(default_factory=dict)
     stored: dict[Name, Sequence[Column]] = field(default_factory=dict)  # of tables
+    keys_on_read: set[tuple[Name, str]] = field(default_factory=set)  # columns of views
     volatile: dict[Name, Mapping[str, Set[Volatility]]] = field(default_factory=dict)
 
     def of_expression(self, nodes: Iterable[exp.Expr], times: Set[str] = frozenset()) -> set[Volatility]:
@@ -80,7 +82,7 @@ def follow(recipe: Recipe, target: Name, columns: Sequence[Column], flows: Flows
         # Other origins have labels that the SQL of two tables can share by chance.
         where = step.where if step.origin in ("history", "sql_dirs") else ""
         follower.write(analyse(without_leading_comments(step.sql)), where)
-    return follower.feeds(target)
+    return follower.feeds(target, ITS_READER)
 
 
 @dataclass
@@ -93,9 +95,9 @@ class _Follower:
     _views: dict[Name, Statement] = field(default_factory=dict)
     _lasting: set[Name] = field(default_factory=set)  # work tables that are not temporary: lineage ends at them
 
-    def feeds(self, name: Name) -> dict[str, Feed]:
+    def feeds(self, name: Name, reader: str = "") -> dict[str, Feed]:
         if name in self._views:  # A view shows what its tables hold by now.
-            return {flow.column: self._feed(flow) for flow in self._flows(self._views[name])}
+            return {flow.column: self._feed(flow, reader) for flow in self._flows(self._views[name])}
         return self._feeds.setdefault(name, {})
 
     def define(self, sql: str, head: Head) -> None:
@@ -142,18 +144,24 @@ class _Follower:
 
     def _feed(self, flow: ColumnFlow, where: str = "") -> Feed:
         feed = Feed(volatile=self.flows.of_expression(flow.expressions, self.times))
-        if where and feed.volatile & NEW_KEYS:
-            # What one INTO clause generates goes to its table alone.
-            common = (node for node in flow.expressions if not node.find_ancestor(exp.ConditionalInsert))
-            feed.key_makers = {where} if self.flows.of_expression(common) & NEW_KEYS else set()
+        if where and self._makes_keys(flow, feed.volatile):
+            feed.key_makers.add(where)
         for table, column in flow.sources:
             name = _name(table)
             if name in self.own:
-                inner = self.feeds(name).get(column, Feed())
+                inner = self.feeds(name, where).get(column, Feed())
                 feed.add(replace(inner, sources=set()) if name in self._lasting else inner)
             else:
                 feed.add(Feed({(name, column)}, set(self.flows.volatile.get(name, {}).get(column, ()))))
         return feed
+
+    def _makes_keys(self, flow: ColumnFlow, kinds: Set[Volatility]) -> bool:
+        if any((_name(table), column) in self.flows.keys_on_read for table, column in flow.sources):
+            return True
+        # What one INTO clause generates goes to its table alone.
+        common = [node for node in flow.expressions if kinds and not node.find_ancestor(exp.ConditionalInsert)]
+        made = self.flows.of_expression(common, self.times)
+        return bool(made & NEW_KEYS) or ("clock" in made and any(map(is_hash, common)))
 
 
 def _name(table: exp.Table) -> Name:

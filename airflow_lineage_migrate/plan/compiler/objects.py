@@ -86,6 +86,8 @@ def _compile_definition(found: Found, planned: PlannedObject, context: Context, 
         feeds = {RESULT: Feed(volatile={kind for body in bodies for kind in flows.of_function(body)})}
     else:
         feeds = follow(recipe, planned.target, (), flows, set())
+        if found.entry.kind == "view":
+            flows.keys_on_read |= {(planned.target, name) for name, feed in feeds.items() if feed.key_makers}
     return Compiled(replace(planned, recipe=recipe), shown, feeds)
 
 

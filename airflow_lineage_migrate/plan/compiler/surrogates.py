@@ -27,10 +27,8 @@ def block_broken_keys(compiled: Mapping[Name, Compiled], context: Context) -> No
         for column, feed in each.feeds.items()
         if each.planned.action == "replay" and feed.volatile & NEW_KEYS
     }
-    if not keys:
-        return
     copies = {name for name, each in compiled.items() if each.planned.action == "copy"}
-    for key, referrer, evidence in _references(keys, compiled, context):
+    for key, referrer, evidence in _references(keys, compiled, context) if keys else ():
         if key in keys and referrer[0] in copies and not context.found[key[0]].blocked:
             blocked = Blocked(
                 f"the keys of {key[0]} would be generated anew",
@@ -47,7 +45,7 @@ def _block_keys_made_once(compiled: Mapping[Name, Compiled], copies: set[Name], 
     """One statement made keys for several tables. Each table is replayed alone, and would get keys of its own."""
     holders: dict[str, set[_Column]] = defaultdict(set)
     for name, each in compiled.items():
-        for column, feed in each.feeds.items():
+        for column, feed in each.feeds.items() if each.planned.action == "replay" else ():
             for where in feed.key_makers if "user" not in feed.volatile else ():
                 holders[where].add((name, column))
     copied: dict[str, set[Name]] = defaultdict(set)

@@ -26,12 +26,16 @@ def test_new_keys_under_a_replayed_table_are_fine(shop):
 
 
 SPLIT = "CREATE TABLE h AS SELECT k, id FROM w; CREATE TABLE l AS SELECT k, id FROM w; DROP TABLE w"
+VIEW = "CREATE VIEW raw.v AS SELECT UUID_STRING() k, id FROM raw.sales;"
 SHARED = {
     "insert all": """CREATE SEQUENCE q; CREATE TABLE h (k NUMBER, id NUMBER); CREATE TABLE l LIKE h;
         INSERT ALL INTO h INTO l SELECT q.NEXTVAL, id FROM raw.sales""",
     "work table": f"CREATE TEMP TABLE w AS SELECT UUID_STRING() k, id FROM raw.sales; {SPLIT}",
     "work table's identity": f"""CREATE TRANSIENT TABLE w (k NUMBER IDENTITY, id NUMBER);
         INSERT INTO w (id) SELECT id FROM raw.sales; {SPLIT}""",
+    "hash of the clock": f"CREATE TEMP TABLE w AS SELECT MD5(id || SYSDATE()::VARCHAR) k, id FROM raw.sales; {SPLIT}",
+    "view": f"{VIEW} CREATE TEMP TABLE w AS SELECT * FROM raw.v; {SPLIT}",
+    "dropped view": f"{VIEW} CREATE TEMP TABLE w AS SELECT * FROM raw.v; {SPLIT}; DROP VIEW raw.v",
     "variable": """SET k = UUID_STRING(); CREATE TABLE h AS SELECT $k k, id FROM raw.sales;
         CREATE TABLE l AS SELECT $k k, id FROM raw.sales""",
 }
@@ -54,6 +58,15 @@ def test_ignore_columns_says_that_nothing_joins_on_them(shop):
     shop.source(SHARED["variable"])
     shop.configure(objects={"PROD.MART.*": {"ignore_columns": ["K"]}})
     assert shop.plan()["MART.L"]["action"] == "replay"
+
+
+def test_a_load_time_or_a_view_read_twice_is_no_shared_key(shop):
+    shop.source(
+        f"""{VIEW} CREATE TEMP TABLE w AS SELECT SYSDATE() k, id FROM raw.sales; {SPLIT};
+        CREATE TABLE a AS SELECT * FROM raw.v; CREATE TABLE b AS SELECT * FROM raw.v"""
+    )
+    done = shop.plan()
+    assert {done[f"MART.{name}"]["action"] for name in "HLAB"} == {"replay"}
 
 
 def test_keys_that_each_into_clause_makes_are_not_shared(shop):
