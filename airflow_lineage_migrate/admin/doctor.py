@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -49,6 +50,8 @@ class Checkup:
 def examine(config: Config, side: SideName, connect: Connect, probe: bool = False) -> Checkup:
     """Changes nothing, except for the scratch schema that `probe` makes and drops."""
     checkup = Checkup(side)
+    if side == "source":
+        _check_files(config, checkup)
     try:
         session = connect()
     except MigrateError as error:
@@ -61,6 +64,15 @@ def examine(config: Config, side: SideName, connect: Connect, probe: bool = Fals
         except MigrateError as error:
             checkup.add("problem", "checks" if checkup.login else "login", str(error))
     return checkup
+
+
+def _check_files(config: Config, checkup: Checkup) -> None:
+    """Only planning reads them."""
+    named = [("approved", config.approved), *(("sql_dirs", path) for path in config.sql_dirs)]
+    named += [("sql_file", settings.sql_file) for settings in config.objects.values()]
+    for key, path in named:
+        if path and not os.path.exists(path):
+            checkup.add("problem", "files", f"{key}: {path} is not there. Paths are relative to the migration file.")
 
 
 def compare_regions(source: Login, target: Login) -> Finding:

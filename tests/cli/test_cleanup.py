@@ -102,3 +102,12 @@ def test_it_refuses_while_a_run_is_building(shop):
         finally:
             held.release()
         assert run.result() == 0
+
+
+def test_all_includes_what_stayed_behind_when_the_metadata_moved(shop):
+    shop.plan()
+    shop.source("CREATE DATABASE META")
+    shop.configure(source=shop.settings["source"] | {"metadata_database": "META"})
+    shop.plan()
+    shop.command("cleanup", "--all", "--yes")
+    assert shop.source("SELECT table_name FROM PROD.INFORMATION_SCHEMA.TABLES WHERE table_name LIKE 'SHOP%'") == []
