@@ -71,8 +71,8 @@ def _check_files(config: Config, checkup: Checkup) -> None:
     named = [("approved", config.approved), *(("sql_dirs", path) for path in config.sql_dirs)]
     named += [("sql_file", settings.sql_file) for settings in config.objects.values()]
     for key, path in named:
-        if path and not os.path.exists(path):
-            checkup.add("problem", "files", f"{key}: {path} is not there. Paths are relative to the migration file.")
+        if path and not os.access(path, os.R_OK):
+            checkup.add("problem", "files", f"{key}: cannot read {path}. Paths are relative to the migration file.")
 
 
 def compare_regions(source: Login, target: Login) -> Finding:

@@ -171,5 +171,5 @@ def test_a_probe_that_sees_no_edge_in_time_gives_no_answers(make_shop):
 def test_a_file_that_planning_would_miss_is_a_problem_of_the_source_alone(shop):
     shop.configure(approved="gone.yaml", objects={"PROD.MART.T": {"sql_file": "gone.sql"}})
     out = shop.command("doctor", status=2).out
-    assert "gone.yaml is not there" in out and "gone.sql is not there" in out
+    assert "approved: cannot read" in out and "sql_file: cannot read" in out
     shop.command("doctor", "--side", "target")
