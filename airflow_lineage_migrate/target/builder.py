@@ -9,7 +9,7 @@ from dataclasses import replace
 from airflow_lineage_migrate.errors import listing
 from airflow_lineage_migrate.names import Name
 from airflow_lineage_migrate.target.context import time_limit
-from airflow_lineage_migrate.target.decision import as_built, decide, outcome_of
+from airflow_lineage_migrate.target.decision import as_built, decide, outcome_of, superseded
 from airflow_lineage_migrate.target.definitions import build_definition
 from airflow_lineage_migrate.target.failure import BuildError, OldReadError
 from airflow_lineage_migrate.target.job import Job
@@ -86,6 +86,8 @@ class Builder:
         if isinstance(decision, Outcome) and (not decision.ok or job.standing.state.build == before):
             return decision
         if not isinstance(decision, Outcome):
+            if too_old := superseded(survey, job.standing):  # By a run that this one waited for.
+                raise BuildError(too_old)
             job.task = decision
             job.warnings += decision.warnings
             self._check_needs(job)

@@ -105,7 +105,8 @@ def _why_reload(survey: Survey, standing: Standing, build: Build) -> str | None:
         return "it was edited on the target"
     if build.upstream_rows != basis.upstream_rows(survey, standing):
         return "what it reads has changed"
-    if build.external != external.versions(survey, standing):
+    # A table that equals the source's can only get worse from an input that moved on the target alone.
+    if build.data != "identical" and build.external != external.versions(survey, standing):
         return "an external table that it reads has changed"
     if standing.source_changed:
         return "the source's rows changed"
@@ -142,6 +143,17 @@ def not_ours(standing: Standing) -> str:
     return (
         f"{planned.target} {how}. It is untouched. To let the migration take its place and keep its grants, set "
         f"overwrite: true for {planned.name}, or for a pattern, under objects; or drop or rename it."
+    )
+
+
+def superseded(survey: Survey, standing: Standing) -> str | None:
+    """Why this run's plan is too old for the object."""
+    build = standing.build
+    if not build or build.plan_id <= survey.target.plan.plan_id:  # Ids sort by time.
+        return None
+    return (
+        f"{standing.planned.name} has since been built from the newer plan {build.plan_id}, and this run's plan would "
+        "put older rows back. It is untouched. Start a new run."
     )
 
 

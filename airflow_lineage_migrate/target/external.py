@@ -19,12 +19,3 @@ def changed(survey: Survey, standing: Standing) -> list[Name]:
     """Those that have moved since its last build."""
     then = standing.state.build.external if standing.state.build else {}
     return [Name.parse(name) for name, now in sorted(versions(survey, standing).items()) if then.get(name, now) != now]
-
-
-def newer(survey: Survey, standing: Standing) -> tuple[Name, ...]:
-    """Those known to be newer than the source's table: they moved after a build that matched its present rows."""
-    build = standing.state.build
-    if not build or standing.source_changed or build.fingerprint != standing.planned.fingerprint:
-        return ()
-    moved = changed(survey, standing) if build.data == "identical" or build.newer_external else []
-    return tuple(sorted({*build.newer_external, *moved}))

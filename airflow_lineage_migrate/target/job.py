@@ -148,7 +148,6 @@ class Job:
             plan_id=self.target.plan.plan_id,
             repair=self.task.repair,
             external=external.versions(self.survey, standing),
-            newer_external=external.newer(self.survey, standing) if facts.get("data") == "stale" else (),
             **facts,
         )
         changes = {"claim": standing.claim, "build": build, "replacing": None, "disturbed": False}

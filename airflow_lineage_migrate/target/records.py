@@ -54,7 +54,6 @@ class Build:
     plan_id: str = ""
     repair: bool = False  # it was made because lineage differed, which is tried once
     external: Mapping[str, str] = field(default_factory=dict)  # the marker of each `external` object that it read
-    newer_external: tuple[Name, ...] = ()  # those of them that made it stale
 
 
 @dataclass(frozen=True)

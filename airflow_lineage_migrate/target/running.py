@@ -9,7 +9,7 @@ from airflow_lineage_migrate.errors import UsageError
 from airflow_lineage_migrate.memory import few_collections
 from airflow_lineage_migrate.names import Name
 from airflow_lineage_migrate.target.context import Target
-from airflow_lineage_migrate.target.decision import decide
+from airflow_lineage_migrate.target.decision import decide, superseded
 from airflow_lineage_migrate.target.finish import Ending
 from airflow_lineage_migrate.target.lease import Lease, LeaseError
 from airflow_lineage_migrate.target.outcome import Outcome, RunResult
@@ -45,12 +45,9 @@ def build_object(target: Target, name: Name, force: bool = False, once: bool = F
     try:
         survey = Survey(target)
         target.retrying(lambda session: survey.take(session, [name]))
+        if too_old := superseded(survey, survey[name]):
+            raise UsageError(too_old)
         build = survey[name].build
-        if build and build.plan_id > target.plan.plan_id:  # Ids sort by time.
-            raise UsageError(
-                f"{name} has since been built from the newer plan {build.plan_id}, and this run's plan would put "
-                "older rows back. It is untouched. Start a new run."
-            )
         built_by_this_run = build is not None and build.run_id == target.options.run_id
         force = force and not (once and built_by_this_run)
         decision = decide(survey, survey[name], force)

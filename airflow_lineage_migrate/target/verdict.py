@@ -90,17 +90,16 @@ def may_be_stale(survey: Survey, standing: Standing) -> bool:
     """Whether a difference is explained by inputs that changed after the source's table was last written."""
     inputs = input_tables(survey, standing)
     settled = standing.planned.freshness.steady and not standing.moved_after_plan
-    return settled and not _with_verdict(inputs, "differs") and bool(_newer_inputs(survey, standing, inputs))
+    return settled and not _with_verdict(inputs, "differs") and bool(_newer_inputs(standing, inputs))
 
 
 def _with_verdict(tables: Sequence[Standing], data: Data) -> list[Standing]:
     return [table for table in tables if table.build and table.build.data == data]
 
 
-def _newer_inputs(survey: Survey, standing: Standing, inputs: Sequence[Standing]) -> list[object]:
+def _newer_inputs(standing: Standing, inputs: Sequence[Standing]) -> list[object]:
     moved = [*_with_verdict(inputs, "stale"), *(table for table in inputs if table.moved_after_plan)]
-    names = (*(table.planned.name for table in moved), *external.newer(survey, standing))
-    return list(dict.fromkeys([*standing.planned.freshness.changed_after, *names]))
+    return list(dict.fromkeys([*standing.planned.freshness.changed_after, *(table.planned.name for table in moved)]))
 
 
 def fault_in_inputs(survey: Survey, session: Session, standing: Standing) -> str | None:
@@ -135,7 +134,7 @@ def likely_cause(survey: Survey, standing: Standing, data: Data) -> str:
     if standing.planned.action == "copy":
         return "the source changed while it was copied, which snapshot: true prevents"
     if data == "stale":
-        return f"the source's table was last built before {listing(_newer_inputs(survey, standing, inputs))} changed"
+        return f"the source's table was last built before {listing(_newer_inputs(standing, inputs))} changed"
     if standing.moved_after_plan:
         return "the source's table was written after the plan was made; plan again, or set snapshot: true"
     if differing := _with_verdict(inputs, "differs"):

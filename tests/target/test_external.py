@@ -31,17 +31,18 @@ def verdicts(done):
     return [(done[name]["status"], done[name]["data"]) for name in ("MART.DIRECT", "MART.THROUGH")]
 
 
-def test_readers_follow_an_external_table_and_then_rest(shop):
+def test_readers_that_equal_the_source_keep_their_rows(shop):
     shop.migrate()
-    assert set(statuses(shop.run()).values()) == {"unchanged"}
     shop.target(RAISE)
-    done = shop.run()
-    assert verdicts(done) == [("built", "stale")] * 2
-    assert "before REF.PUBLIC.RATES changed" in done["MART.DIRECT"]["warnings"][-1]
-    assert rates(shop) == [(3,), (3,)]
-    assert verdicts(shop.run()) == verdicts(shop.verify()) == [("unchanged", "stale")] * 2
+    assert set(statuses(shop.run()).values()) == {"unchanged"}
+    forced = shop.run("--force", status=1)
+    assert verdicts(forced) == [("failed", "differs")] * 2
+    assert "REF.PUBLIC.RATES, which is external, has changed" in forced["MART.DIRECT"]["error"]
+    assert rates(shop) == [(2,), (2,)]
     shop.source(RAISE + "; CREATE OR REPLACE TABLE direct AS SELECT rate FROM REF.PUBLIC.RATES")
-    assert verdicts(shop.migrate())[0] == ("built", "identical")
+    shop.configure(select=["PROD.MART.DIRECT"])
+    assert shop.migrate()["MART.DIRECT"]["data"] == "identical"
+    assert rates(shop) == [(3,), (2,)]
 
 
 def test_an_external_table_that_never_matched_is_no_excuse(shop):
@@ -58,9 +59,11 @@ def test_an_external_table_that_never_matched_is_no_excuse(shop):
 
 def test_without_change_tokens_a_table_is_followed_by_its_last_change(shop):
     shop.accounts.inject("error", "target", pattern="LAST_CHANGE_COMMIT_TIME", times=0, code=2003, message="No.")
-    shop.migrate()
+    shop.configure(on_drift="warn")
     shop.target(RAISE)
-    assert verdicts(shop.run())[0] == ("built", "stale")
+    shop.migrate()
+    shop.target("UPDATE REF.PUBLIC.RATES SET rate = 2")
+    assert verdicts(shop.run())[0] == ("built", "identical")
 
 
 def test_an_external_table_that_is_missing_is_named(shop):

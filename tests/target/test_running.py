@@ -5,7 +5,7 @@ import pytest
 
 from airflow_lineage_migrate.errors import UsageError
 from airflow_lineage_migrate.names import Pattern
-from airflow_lineage_migrate.target import Selection, build_object, poll_finish, read_result, start_run
+from airflow_lineage_migrate.target import Selection, build_object, poll_finish, read_result, run_migration, start_run
 from tests.support.migration import full
 from tests.support.target import LOG, opened, sent, writes
 
@@ -105,6 +105,8 @@ def test_a_task_of_an_older_run_does_not_put_older_rows_back(shop):
     shop.migrate()
     with pytest.raises(UsageError, match="newer plan"):
         task(shop, "RAW.SALES", "old", force=True, plan_id=older)
+    with opened(shop, plan_id=older) as target:
+        assert "newer plan" in run_migration(target).outcomes[full("RAW.SALES")].error
     assert shop.target("SELECT COUNT(*) FROM DEV.RAW.SALES") == [(3,)]
 
 
