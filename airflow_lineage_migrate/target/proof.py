@@ -86,14 +86,12 @@ def _follow_policy(job: Job, comparison: Comparison) -> Proof:
     data: Data = "stale" if not fault and verdict.may_be_stale(job.survey, standing) else "differs"
     difference = _describe(job, comparison, fault or verdict.likely_cause(job.survey, standing, data))
     policy, said = verdict.policy_for(standing, data), verdict.sentence(standing, data, difference)
-    had_rows = (before := standing.state.build) and before.contents and before.contents.count
-    if policy == "warn" and data == "stale" and had_rows and not comparison.target.count:
-        raise BuildError(
-            f"{said} The replay gives no rows at all, as when a job empties its input after loading. "
-            f"{left_behind(job)} Set {{on_stale: reconcile}} for {planned.name} under objects to take the source's.",
-            data=data,
-            difference=difference,
-        )
+    if policy == "warn" and data == "stale" and not comparison.target.count:
+        said += " The replay gives no rows at all, as when a job empties its input after loading."
+        cure = f"Set {{on_stale: reconcile}} for {planned.name} under objects to take the source's."
+        if (before := standing.state.build) and before.contents and before.contents.count:
+            raise BuildError(f"{said} {left_behind(job)} {cure}", data=data, difference=difference)
+        said += f" Its target is empty. {cure}"
     if policy == "warn":
         unfollowed = not all(external.versions(job.survey, standing).values())
         return Proof(data, comparison, (said,), difference, bool(fault or unfollowed or planned.action == "copy"))

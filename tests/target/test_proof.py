@@ -153,6 +153,14 @@ def test_a_stale_replay_does_not_empty_a_table(shop):
     assert shop.target("SELECT COUNT(*) FROM DEV.MART.T") == [(4,)]
 
 
+def test_a_stale_first_build_that_is_empty_says_so_and_can_be_filled(shop):
+    shop.source("CREATE TABLE t AS SELECT id FROM raw.sales; TRUNCATE TABLE raw.sales")
+    assert "Its target is empty. Set {on_stale: reconcile}" in shop.migrate()["MART.T"]["warnings"][-1]
+    shop.configure(on_stale="reconcile")
+    assert shop.run()["MART.T"]["data"] == "reconciled"
+    assert shop.target("SELECT COUNT(*) FROM DEV.MART.T") == [(4,)]
+
+
 def test_generated_keys_are_left_out_of_the_hash_but_may_not_repeat(shop):
     shop.source("CREATE TABLE t (sk NUMBER AUTOINCREMENT, id NUMBER); INSERT INTO t (id) SELECT id FROM raw.sales")
     shop.plan()
