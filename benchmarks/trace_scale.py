@@ -14,6 +14,7 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
+from statistics import median_low
 
 from airflow_lineage_migrate.trace.repository import Repository
 from benchmarks.memory import peak_megabytes
@@ -72,8 +73,8 @@ def write_repository(root: Path, files: int) -> None:
         (root / name).write_text(text)
 
 
-def measure(sizes: tuple[int, int] = (200, 2000), rounds: int = 3) -> dict[str, float]:
-    """The least CPU time of `rounds` for each size, the peak memory, and how many dependents were found."""
+def measure(sizes: tuple[int, int] = (200, 2000), rounds: int = 7) -> dict[str, float]:
+    """The middle CPU time of `rounds` for each size, the peak memory, and how many dependents were found."""
     with tempfile.TemporaryDirectory() as root:
         folders = [Path(root, str(size)) for size in sizes]
         for folder, size in zip(folders, sizes, strict=True):
@@ -82,7 +83,7 @@ def measure(sizes: tuple[int, int] = (200, 2000), rounds: int = 3) -> dict[str, 
             runs = list(pool.map(_trace, folders * rounds))  # In turns, so that a busy spell falls on both.
     figures: dict[str, float] = {}
     for place, size in enumerate(sizes):
-        seconds, megabytes, dependents = min(runs[place::2])
+        seconds, megabytes, dependents = median_low(runs[place::2])
         figures |= {f"seconds_{size}": seconds, f"megabytes_{size}": megabytes, f"dependents_{size}": dependents}
     small, large = (figures[f"seconds_{size}"] for size in sizes)
     return figures | {"time_ratio": round(large / small, 1)}
