@@ -28,7 +28,7 @@ Figures = dict[str, float]
 Statements = dict[Name, list[str]]
 
 
-def measure(objects: int = 500, pairs: int = 3) -> dict[str, object]:
+def measure(objects: int = 500, pairs: int = 5) -> dict[str, object]:
     """Each build starts from an empty target, and all share one sandbox. Of the pairs, the middle one is given."""
     with loaded_accounts(objects) as accounts:
         with accounts.session("source") as session:
