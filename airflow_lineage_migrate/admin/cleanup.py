@@ -53,7 +53,7 @@ def all_at_source(session: Session, config: Config) -> list[Removal]:
         for share in leftovers.own_shares(session, places)
     ]
     # The metadata lay in another of these if the map was reordered, or before metadata_database was set.
-    databases = dict.fromkeys([places.source_database, *config.names.source_databases])
+    databases = places.shareable_databases
     for table in (t for database in databases for t in leftovers.own_tables(session, database, places.prefix)):
         if table.name.name == places.source_table("HISTORY").name:
             removals.append(_dropping(table, "kept statements, some perhaps gone from Snowflake's history, in"))

@@ -27,6 +27,11 @@ class Places:
         return self.config.source.metadata_database or self.config.names.source_databases[0]
 
     @property
+    def shareable_databases(self) -> tuple[str, ...]:
+        """The source databases that may have a share: the metadata's, then the map's."""
+        return tuple(dict.fromkeys((self.source_database, *self.config.names.source_databases)))
+
+    @property
     def target_database(self) -> str:
         """Holds the run log."""
         return self.config.target.metadata_database or self.config.names.target_databases[0]

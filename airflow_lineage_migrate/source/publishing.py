@@ -136,7 +136,7 @@ def _add_shares(
     account = places.config.target.account
     is_known = draft.previous is not None and draft.previous.target_account == account
     earlier = draft.previous.shared_databases if draft.previous else ()
-    for database in sorted({*places.config.names.source_databases, places.source_database, *earlier}):
+    for database in sorted({*places.shareable_databases, *earlier}):
         share = places.share(database)
         wanted = shares.with_containers([table for table in tables if table.database == database])
         held = shares.read_shared(session, share)

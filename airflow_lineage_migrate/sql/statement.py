@@ -15,7 +15,7 @@ from sqlglot import exp
 from airflow_lineage_migrate.errors import SqlError
 from airflow_lineage_migrate.names import Parts, identifier
 from airflow_lineage_migrate.sql.edit import Edit
-from airflow_lineage_migrate.sql.lineage.parsing import MAX_STATEMENT_CHARACTERS, parse
+from airflow_lineage_migrate.sql.lineage.parsing import check_length, parse
 from airflow_lineage_migrate.sql.split import Token, scan
 from airflow_lineage_migrate.sql.tokens import Tokens, name_in_string
 
@@ -101,8 +101,7 @@ def outline(text: str) -> Outline:
 @lru_cache(maxsize=64)
 def analyse(text: str) -> Statement:
     """Raises SqlError unless `text` is one statement that is understood. The result is shared: do not change it."""
-    if len(text) > MAX_STATEMENT_CHARACTERS:
-        raise SqlError(f"The statement is longer than {MAX_STATEMENT_CHARACTERS:,} characters. Split it.")
+    check_length(text)  # Before it is scanned.
     places = _Places(text)
     _allow_nesting(places.tokens)
     tree = _parse(places)

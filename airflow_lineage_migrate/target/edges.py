@@ -58,8 +58,7 @@ class Expectation:
         aside = name.name.startswith(f"{self.places.prefix}ASIDE_") and any(
             name == aside_name(self.places, edge.source) for edge in self.edges
         )
-        shared = name.database in map(self.places.imported_database, self.places.config.names.source_databases)
-        shared = shared or name.database == self.places.imported_database(self.places.source_database)
+        shared = name.database in map(self.places.imported_database, self.places.shareable_databases)
         return name == target or aside or shared or self.places.is_work_table(name, target)
 
     def _mapped(self, edges: Iterable[Edge]) -> Iterable[Edge]:

@@ -139,7 +139,7 @@ class Shares:
         return plan
 
     def _check_origin(self, plan: Plan) -> None:
-        known = {*self._places.config.names.source_databases, self._places.source_database}
+        known = set(self._places.shareable_databases)
         if unknown := [database for database in plan.shared_databases if database not in known]:
             raise UsageError(
                 f"Plan {plan.plan_id} shares {spell(unknown[0])}, which is not in this file's map. Nothing was "

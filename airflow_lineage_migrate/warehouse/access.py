@@ -16,7 +16,6 @@ from airflow_lineage_migrate.warehouse.session import Session, WarehouseError
 
 _ROLE_KINDS = ("ROLE", "DATABASE ROLE")
 _VIEW_OF_ROLE = {GOVERNANCE_VIEWER: "QUERY_HISTORY", OBJECT_VIEWER: "TABLES"}
-_TOO_MUCH_DATA = 90030  # INFORMATION_SCHEMA wants a narrower query
 _TABLE_KINDS = {"BASE TABLE": "TABLE", "VIEW": "VIEW", "MATERIALIZED VIEW": "MATERIALIZED VIEW"}
 
 
@@ -121,7 +120,7 @@ def visible_objects(session: Session, database: str) -> dict[Parts, str]:
     try:
         found |= _tables(session, database, f"{catalog}.TABLES")
     except WarehouseError as error:
-        if error.errno != _TOO_MUCH_DATA:
+        if not error.too_much_data:
             raise
         for _, schema in list(found):
             found |= _tables(session, database, f"{catalog}.TABLES WHERE table_schema = {literal(schema)}")

@@ -14,7 +14,6 @@ from airflow_lineage_migrate.sql.tokens import Tokens
 from airflow_lineage_migrate.warehouse.isolation import each_or_error
 from airflow_lineage_migrate.warehouse.session import Row, Session, WarehouseError, batches
 
-_TOO_MUCH_DATA = 90030
 _CALLS_PER_STATEMENT = 250
 _DDL_TYPES = {"function": "FUNCTION", "dynamic table": "DYNAMIC_TABLE", "table": "TABLE"}
 
@@ -29,7 +28,7 @@ def read_relations(session: Session, database: str, schema: str | None = None) -
             if "TEMPORARY" not in row["table_type"]
         }
     except WarehouseError as error:
-        if schema or error.errno != _TOO_MUCH_DATA:
+        if schema or not error.too_much_data:
             raise
     schemas = [
         row["schema_name"]

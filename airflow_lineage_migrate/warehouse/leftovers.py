@@ -34,7 +34,7 @@ def own_shares(session: Session, places: Places) -> list[str]:
     rows = session.rows(f"SHOW SHARES LIKE {literal(places.share_prefix + '%')}")
     # In LIKE an underscore matches any character, so the names are tested again.
     listed = {row["name"] for row in rows if row["kind"] == "OUTBOUND" and row["name"].startswith(places.share_prefix)}
-    implied = set(map(places.share, _shared_databases(places)))
+    implied = set(map(places.share, places.shareable_databases))
     return sorted(listed | {share for share in implied - listed if _exists(session, share)})
 
 
@@ -51,15 +51,11 @@ def _exists(session: Session, share: str) -> bool:
 def own_imports(session: Session, places: Places) -> list[str]:
     """Known by their origin, since a name may be someone else's. Only a dropped share leaves just the name to go by."""
     shares = f"{places.config.source.account}.{places.share_prefix}"
-    names = set(map(places.imported_database, _shared_databases(places)))
+    names = set(map(places.imported_database, places.shareable_databases))
     origins = {row["name"]: (row["origin"] or "").replace('"', "") for row in session.rows("SHOW DATABASES")}
     return [
         name for name, origin in origins.items() if origin.startswith(shares) or (origin == _REVOKED and name in names)
     ]
-
-
-def _shared_databases(places: Places) -> tuple[str, ...]:
-    return (*places.config.names.source_databases, places.source_database)
 
 
 def drop_statement(kind: str, *name: str) -> str:

@@ -23,7 +23,7 @@ MAX_STATEMENT_BYTES = 1_000_000
 _DISCONNECTED = frozenset(
     (250001, 250002, 250003, 251011, 251012, 252007, 290408, 290429, *range(290500, 290505), *range(390111, 390115))
 )
-_INTERNAL_ERROR, _CANCELLED, _LOCK_TIMEOUT, _SHARE_GONE = 603, 604, 625, 3030
+_INTERNAL_ERROR, _CANCELLED, _LOCK_TIMEOUT, _SHARE_GONE, _TOO_MUCH_DATA = 603, 604, 625, 3030, 90030
 # A failure inside a request of several statements keeps its words but not its number.
 _TRANSIENT_WORDS = ("SQL execution internal error", "has locked table", "deadlock was detected")
 
@@ -49,6 +49,11 @@ class WarehouseError(MigrateError):
     def withdrawn(self) -> bool:
         """The database was imported from a share that has been dropped. A new share of that name does not revive it."""
         return self.errno == _SHARE_GONE
+
+    @property
+    def too_much_data(self) -> bool:
+        """INFORMATION_SCHEMA wants a narrower query."""
+        return self.errno == _TOO_MUCH_DATA
 
     @property
     def cancelled(self) -> bool:

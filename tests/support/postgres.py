@@ -3,7 +3,6 @@
 import glob
 import os
 import shutil
-import socket
 import subprocess
 import tempfile
 from contextlib import contextmanager
@@ -12,6 +11,8 @@ from pathlib import Path
 
 import psycopg
 import pytest
+
+from airflow_lineage_migrate.demo.processes import free_port
 
 PASSWORD = "s3cret-Pw"
 
@@ -56,8 +57,7 @@ def running_postgres():
         def run(*command):
             subprocess.run(command, check=True, capture_output=True, user=user, cwd=folder)
 
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            port = probe.getsockname()[1]
+        port = free_port()
         run(
             initdb, data, "-U", "tester", f"--pwfile={secret}", "-A", "scram-sha-256", "-N", "-E", "UTF8", "--no-locale"
         )

@@ -212,8 +212,9 @@ class Timeline:
             return
         if verb in ("drop", "create"):
             self._dropped_containers[places[0]] = ran.position
-            self._dropped_with[places[0]] = self._inside(places[0], ran) or self._dropped_with.get(places[0], [])
-            for key, relation in self._inside(places[0], ran):
+            inside = self._inside(places[0], ran)
+            self._dropped_with[places[0]] = inside or self._dropped_with.get(places[0], [])
+            for key, relation in inside:
                 relation.dropped = True
                 self._bind(key, ran, None)
             if ran.head.form == "clone":

@@ -28,9 +28,13 @@ class PastLimitError(SqlError):
 TOO_DEEP = "The statement is nested too deeply. Move its inner queries into CTEs."
 
 
-def parse(text: str, dialect: str | None) -> exp.Expr:
+def check_length(text: str) -> None:
     if len(text) > MAX_STATEMENT_CHARACTERS:
         raise PastLimitError(f"The statement is longer than {MAX_STATEMENT_CHARACTERS:,} characters. Split it.")
+
+
+def parse(text: str, dialect: str | None) -> exp.Expr:
+    check_length(text)
     reader = dialect_named(dialect)
     if dialect != "snowflake" and (verb := _REPLACE.match(text)):  # sqlglot lacks it, and it flows as an INSERT does.
         text = f"INSERT INTO {text[verb.end() :]}"

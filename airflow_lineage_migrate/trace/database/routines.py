@@ -102,7 +102,7 @@ class Routines:
         functions = self.catalog.routines(trigger.runs) if trigger.runs else []
         for function in functions:
             connect(trigger.frame, frame := function.frame.port(), Link.CALLS)
-            function.transitions |= trigger.transitions
+            function.transitions |= trigger.transitions  # Another trigger may use the same alias.
             self.runner.routine(function, frame, trigger.table)
         if trigger.runs and not trigger.table:
             text = " ".join((HOLE, *(function.body for function in functions)))

@@ -135,7 +135,7 @@ class Database:
             self._queue(sql, context, Kind.JOB)
 
     def _queue(self, sql: str, context: Context, kind: Kind) -> None:
-        if (seed := _SEED_ROWS.match(sql)) and not _takes_parameters(sql):
+        if seed := _seed_rows(sql):
             # Of a dump's thousands of rows, one for each table tells all.
             if (context.location.path, seed[1]) in self._seeded:
                 return
@@ -207,7 +207,7 @@ class Database:
         self._frames[name].append((frame, effects))
         if effects.writes:
             node.kind = Kind.JOB  # WITH … INSERT
-        if _SEED_ROWS.match(job.sql) and not _takes_parameters(job.sql):
+        if _seed_rows(job.sql):
             # Rows typed in once are a source, but nothing that a change could break.
             for edge in [edge for port in node.ports for edge in port.incoming if edge.link is Link.NAMES]:
                 edge.start.outgoing.remove(edge)
@@ -220,6 +220,12 @@ class Database:
             node.gone = all(table.hidden and not _is_read(table, node) for table in written)
         else:
             node.gone = node.kind is Kind.JOB and node.location in self.catalog.stale_places
+
+
+def _seed_rows(sql: str) -> re.Match[str] | None:
+    """The head of a statement whose rows are typed in."""
+    seed = _SEED_ROWS.match(sql)
+    return seed if seed and not _takes_parameters(sql) else None
 
 
 def _takes_parameters(sql: str) -> bool:

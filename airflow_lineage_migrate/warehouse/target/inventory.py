@@ -18,7 +18,6 @@ from airflow_lineage_migrate.warehouse.session import APPLICATION, Row, Session,
 # Past this many names, reading their schemas whole is cheaper than listing them.
 _MOST_LISTED = 200
 _TOKENS_PER_STATEMENT = 1000
-_TOO_MUCH_DATA = 90030
 _SIZES = ("character_maximum_length", "numeric_precision", "numeric_scale")
 _KINDS = {"BASE TABLE": "table"}
 
@@ -94,7 +93,7 @@ def _described(
                 f"SELECT {prefix}_schema AS s, {prefix}_name AS o, {fields} FROM {source} WHERE {where}"
             )
         except WarehouseError as error:
-            if error.errno == _TOO_MUCH_DATA and len(wanted) > 1:
+            if error.too_much_data and len(wanted) > 1:
                 ordered, size = sorted(wanted), min(_MOST_LISTED, len(wanted) // 2)
                 for start in range(0, len(ordered), size):
                     yield from _described(session, view, prefix, fields, ordered[start : start + size])
