@@ -115,7 +115,7 @@ def make_draft(
         sources, decisions = with_policies(session, discovery.sources, instant), discovery.decisions
         replays = {name: decision.replay for name, decision in decisions.items()}
         took = what_each_took(archive)
-        hidden = find_hidden(read_ancestry(discovery, sources, instant, took), replays, resolver, took)
+        hidden = find_hidden(read_ancestry(discovery, sources, instant, took), replays, resolver, took, instant)
         check = None if approved is None else partial(unapproved, approved=approved, rules=hidden.rules)
         extracts = Extracts(resolver, hidden.rules, sources, instant)
         context = run_passes(

@@ -15,7 +15,7 @@ from airflow_lineage_migrate.names import Parts
 from airflow_lineage_migrate.sql.column import Column
 from airflow_lineage_migrate.sql.ddl import Definition, at_constraint, read_column
 from airflow_lineage_migrate.sql.stages import is_unload
-from airflow_lineage_migrate.sql.tokens import Tokens
+from airflow_lineage_migrate.sql.tokens import GAP, Tokens
 
 Verb = Literal[
     "insert", "insert_many", "merge", "update", "delete", "truncate", "load", "blind_write",
@@ -32,6 +32,7 @@ _MAKES_OR_MOVES = re.compile(
 )
 _REMOVES = re.compile(r"(?is)DROP\s|ALTER\s.*\bRENAME\s+TO\b|CREATE\s+OR\s+REPLACE\s+(?:\w+\s+)?(?:SCHEMA|DATABASE)\s")
 _RESHAPES = re.compile(r"(?is)ALTER\s+(?:\w+\s+)?TABLE\s.*\b(?:ADD|DROP|RENAME\s+COLUMN|POLICY)\b")
+_RESTORES = re.compile(rf"(?i)\bFROM{GAP}(?:(?:BACKUP|SNAPSHOT){GAP}SET|ARCHIVE{GAP}OF)\b")
 _KINDS = frozenset({"TABLE", "VIEW", "SCHEMA", "DATABASE"})
 _TEMPORARY = frozenset({"TEMP", "TEMPORARY", "VOLATILE"})
 _MODIFIERS = _TEMPORARY | {
@@ -86,6 +87,11 @@ def read_head(text: str) -> Head:
     except SqlError:
         is_write = first.lower() in WRITES or (first == "COPY" and not is_unload(text))
         return Head("blind_write" if is_write else "other")
+
+
+def restores_a_backup(head: Head, text: str) -> bool:
+    """Whether it makes a table, schema or database from rows that Snowflake kept, and does not say whose they were."""
+    return head.verb == "create" and bool(_RESTORES.search(text, 0, head.body))
 
 
 def is_blind_ddl(head: Head, text: str) -> bool:

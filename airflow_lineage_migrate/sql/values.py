@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
 
@@ -13,6 +14,7 @@ from airflow_lineage_migrate.sql.tokens import Tokens, string_value
 _EVALUATED = frozenset(
     {"SELECT", "NEXTVAL", "RANDOM", "UUID_STRING", "SYSDATE", "GETDATE", "SYSTIMESTAMP", "LOCALTIME", "LOCALTIMESTAMP"}
 )
+VARIABLE = re.compile(r"(?<![\w$])(?:\$[^\W\d]|GETVARIABLE\b)", re.IGNORECASE)
 
 
 def variable_edits(text: str, variables: Mapping[str, str]) -> Iterator[Edit]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
+from datetime import datetime
 
 from airflow_lineage_migrate.names import Name
 from airflow_lineage_migrate.planner.discover.resolver import Resolver
@@ -50,7 +51,9 @@ class Hidden:
         return any(mark.carried and mark.origin.cause in HASHES for mark in marks)
 
 
-def find_hidden(ancestry: Ancestry, replays: Mapping[Name, Slice | None], resolver: Resolver, took: Took) -> Hidden:
+def find_hidden(
+    ancestry: Ancestry, replays: Mapping[Name, Slice | None], resolver: Resolver, took: Took, now: datetime
+) -> Hidden:
     """`replays` has each object of the plan, with its statements if it is replayed."""
     reader, config = ancestry.reader, resolver.config
     origins = Origins(reader, resolver.is_excluded, FormerRules(config, reader) if config.reduces else None)
@@ -63,7 +66,7 @@ def find_hidden(ancestry: Ancestry, replays: Mapping[Name, Slice | None], resolv
     # Only a key that names the table counts: a pattern was not written with this table's rows in mind.
     released = {key.name for key in config.objects if key.name and config.objects[key].action == "copy"}
     scripts = [chosen for chosen in replays.values() if chosen and chosen.timeline.from_files]
-    memory, scripted = Memory(took, origins, config, released), {chosen.name for chosen in scripts}
+    memory, scripted = Memory(took, origins, config, released, now), {chosen.name for chosen in scripts}
     spread = Spread(ancestry, origins, published | views, released, scripted=scripted, memory=memory)
     size = -1
     while size != spread.size and (size < 0 or spread.looked_back):

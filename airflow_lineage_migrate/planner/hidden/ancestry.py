@@ -12,8 +12,9 @@ from airflow_lineage_migrate.planner.discover.source_object import SeenEdge
 from airflow_lineage_migrate.planner.hidden.blind_writes import BlindWrites
 from airflow_lineage_migrate.planner.hidden.column_names import namers
 from airflow_lineage_migrate.planner.hidden.commits import Commits, overlaps
+from airflow_lineage_migrate.planner.hidden.procedures import Call
 from airflow_lineage_migrate.planner.hidden.reader import Reader
-from airflow_lineage_migrate.planner.hidden.reads import Reads
+from airflow_lineage_migrate.planner.hidden.reads import Reads, Sql
 from airflow_lineage_migrate.planner.history.statements import Ran
 from airflow_lineage_migrate.planner.history.timeline import Relation
 
@@ -38,6 +39,8 @@ class Ancestry:
     _visited: set[_Visit] = field(default_factory=set)
     _whole: set[Relation] = field(default_factory=set)
     _checked: set[Relation] = field(default_factory=set)
+    _calls: set[Call] = field(default_factory=set)
+    _queries: list[tuple[Sql, Ran]] = field(default_factory=list)  # of calls, still to be followed
 
     def __post_init__(self) -> None:
         self.commits, self.blind_writes = Commits(self.reader.timeline), BlindWrites(self.reader)
@@ -50,9 +53,12 @@ class Ancestry:
         self._walk([(root, None, past) for root in roots])
 
     def _walk(self, pending: list[_Visit]) -> None:
-        while pending:
-            while pending:
-                if (visit := pending.pop()) not in self._visited:
+        while pending or self._queries:
+            while pending or self._queries:
+                if self._queries:  # Lineage has no edge for what they read, so that is no table's input.
+                    sql, moment = self._queries.pop()
+                    pending += self._visits(self.reader.of(sql, moment), moment, True)
+                elif (visit := pending.pop()) not in self._visited:
                     self._visited.add(visit)
                     pending += self._visit(*visit)
             for relation in [each for each in self.relations if each not in self._checked]:
@@ -136,10 +142,12 @@ class Ancestry:
         reader.unclear.update(self.blind_writes.within(node, moment))
         for ran in self.blind_writes.into(node, moment):
             reads = reader.named_in(ran)
-            self.stages |= reads.stages
+            self._note_side_ways(reads)
             visits += ((*seen, True) for seen in (*reader.as_seen(reads, ran), *reads.unloaded))
         visits += ((other, None, True) for other in (*self.stand_ins(node, moment), *self.originals(node)))
-        if not reader.is_defined(node):
+        if reader.is_defined(node):
+            self._note_side_ways(reader.of_calls(node.creation))
+        else:
             visits += self._statements(node, moment, past)
             visits += self._visits(reader.of_pipes(node, moment), moment, past)
         return self._note(node, visits)
@@ -165,9 +173,16 @@ class Ancestry:
                 return
 
     def _visits(self, reads: Reads, moment: Ran | None, past: bool) -> list[_Visit]:
-        self.stages |= reads.stages
+        self._note_side_ways(reads)
         direct: list[_Visit] = [(node, moment, past or reads.past) for node in reads.objects]
         return direct + [(*seen, True) for seen in reads.unloaded]
+
+    def _note_side_ways(self, reads: Reads) -> None:
+        self.stages |= reads.stages
+        for call, ran in reads.calls.items():
+            self._queries += self.reader.expressions_of(call, ran)
+            self._queries += () if call in self._calls else self.reader.queries_of(call)
+            self._calls.add(call)
 
     def _note(self, node: Node, visits: list[_Visit]) -> list[_Visit]:
         self.reads[node].update(read for read, _, _ in visits)

@@ -16,7 +16,7 @@ from airflow_lineage_migrate.sql.volatility import is_hash, volatility_of
 # equality: both sides are values of the column. search: one is a piece of a value. range: one is a bound.
 Test = Literal["equality", "search", "range"]
 
-_SAY_NOTHING = frozenset({"", "0", "1"})
+SAY_NOTHING = frozenset({"", "0", "1"})
 _SHORT_PIECE = 4  # letters and digits, as in LIKE 'ab%' or '.com'
 _LITERALS = (exp.Literal, exp.RawString, exp.HexString)
 _EQUALITIES = (exp.EQ, exp.NEQ, exp.NullSafeEQ, exp.NullSafeNEQ, exp.In, exp.EqualNull, exp.Nullif, exp.ArrayContains)
@@ -75,7 +75,7 @@ def can_be_data(node: exp.Expr, as_a_piece: bool = False) -> bool:
     texts = [each.name for each in literals_in(node)]
     if as_a_piece or isinstance(node.parent, JOIN_TEXT):
         return any(sum(map(str.isalnum, text)) > _SHORT_PIECE for text in texts)
-    return not _SAY_NOTHING.issuperset(texts)
+    return not SAY_NOTHING.issuperset(texts)
 
 
 def is_data(default: str | None) -> bool:

@@ -13,12 +13,14 @@ from airflow_lineage_migrate.names import Name
 from airflow_lineage_migrate.planner.discover.catalog import VIEW_KINDS
 from airflow_lineage_migrate.planner.hidden.computed_columns import columns_at
 from airflow_lineage_migrate.planner.hidden.facts import Facts
+from airflow_lineage_migrate.planner.hidden.procedures import Call
 from airflow_lineage_migrate.planner.hidden.reads import REFRESHES, Sql, body_of
 from airflow_lineage_migrate.planner.history.slice import replayed_text
 from airflow_lineage_migrate.planner.history.statements import Ran
 from airflow_lineage_migrate.planner.history.timeline import Relation, Timeline
 from airflow_lineage_migrate.sql.column import Column
 from airflow_lineage_migrate.sql.ddl import read_definition
+from airflow_lineage_migrate.sql.head import restores_a_backup
 from airflow_lineage_migrate.sql.tokens import GAP, Tokens
 
 _BACKFILL = re.compile(rf"(?i)\bBACKFILL{GAP}FROM\b")
@@ -37,6 +39,14 @@ class Definitions:
         with suppress(SqlError):
             return Sql(replayed_text(ran), schema, not ran.record.cut, cut=ran.record.cut)
         return Sql(ran.text, schema, understood=False, cut=ran.record.cut)
+
+    def queries_of(self, call: Call) -> Iterator[tuple[Sql, Ran]]:
+        for ran in call.queries:
+            sql = Sql(ran.text, (ran.record.database, ran.record.schema), cut=ran.record.cut)
+            yield replace(sql, understood=not (sql.cut or ran.record.failed)), ran
+
+    def expressions_of(self, call: Call, moment: Ran) -> Iterator[tuple[Sql, Ran]]:
+        return ((Sql(text, (moment.record.database, moment.record.schema)), moment) for text in call.expressions)
 
     def today(self, relation: Relation) -> Facts | None:
         """Of the relation itself, if it still exists."""
@@ -133,6 +143,14 @@ class Definitions:
     def names(self, relation: Relation) -> list[Name]:
         """With those that a table from before the history may have had through its schema or database."""
         return [*relation.names, *(() if relation.creation else self.timeline.earlier_names(relation.names[0]))]
+
+    def restored_by(self, relation: Relation) -> list[Ran]:
+        """The statements that may have made it from a backup."""
+        if ran := relation.creation:
+            return [ran] if restores_a_backup(ran.head, ran.text) else []
+        restored = self.timeline.from_backups
+        places = (place for name in (self.names(relation) if restored else ()) for place in (name[:1], name[:2]))
+        return [restored[place] for place in places if place in restored]
 
     def defaults(self, relation: Relation, moment: Ran | None) -> Iterator[tuple[str, Sql]]:
         """The columns whose default or expression may call a function, or hold a computed variable."""

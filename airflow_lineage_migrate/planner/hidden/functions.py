@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import datetime
+from functools import cached_property
 
 from airflow_lineage_migrate.names import Name, Parts
 from airflow_lineage_migrate.planner.also.exposure import compared_in_text
@@ -83,9 +84,19 @@ class Functions:
         return [sql for made, sql in defined if not moment or made <= moment.record.ended]
 
     def named(self, parts: Parts, schema: Parts) -> list[Name]:
-        """A bare name may mean PUBLIC's function, although the session's schema has had one too."""
+        """A bare name may mean PUBLIC's function, although the session's schema has had one too.
+
+        Where neither has had one, a SEARCH_PATH may have led to any schema's.
+        """
         names = candidates(parts, *schema)
-        return [name for name in names if self.has(name)] or names[: len(parts) > 1]
+        return [name for name in names if self.has(name)] or (self._by_name[parts[0]] if len(parts) == 1 else names[:1])
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[Name]]:
+        found = defaultdict(list)
+        for name in sorted({*self._defined, *self._removed, *self._catalog.functions}):
+            found[name.name].append(name)
+        return found
 
     def has(self, name: Name) -> bool:
         was_one = any(

@@ -16,6 +16,7 @@ from airflow_lineage_migrate.planner.hidden.blind_writes import is_move, may_mov
 from airflow_lineage_migrate.planner.hidden.commits import overlaps
 from airflow_lineage_migrate.planner.hidden.constants import is_data
 from airflow_lineage_migrate.planner.hidden.effect import Effect, Exposure, Table, by_position
+from airflow_lineage_migrate.planner.hidden.fetched import Fetched
 from airflow_lineage_migrate.planner.hidden.marks import (
     REDUCING,
     RELEASED_BY_A_COPY,
@@ -59,6 +60,7 @@ class Holdings:
         self._emptied: dict[Relation, list[tuple[Ran, Marks]]] = defaultdict(list)
         self._cache: dict[tuple[Relation | Name, Ran | None, bool], Table] = {}
         self._seen: dict[Seen, Marks] = {}
+        self._fetched = Fetched(self.reader, lambda sql, ran: self._query(sql, Name("", "", ""), "", ran, True))
 
     def table(self, relation: Relation, moment: Ran | None = None, past: bool = False) -> Table:
         """With all that has reached it, and what it hides itself."""
@@ -93,6 +95,9 @@ class Holdings:
                 self._note_written(relation, result, moment)
                 self._note_rows(relation, result.constants_in(STAR), moment)
             marks.add(replace(result, constants={}) if is_guarded else result)
+        if reader.is_defined(relation):
+            marks.add(put_in := self._untraced(reader.of_calls(creation), relation.names[-1]))
+            self._note_fetched(label, put_in)
         marks.add(self._defaulted(relation, moment))
         marks.add(self._stored(relation, moment, past)).add(self._default_constants(relation, moment))
         for other in self.ancestry.stand_ins(relation, moment):
@@ -103,9 +108,13 @@ class Holdings:
             if brought := self._admitted(self._blind(ran, relation), relation):
                 marks.add(brought).statements.add(ran)
         marks.add(self._admitted(self._rearranged(relation, marks, moment), relation))
+        if restored := set(reader.restored_by(relation)):
+            backup = replace(Marks.of_table("unknown input", relation.names[-1]), statements=restored)
+            marks.add(self._admitted(backup, relation))
         loads = reader.of_pipes(relation, moment)
         if piped := unresolved([self._untraced(loads, relation.names[-1]), *self._inputs(loads, moment, True)]):
             marks.add(self._admitted(piped, relation))
+        marks.add(self._defaulted_from_columns(relation, marks, moment))
         marks.statements.update(filter(None, (creation, *relation.moves)) if marks else ())
         return marks.fitted(columns)
 
@@ -123,6 +132,16 @@ class Holdings:
         marks = Marks()
         for column, sql in self.reader.defaults(table, moment):
             marks.mark(column, unresolved(self._inputs(self.reader.of(sql, moment), moment, True)).on(STAR))
+        return marks
+
+    def _defaulted_from_columns(self, table: Relation, received: Marks, moment: Ran | None) -> Marks:
+        """As in `domain VARCHAR DEFAULT SPLIT_PART(email, '@', 2)`. The other column may have changed since."""
+        marks, declared = Marks(), self.reader.declared(table, moment)
+        for column in (each for each in declared if each.default):
+            for other in words_in(column.default or "") & {each.name for each in declared} - {column.name}:
+                self.looked_back = True
+                held = (received, marks, self._ever.get(table, Marks()), self.origins.own(table, moment))
+                marks.mark(column.name, set().union(*(each.on(other) for each in held)))
         return marks
 
     def _default_constants(self, table: Relation, moment: Ran | None) -> Marks:
@@ -256,7 +275,13 @@ class Holdings:
             if held := self._ever_held((node, moment)):
                 name = node.names[-1] if isinstance(node, Relation) else node
                 marks.add(Marks.of_table("stage", name)).statements.update([unload], held.statements)
+        for name in (name for call, ran in reads.calls.items() for name in self._fetched.before(ran, call)):
+            marks.add(Marks.of_table("call", name))
         return marks
+
+    def _note_fetched(self, label: str | Name, marks: Marks) -> None:
+        fetched = (mark.origin for mark in marks.rows if mark.origin.cause == "call" and not mark.through)
+        self.exposures.update(Exposure(label, f"data in {origin.table}", "fetched") for origin in fetched)
 
     def _ever_held(self, seen: Seen) -> Marks:
         node, moment = seen

@@ -11,7 +11,7 @@ from airflow_lineage_migrate.planner.history.statements import Ran
 from airflow_lineage_migrate.sql.lineage.values import STAR
 
 Masking = Literal["text hash", "number hash", "erase", "sql mask"]
-Untraced = Literal["unseen upstream", "stage", "query result", "unknown input", "unknown object", "unseen DDL"]
+Untraced = Literal["unseen upstream", "stage", "call", "query result", "unknown input", "unknown object", "unseen DDL"]
 Cause = Literal["excluded", "omitted", "policy", "where", Masking, Untraced]
 HASHES = frozenset({"text hash", "number hash"})
 BLANKING = HASHES | {"erase"}  # No constant from the source equals what these give.
@@ -21,6 +21,7 @@ REDUCING = MASKS | {"where"}
 _UNTRACED_WAYS: dict[Cause, str] = {
     "unseen upstream": "an upstream of {} that the source role may not see (MASKED)",
     "stage": "a stage to which {} was unloaded",
+    "call": "a procedure that had read {} into its variables",
     "query result": "another query's result or text, which {} took in",
     "unknown input": "an input of {} that the history does not name",
     "unknown object": "{} at a time for which nothing shows what it was",

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import cast
 
 from airflow_lineage_migrate.config import Config
 from airflow_lineage_migrate.names import Name
 from airflow_lineage_migrate.planner.hidden.marks import REDUCING, UNTRACED, Cause, Mark, Marks, Origin
 from airflow_lineage_migrate.planner.hidden.origins import Origins
-from airflow_lineage_migrate.planner.history.statements import Ran, Taken
+from airflow_lineage_migrate.planner.history.statements import WELL_INSIDE_THE_HISTORY, Ran, Taken
 
 Took = Mapping[str, frozenset[Taken]]  # by statement
 
@@ -23,6 +24,7 @@ class Memory:
     origins: Origins
     config: Config
     released: Set[Name]  # the tables that the user chose to copy
+    now: datetime
     is_noting: bool = True
     _fresh: dict[str, set[Mark]] = field(default_factory=dict)
 
@@ -35,9 +37,10 @@ class Memory:
     def forgotten(self, ran: Ran, seen: Set[Mark]) -> Marks:
         """Take note of what is `seen` to come with the statement. Returns what nothing else shows any more."""
         where = ran.record.where
-        if self.origins.reader.gaps.can_judge(ran):
-            if self.is_noting and (seen or where in self.noted):
-                self._fresh.setdefault(where, set()).update(seen)
+        is_recent = ran.record.started > self.now - WELL_INSIDE_THE_HISTORY
+        if self.is_noting and (is_recent if where in self.noted else seen):
+            self._fresh.setdefault(where, set()).update(seen)
+        if is_recent:
             return Marks()
         known = {mark.origin for mark in seen}
         marks = (now for each in self.noted.get(where, ()) for now in self._as_today(_restored(each)))

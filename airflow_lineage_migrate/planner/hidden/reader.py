@@ -16,6 +16,7 @@ from airflow_lineage_migrate.planner.hidden.definitions import Definitions
 from airflow_lineage_migrate.planner.hidden.facts import Facts
 from airflow_lineage_migrate.planner.hidden.functions import Functions
 from airflow_lineage_migrate.planner.hidden.gaps import Gaps, is_snowflakes
+from airflow_lineage_migrate.planner.hidden.procedures import Procedures
 from airflow_lineage_migrate.planner.hidden.reads import Reads, Seen, Sql
 from airflow_lineage_migrate.planner.hidden.second_opinion import unforeseen
 from airflow_lineage_migrate.planner.hidden.unloads import Unloads, stages_named
@@ -27,6 +28,7 @@ from airflow_lineage_migrate.planner.history.versions import ROUNDING
 from airflow_lineage_migrate.sql.stages import is_unload
 from airflow_lineage_migrate.sql.statement import analyse, outline
 from airflow_lineage_migrate.sql.tokens import NAME_COMMENT_OR_CONSTANT
+from airflow_lineage_migrate.sql.values import VARIABLE
 
 _PART = r'(?:"(?:[^"]|"")++"|[^\W\d][\w$]*+)'
 _NAME = rf"{_PART}(?:\s*\.\.?\s*{_PART}){{0,2}}"
@@ -34,11 +36,12 @@ _ANY_NAME = re.compile(rf"(\b(?:FROM|JOIN|USING|CLONE)\s+)?({_NAME})", re.IGNORE
 _CALL = re.compile(rf"(?<![\w$])({_NAME})\s*\(")
 _COMPUTED_NAME = re.compile(r"(?i)\b(?:(?:IDENTIFIER|TABLE)\s*\(\s*(?:[(?:]|\$(?!\$)|'[^']*+'\s*[^\s)'])|TO_QUERY\b)")
 # What other queries gave, their SQL, or the values in their errors. `FROM $1` follows the pipe operator.
-_OTHER_RESULTS = re.compile(r"(?i)\b(?:RESULT_SCAN|GET_DDL\b|VALIDATE\s*\()|\bFROM\s+\$\d")
+_OTHER_RESULTS = re.compile(
+    r"(?i)\b(?:RESULT_SCAN|GET_DDL\b|SYSTEM\$GET_PREDECESSOR_RETURN|VALIDATE\s*\()|\bFROM\s+\$\d"
+)
 _OTHER_TEXTS = re.compile(r"(?i)\b(?:QUERY|COPY|LOAD|TASK)_HISTORY")
 # Snowflake's views that hold the SQL of objects, or the names and defaults of columns.
 _DEFINITIONS = frozenset({"VIEWS", "FUNCTIONS", "PROCEDURES", "COLUMNS"})
-_VARIABLE = re.compile(r"(?<![\w$])(?:\$[^\W\d]|GETVARIABLE\b)", re.IGNORECASE)
 
 
 class Reader(Definitions):
@@ -56,12 +59,13 @@ class Reader(Definitions):
         super().__init__(timeline, facts)
         self.accesses, self.hides = accesses, hides
         self.unclear: set[Ran] = set()  # the statements of which ACCESS_HISTORY should be asked
-        ends = [record.ended for record in records] or [datetime.now(UTC)]
+        ends = [record.ended for record in records if not record.is_a_call] or [datetime.now(UTC)]
         self.history_begins, self.gaps = min(ends), Gaps(timeline, facts, max(ends))
         self._named: dict[Ran, Reads] = {}
         self._unforeseen: dict[Ran, Reads] = {}
         self._testers: dict[Name, set[Name]] = {}
         self.functions, self.unloads = Functions(timeline, facts), Unloads(timeline)
+        self.procedures = Procedures(timeline, records if hides else ())
 
     def of_statement(self, ran: Ran) -> Reads:
         if ran.head.verb == "load":
@@ -69,12 +73,17 @@ class Reader(Definitions):
         elif may_read(ran) or self._calls_a_function(ran):
             reads, unparsed = self._with_unforeseen(self.of(self.statement(ran), ran), ran), []
             # A call that was put in for a variable ran earlier, at the SET.
-            reads.past |= bool(reads.functions and _VARIABLE.search(ran.record.text))
+            reads.past |= bool(reads.functions and VARIABLE.search(ran.record.text))
         else:
             reads, unparsed = Reads(), [ran.text]
+        reads.add_doubts(self.of_calls(ran))
         targets = (self.timeline.resolve(parts, ran)[1] for parts in ran.head.names)
         defaults = (each.default or "" for table in targets for each in self.declared(table, ran))
         return self._with_uncommitted(self._with_variables(reads, chain(unparsed, defaults), ran), ran)
+
+    def of_calls(self, ran: Ran | None) -> Reads:
+        """What a procedure may have put into the statement."""
+        return Reads(calls=dict.fromkeys(self.procedures.behind(ran), ran)) if ran else Reads()
 
     def _of_load(self, ran: Ran) -> Reads:
         schema = (ran.record.database, ran.record.schema)
@@ -138,7 +147,7 @@ class Reader(Definitions):
     def _with_variables(self, reads: Reads, texts: Iterable[str], moment: Ran | None, cut: bool = False) -> Reads:
         """A view, function or default that names a variable takes it from its reader's session."""
         computed = self.timeline.variables.get(moment.record.session, ()) if moment else ()
-        if moment and computed and (cut or any(_VARIABLE.search(text) for text in texts)):
+        if moment and computed and (cut or any(VARIABLE.search(text) for text in texts)):
             earlier = (each for each in computed if each.events[0].position < moment.position)
             reads.tables |= {tuple(each.names[0]): each for each in earlier}
             reads.understood = False
@@ -165,7 +174,7 @@ class Reader(Definitions):
             reads = self._completed(self._by_its_words(sql, ran), sql, ran)
             if not is_unload(ran.text):  # `Unloads` follows the stages that an unload read.
                 self._with_files(reads, stages_named(ran.text, sql.schema, ran.record.user), ran)
-            self._with_variables(reads, [text], ran, sql.cut)
+            self._with_variables(reads, [text], ran, sql.cut).add_doubts(self.of_calls(ran))
             self._named[ran] = self._with_uncommitted(self._with_unforeseen(reads, ran), ran)
         return self._named[ran]
 

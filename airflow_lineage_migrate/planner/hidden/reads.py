@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass, field
 
 from airflow_lineage_migrate.names import Name, Parts
+from airflow_lineage_migrate.planner.hidden.procedures import Call
 from airflow_lineage_migrate.planner.history.statements import Ran
 from airflow_lineage_migrate.planner.history.timeline import Relation
 from airflow_lineage_migrate.sql.ddl import Definition
@@ -39,6 +40,7 @@ class Reads:
     unknown: set[Name] = field(default_factory=set)  # objects of which nothing shows what they were then
     unloaded: dict[Seen, Ran] = field(default_factory=dict)  # to a stage that it read, and by what
     stages: set[Name] = field(default_factory=set)  # whose unloads must be known
+    calls: dict[Call, Ran] = field(default_factory=dict)  # whose variables may stand in that statement
 
     @property
     def objects(self) -> list[Relation | Name]:
@@ -57,6 +59,7 @@ class Reads:
         self.query_result |= other.query_result
         self.incomplete |= other.incomplete
         self.unknown |= other.unknown
+        self.calls |= other.calls
 
 
 def body_of(definition: Definition, name: Name, kind: str) -> Sql:

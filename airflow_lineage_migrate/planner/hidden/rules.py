@@ -21,6 +21,7 @@ _VERBS = {
     "written": "writes a constant that may be a value of",
     "compared": "compares a constant with",
     "pivoted": "names its columns after the values of",
+    "fetched": "has a constant that its procedure may have read from",
     "bounded": "gives a bound for",
 }
 _LOSSES = {

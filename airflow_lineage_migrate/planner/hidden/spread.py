@@ -31,6 +31,7 @@ class Spread(Holdings):
         self._held.clear()
         self._emptied.clear()
         self._seen.clear()
+        self._fetched.known.clear()
         for ran in sorted(self.ancestry.events, key=lambda ran: ran.position):
             self._cache.clear()
             self._apply(ran, [each for each in self.ancestry.events[ran] if not self.outside(each)])
@@ -58,6 +59,7 @@ class Spread(Holdings):
                     if new:  # A stream or Time Travel shows the rows that are gone under the new name too.
                         self._ever[relation].mark(new.name, self._ever[relation].columns.get(old, ()))
             if (marks := self._with_forgotten(ran, relation, written.get(relation))) is not None:
+                self._note_fetched(ran.record.where, marks)
                 arrived = self._admitted(marks, relation)
                 arrived.statements.update([ran] if arrived else [])
                 self._ever[relation].add(arrived)

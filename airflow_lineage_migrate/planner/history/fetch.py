@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Set
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from airflow_lineage_migrate.client.batching import batches
@@ -13,6 +14,7 @@ from airflow_lineage_migrate.client.time_slices import read_in_slices, timestamp
 from airflow_lineage_migrate.names import Name, identifier, literal
 from airflow_lineage_migrate.planner.discover.catalog import Catalog
 from airflow_lineage_migrate.planner.history import kept
+from airflow_lineage_migrate.planner.history.calls import Calls
 from airflow_lineage_migrate.planner.history.rows import record_of
 from airflow_lineage_migrate.planner.history.sessions import NEVER_COMMITTED, follow_sessions
 from airflow_lineage_migrate.planner.history.slice import Slice
@@ -36,11 +38,13 @@ _COLUMNS = (
     "query_id, query_type, database_name, schema_name, session_id, user_name, role_name, execution_status, "
     "start_time, end_time, transaction_id, rows_inserted, bind_values"
 )
+_NOT_OURS = f"NOT CONTAINS(COALESCE(query_tag, ''), {literal(json.dumps(SOURCE_TAG)[1:-1])})"
 _WORTH_READING = (
-    "query_type NOT IN ('SELECT', 'SHOW', 'DESCRIBE', 'USE', 'CALL', 'EXPLAIN', "
-    "'MULTI_STATEMENT', 'PUT_FILES', 'GET_FILES', 'LIST_FILES', 'REMOVE_FILES') "
-    f"AND NOT CONTAINS(COALESCE(query_tag, ''), {literal(json.dumps(SOURCE_TAG)[1:-1])})"
+    "query_type NOT IN ('SELECT', 'SHOW', 'DESCRIBE', 'USE', 'EXPLAIN', "
+    "'MULTI_STATEMENT', 'PUT_FILES', 'GET_FILES', 'LIST_FILES', 'REMOVE_FILES')"
 )
+# Inside a call, these may give values to its variables.
+_GIVES_VALUES = "(query_type = 'SELECT' OR UPPER(execution_status) <> 'SUCCESS')"
 _WRITES = "('INSERT', 'MULTI_TABLE_INSERT', 'MERGE', 'UPDATE', 'DELETE', 'COPY', 'TRUNCATE_TABLE')"
 # These can touch a table without naming it.
 _NAMELESS = r"(IDENTIFIER|TABLE)\s*\(\s*[$?:]|(ALTER|DROP|CREATE|REPLACE|TRANSIENT)\s+(SCHEMA|DATABASE)\s"
@@ -62,6 +66,7 @@ class History:
         self._databases: dict[str, datetime] = {}
         self._wanted: set[str] = set()
         self._followed: set[int] = set()  # the sessions whose settings, DDL and transactions are all fetched
+        self._unopened: dict[str, Record] = {}  # the calls whose queries are not fetched yet
         self._uncommitted: set[int] = set()  # the sessions with a write that awaits a COMMIT
         self._kept: kept.Index | None = None
         self._watermark = _EPOCH
@@ -93,6 +98,8 @@ class History:
         if index is None:
             return
         self.add(records)
+        for record in records:
+            self._unopened.pop(record.where, None)
         mapped = {name.database for name in self._catalog.relations}
         self._kept, self._names = index, dict(index.names)
         self._databases = {database: since for database, since in index.databases.items() if database in mapped}
@@ -144,14 +151,21 @@ class History:
         """The statements that meet `condition`. Then all that their sessions ran, at any time, other writes aside."""
         oldest = self._now - _RETENTION
         since = max(since, oldest)
-        condition += " AND query_type NOT IN ('GRANT', 'REVOKE')"  # They matter only for what they commit.
+        # These matter only in a session that writes.
+        condition += f" AND {_WORTH_READING} AND query_type NOT IN ('GRANT', 'REVOKE', 'CALL')"
         found = self._take(read_history(self._session, condition, since, self._now, _FIRST_SLICE))
         others = f"query_type NOT IN {_WRITES} AND NOT COALESCE(end_time >= {timestamp(since)} AND {condition}, FALSE)"
         for sessions, start in ((followed_until_then, since), (found - followed_until_then - self._followed, oldest)):
             for batch in batches(map(str, sorted(sessions)), _PAGE):
-                of_sessions = f"session_id IN ({', '.join(batch)}) AND {others}"
+                of_sessions = f"session_id IN ({', '.join(batch)}) AND {_WORTH_READING} AND {others}"
                 self._take(read_history(self._session, of_sessions, start, self._now, _RETENTION))
             self._followed |= sessions
+        self._open_calls()
+
+    def _open_calls(self) -> None:
+        calls, self._unopened = Calls(self._unopened.values()), {}
+        for condition, since in _inside(calls):
+            self._take(filter(calls.around, read_history(self._session, condition, since, self._now, _RETENTION)))
 
     def _take(self, records: Iterable[Record]) -> set[int]:
         """Returns their sessions."""
@@ -163,8 +177,11 @@ class History:
         return sessions
 
     def _add(self, record: Record) -> bool:
-        if (self._until and record.ended > self._until) or self._records.get(record.where) == record:
+        moment = record.started if record.is_a_call else record.ended
+        if (self._until and moment > self._until) or self._records.get(record.where) == record:
             return False
+        if record.is_a_call:
+            self._unopened[record.where] = record
         self._records[record.where], self._timeline = record, None
         return True
 
@@ -194,6 +211,13 @@ def _mentions(names: Iterable[str], databases: Collection[str] = ()) -> str:
     return f"(database_name IN ({', '.join(map(literal, sorted(databases)))}) OR {matches})" if databases else matches
 
 
+def _inside(calls: Calls) -> Iterator[tuple[str, datetime]]:
+    """Conditions that take in the queries of these calls, each with its earliest time."""
+    for batch in batches(map(str, sorted(calls.by_session)), _PAGE):
+        since = min(calls.by_session[int(session)][0].started for session in batch)
+        yield f"session_id IN ({', '.join(batch)}) AND {_GIVES_VALUES}", since
+
+
 def _searched_word(name: str) -> str:
     name = name.removeprefix(URL).partition("/")[0] if name.startswith(URL) else name
     return f"@{name}" if name == USER_STAGE else max(re.findall(r"\w*", name, re.ASCII), key=len)
@@ -214,14 +238,22 @@ def read_history(
     def read(start: datetime, end: datetime | None) -> Iterator[Record]:
         span = f"end_time >= {timestamp(start)}" + (f" AND end_time < {timestamp(end)}" if end else "")
         columns = f"{_COLUMNS}, query_text, rows_updated, rows_deleted"
-        query = f"SELECT {columns} FROM {_VIEW} WHERE {span} AND {_WORTH_READING} AND {condition}"
+        query = f"SELECT {columns} FROM {_VIEW} WHERE {span} AND {_NOT_OURS} AND {condition}"
         return map(record_of, session.stream(query))
 
     return read_in_slices(read, since, now, first_slice)
 
 
 def read_recent_history(session: Session, database: str, now: datetime) -> Iterator[Record]:
-    """What ACCOUNT_USAGE may not have yet. The function filters after its limit, so every row is paged through."""
+    """What ACCOUNT_USAGE may not have yet."""
+    yield from (records := list(_read_recent(session, database, _WORTH_READING, now)))
+    calls = Calls(records)
+    for condition, _ in _inside(calls):
+        yield from filter(calls.around, _read_recent(session, database, condition, now))
+
+
+def _read_recent(session: Session, database: str, condition: str, now: datetime) -> Iterator[Record]:
+    """The function filters after its limit, so every row is paged through."""
     page = _PAGE
 
     def read(start: datetime, until: datetime | None) -> Iterator[Record]:
@@ -230,7 +262,7 @@ def read_recent_history(session: Session, database: str, now: datetime) -> Itera
         while True:
             try:
                 rows = session.rows(
-                    f"SELECT {_COLUMNS}, CASE WHEN {_WORTH_READING} THEN query_text END AS query_text "
+                    f"SELECT {_COLUMNS}, CASE WHEN {_NOT_OURS} AND {condition} THEN query_text END AS query_text "
                     f"FROM TABLE({identifier(database)}.INFORMATION_SCHEMA.QUERY_HISTORY(END_TIME_RANGE_START => "
                     f"{timestamp(start)}, END_TIME_RANGE_END => {end}, RESULT_LIMIT => {page}))"
                 )
@@ -239,7 +271,11 @@ def read_recent_history(session: Session, database: str, now: datetime) -> Itera
                     raise
                 page //= 2  # A burst of long statements fits no slice of time, however narrow.
                 continue
-            yield from (record_of(row) for row in rows if row["query_text"] and row["end_time"] >= row["start_time"])
+            for record in (record_of(row) for row in rows if row["query_text"]):
+                if record.ended >= record.started:
+                    yield record
+                elif record.is_a_call:  # It still runs, and some of its statements have ended.
+                    yield replace(record, ended=now + HISTORY_LAG)
             earlier = timestamp(min(row["end_time"] for row in rows)) if len(rows) == page else end
             if earlier == end:
                 return

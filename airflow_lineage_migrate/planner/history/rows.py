@@ -12,6 +12,7 @@ from typing import Any
 
 from airflow_lineage_migrate.names import literal
 from airflow_lineage_migrate.planner.history.statements import Record
+from airflow_lineage_migrate.sql.scripting import is_a_call
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
@@ -31,6 +32,7 @@ def record_of(row: Mapping[str, Any]) -> Record:
         role=sys.intern(row["role_name"] or ""),
         rows_changed=_rows_changed(row),
         binds=_binds(row["bind_values"]),
+        is_a_call=is_a_call(row["query_text"] or ""),
     )
 
 

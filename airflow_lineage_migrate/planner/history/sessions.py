@@ -55,11 +55,11 @@ def _shared(head: Head) -> Head:
 
 
 def follow_sessions(records: Iterable[Record], defaults: Mapping[str, str]) -> list[Ran]:
-    """The writes, DDL and unloads among `records`, in order. `defaults` are the account's session parameters."""
+    """The writes, DDL, unloads and queries, in order. `defaults` are the account's session parameters."""
     sessions: dict[int, _Session] = {}
     ignoring, defaults = ignores_case(defaults), {key: value for key, value in defaults.items() if key != IGNORE_CASE}
     statements = []
-    for record in sorted(records, key=lambda record: record.order):
+    for record in sorted((each for each in records if not each.is_a_call), key=lambda record: record.order):
         if record.session not in sessions:
             sessions[record.session] = _Session(defaults, ignoring)
         statements += sessions[record.session].run(record)
@@ -85,6 +85,8 @@ class _Session:
             text = with_upper_names(text)
         ran = Ran(record, text, _head(text), record.settings or self._settings, "failed" if record.failed else "")
         ran.ignored_case, verb = folds, ran.head.verb
+        if verb == "select" and record.origin == "history":
+            return [ran]
         if self._in_transaction and (record.failed or verb not in DDL) and _MAY_COMMIT.match(text):
             self._doubt_open_writes()  # DDL commits before it runs, so also if it then fails or cannot be read.
         if not record.failed and record.settings is None:

@@ -48,6 +48,7 @@ class Record:
     binds: Mapping[str, str] | None = None  # as SQL, by position or name
     settings: Mapping[str, str] | None = None  # set in an archived record, whose session is no longer in the history
     took: frozenset[Taken] | None = None  # only in an archived record
+    is_a_call: bool = False  # of a procedure or block, whose statements have records of their own
 
     @property
     def order(self) -> tuple[datetime, datetime, str]:

@@ -15,7 +15,14 @@ from airflow_lineage_migrate.planner.discover.catalog import Catalog, candidates
 from airflow_lineage_migrate.planner.history.columns import changes_by_redefinition, effective_changes
 from airflow_lineage_migrate.planner.history.statements import VARIABLES, Ran, Record
 from airflow_lineage_migrate.sql.definers import Definer, read_definer
-from airflow_lineage_migrate.sql.head import DDL, is_blind_alter, is_blind_ddl, is_blind_removal, read_head
+from airflow_lineage_migrate.sql.head import (
+    DDL,
+    is_blind_alter,
+    is_blind_ddl,
+    is_blind_removal,
+    read_head,
+    restores_a_backup,
+)
 from airflow_lineage_migrate.sql.policy_ddl import read_policy_ddl
 from airflow_lineage_migrate.sql.stages import STAGE_OR_PIPE_DDL, is_unload
 from airflow_lineage_migrate.sql.tokens import Tokens, words_in
@@ -65,11 +72,13 @@ class Timeline:
         self.blind_removals: list[Ran] = []
         self.blind_alters: list[Ran] = []
         self.rolled_back: dict[int, list[Ran]] = defaultdict(list)  # writes, by session
+        self.queries: list[Ran] = []  # and failed statements
         self.unloads: list[Ran] = []
         self.stage_and_pipe_ddl: list[Ran] = []
         self.variables: dict[int, list[Relation]] = {}  # those that queries computed, by session
         self.cloned: dict[Parts, set[Parts]] = defaultdict(set)  # the originals of schemas and databases
         self.restored: set[Parts] = set()  # those of them that were cloned from an earlier time, or perhaps not
+        self.from_backups: dict[Parts, Ran] = {}  # schemas and databases
         self.streams: dict[Name, list[tuple[Ran, Relation]]] = defaultdict(list)  # each creation, and what it followed
         self._stream_ddl: dict[Name, list[tuple[int, bool]]] = defaultdict(list)  # where each was made or dropped
         self.function_ddl: list[tuple[Name, Definer, Record]] = []
@@ -81,6 +90,8 @@ class Timeline:
         self._current: dict[Name, Relation] = {}
         for position, ran in enumerate(statements):
             ran.position = position
+            if ran.head.verb == "select" or ran.record.failed:
+                self.queries.append(ran)
             if ran.head.kind in ("SCHEMA", "DATABASE"):
                 self._apply_to_container(ran)
             else:
@@ -303,6 +314,8 @@ class Timeline:
         if ran.head.if_missing and ran.head.form == "clone" and not ran.void:
             self.cloned[places[0]].add((ran.record.database, *Tokens(ran.text[ran.head.body :]).name())[-length:])
             self.restored.add(places[0])
+        if restores_a_backup(ran.head, ran.text) and not ran.void:
+            self.from_backups[places[0]] = ran
         if ran.void or ran.head.if_missing:
             return
         if verb == "undrop":

@@ -3,6 +3,7 @@
 import pytest
 from snowflake.connector import ProgrammingError
 
+from airflow_lineage_migrate.planner.history.rows import record_of
 from tests.support.migration import SHOP
 from tests.support.roles import ROLE, use_new_roles
 
@@ -175,3 +176,54 @@ def test_an_earlier_version_that_held_something_hidden_is_not_shared(make_shop):
     shop.configure(snapshot="as_read", exclude=["PROD.RAW.BUYERS"], shared_databases={"PROD": "SEEN"})
     shop.migrate(status=None)
     assert shop.target("SELECT * FROM DEV.RAW.LANDED") == []
+
+
+def as_if_it_ran(monkeypatch, texts):
+    """Have the history show SQL that the sandbox cannot run, in place of SQL that it can."""
+
+    def rewritten(row):
+        return record_of({**row, "query_text": texts.get(row["query_text"], row["query_text"])})
+
+    monkeypatch.setattr("airflow_lineage_migrate.planner.history.fetch.record_of", rewritten)
+
+
+@pytest.mark.parametrize(
+    ("ran", "shown"),
+    [
+        ("CREATE TABLE copy.t (s VARCHAR)", "CREATE TABLE copy.t FROM BACKUP SET nightly IDENTIFIER 'a1'"),
+        ("CREATE TABLE copy.t (s VARCHAR)", "CREATE TABLE copy.t FROM ARCHIVE OF raw.sales AS s WHERE s.id > 0"),
+        ("CREATE SCHEMA copy", "CREATE SCHEMA copy FROM BACKUP SET nightly IDENTIFIER 'a1'"),
+    ],
+)
+def test_a_backup_may_hold_anything(shop, monkeypatch, ran, shown):
+    for sql in ("CREATE SCHEMA copy", "USE SCHEMA mart", "CREATE TABLE copy.t (s VARCHAR)"):
+        shop.source(sql)
+    as_if_it_ran(monkeypatch, {"CREATE TABLE copy.t (s VARCHAR)": "SELECT 1", ran: shown})
+    shop.configure(select=["PROD.COPY.*"], exclude=["PROD.RAW.SALES"], objects={"PROD.COPY.*": {"action": "copy"}})
+    assert shop.plan("--dry-run", status=1)["COPY.T"]["reason"]
+
+
+def test_a_search_path_may_lead_to_any_function_of_the_name(shop, monkeypatch):
+    shop.source("CREATE FUNCTION raw.latest() RETURNS VARCHAR AS 'SELECT MAX(state) FROM prod.raw.sales'")
+    shop.source(ran := "CREATE TABLE t AS SELECT 'sent' AS s")
+    as_if_it_ran(monkeypatch, {ran: "CREATE TABLE t AS SELECT latest() AS s"})
+    shop.configure(exclude=["PROD.RAW.SALES"], objects={"PROD.MART.*": {"action": "copy"}})
+    assert "PROD.RAW.SALES" in shop.plan("--dry-run", status=1)["MART.T"]["reason"]
+
+
+def test_a_default_may_take_a_masked_column(shop, monkeypatch):
+    shop.source("""
+        CREATE MASKING POLICY raw.hide AS (v VARCHAR) RETURNS VARCHAR -> IFF(CURRENT_ROLE() = 'ACCOUNTADMIN', v, '*');
+        ALTER TABLE raw.buyers MODIFY COLUMN town SET MASKING POLICY raw.hide""")
+    shop.source(ran := "CREATE TEMP TABLE w (town VARCHAR, place VARCHAR DEFAULT NULL)")
+    shop.source("INSERT INTO w (town) SELECT town FROM raw.buyers; CREATE TABLE t AS SELECT place FROM w")
+    as_if_it_ran(monkeypatch, {ran: ran.replace("NULL", "LOWER(town)")})
+    shop.configure(objects={"PROD.MART.*": {"action": "copy"}})
+    assert "PLACE was filled from PROD.RAW.BUYERS.TOWN" in shop.plan("--dry-run", status=1)["MART.T"]["reason"]
+
+
+def test_a_tasks_return_value_may_be_anything(shop, monkeypatch):
+    shop.source(ran := "CREATE TABLE t AS SELECT 'sent' AS s")
+    as_if_it_ran(monkeypatch, {ran: "CREATE TABLE t AS SELECT SYSTEM$GET_PREDECESSOR_RETURN_VALUE() AS s"})
+    shop.configure(exclude=["PROD.RAW.SALES"], objects={"PROD.MART.*": {"action": "copy"}})
+    assert "another query's result" in shop.plan("--dry-run", status=1)["MART.T"]["reason"]

@@ -1,0 +1,118 @@
+"""A procedure can carry a hidden value in a variable, where no lineage shows it."""
+
+import pytest
+
+from tests.support.migration import SHOP
+
+DAY = 86_400
+SETUP = """
+CREATE SCHEMA PROD.HR; USE SCHEMA PROD.MART;
+CREATE MASKING POLICY raw.hide AS (v VARCHAR) RETURNS VARCHAR -> IFF(CURRENT_ROLE() = 'ACCOUNTADMIN', v, '***');
+CREATE TABLE hr.pay (id NUMBER, s VARCHAR, amount NUMBER); INSERT INTO hr.pay VALUES (1, 'SECRET', 987654321);
+CREATE TABLE raw.people (id NUMBER, s VARCHAR MASKING POLICY raw.hide, town VARCHAR);
+INSERT INTO raw.people VALUES (2, 'SECRET', 'Oslo');
+CREATE TABLE raw.cases (id NUMBER, s VARCHAR); INSERT INTO raw.cases VALUES (5, 'open'), (6, 'SECRET');
+"""
+SETTINGS = {
+    "exclude": ["PROD.HR.*"],
+    "objects": {"PROD.RAW.PEOPLE": {"on_policy": "accept_masked"}, "PROD.RAW.CASES": {"where": "id < 6"}},
+    "shared_databases": {"PROD": "SEEN"},
+}
+PAY, STORE = "SELECT MAX(s) INTO :v FROM hr.pay; ", "INSERT INTO {t} VALUES (:v); "
+BESIDE_ROWS = "INSERT INTO {t} SELECT :v FROM raw.buyers; "
+HIDDEN = {
+    "into_values": PAY + STORE,
+    "beside_rows": PAY + BESIDE_ROWS,
+    "masked": "SELECT MAX(s) INTO :v FROM raw.people; " + BESIDE_ROWS,
+    "a_number": "SELECT MAX(amount) INTO :v FROM hr.pay; " + BESIDE_ROWS,
+    "of_a_filtered_row": "SELECT MIN(s) INTO :v FROM raw.cases; " + BESIDE_ROWS,
+    "assigned": "v := (SELECT MAX(s) FROM hr.pay); " + STORE,
+    "cursor": "LET c CURSOR FOR SELECT s FROM raw.cases; FOR r IN c DO v := r.s; " + STORE + "END FOR; ",
+    "built_text": PAY + "EXECUTE IMMEDIATE 'INSERT INTO {t} SELECT ''' || v || ''' FROM raw.buyers'; ",
+    "compared": PAY + "INSERT INTO {t} SELECT town FROM raw.buyers WHERE town <> :v; ",
+    "nested": PAY + "CALL store('{t}', :v); ",
+    "from_a_work_table": "CREATE TEMP TABLE w AS SELECT s FROM hr.pay; SELECT s INTO :v FROM w; DROP TABLE w; " + STORE,
+    "to_a_work_table": PAY + "CREATE TEMP TABLE x AS SELECT :v AS s; INSERT INTO {t} SELECT s FROM x, raw.buyers; ",
+    "in_an_error": "INSERT INTO raw.sales (id) SELECT s FROM hr.pay; EXCEPTION WHEN OTHER THEN v := SQLERRM; " + STORE,
+    "in_a_view": PAY + "DROP TABLE {t}; EXECUTE IMMEDIATE 'CREATE VIEW {t} AS SELECT ''' || v || ''' AS s'; ",
+}
+OPEN = {
+    "open_column": "SELECT MAX(town) INTO :v FROM raw.people; " + BESIDE_ROWS,
+    "a_count": "SELECT COUNT(*) + 41 INTO :v FROM hr.pay; " + STORE,
+    "watermark": "SELECT MAX(id) INTO :v FROM raw.cases; INSERT INTO {t} SELECT town FROM raw.buyers WHERE id > :v; ",
+    "own_constant": PAY + "INSERT INTO {t} SELECT 'web shop' FROM raw.buyers WHERE id > 7; ",
+    "argument": PAY + "INSERT INTO {t} SELECT :day FROM raw.buyers; ",
+    "read_afterwards": "v := UUID_STRING(); " + STORE + PAY,
+}
+OUTSIDE_A_PROCEDURE = {
+    "in_a_block": "EXECUTE IMMEDIATE $$ DECLARE v VARCHAR; BEGIN " + PAY + STORE + "END $$",
+    "as_an_argument": "CALL store('{t}', (SELECT MAX(s) FROM hr.pay))",
+    "in_a_session_variable": "EXECUTE IMMEDIATE $$ DECLARE v VARCHAR; BEGIN " + PAY + "SET x = :v; END $$; "
+    "INSERT INTO {t} SELECT $x FROM raw.buyers",
+}
+STORING = """CREATE PROCEDURE store(t VARCHAR, v VARCHAR) RETURNS VARCHAR AS
+$$ BEGIN INSERT INTO IDENTIFIER(:t) VALUES (:v); END $$"""
+
+
+def job(name, steps):
+    return f"""CREATE TABLE {name} (s VARCHAR);
+    CREATE PROCEDURE p{name}(day VARCHAR) RETURNS VARCHAR EXECUTE AS CALLER AS
+    $$ DECLARE v VARCHAR; BEGIN {steps.format(t=name)} END $$; CALL p{name}('2031-05-17')"""
+
+
+def leaked(shop):
+    listing = "SELECT table_schema, table_name FROM SEEN.INFORMATION_SCHEMA.TABLES WHERE table_type = 'BASE TABLE'"
+    contents = {
+        name: str(shop.target(f'SELECT * FROM SEEN.{schema}."{name}"')) for schema, name in shop.target(listing)
+    }
+    assert "T_WATERMARK" in str(contents)
+    return [name for name, text in contents.items() if "SECRET" in text or "987654321" in text]
+
+
+@pytest.fixture(scope="module")
+def planned(module_shop):
+    module_shop.source(SHOP + SETUP + STORING)
+    for name, steps in (HIDDEN | OPEN).items():
+        module_shop.source(job(f"t_{name}", steps))
+    for name, sql in OUTSIDE_A_PROCEDURE.items():
+        module_shop.source(f"CREATE TABLE t_{name} (s VARCHAR); {sql.format(t=f't_{name}')}")
+    module_shop.configure(**SETTINGS)
+    return module_shop.plan(status=1)
+
+
+@pytest.mark.parametrize("name", HIDDEN | OUTSIDE_A_PROCEDURE)
+def test_a_value_that_a_procedure_may_have_read_from_something_hidden_blocks(planned, name):
+    assert "procedure" in planned[f"MART.t_{name}"]["reason"]
+
+
+@pytest.mark.parametrize("name", OPEN)
+def test_other_values_pass(planned, name):
+    assert not planned[f"MART.t_{name}"]["reason"]
+
+
+def test_nothing_hidden_reaches_the_target(planned, module_shop):
+    assert "SECRET" not in planned.text + module_shop.run(status=1).text
+    assert not leaked(module_shop)
+
+
+@pytest.mark.parametrize("options", [{"history_lag": 2700}, {"omit_bind_values": True}], ids=str)
+def test_it_blocks_before_account_usage_shows_it_and_without_bind_values(make_shop, options):
+    shop = make_shop(**options)
+    shop.source(SETUP + job("t", PAY + STORE))
+    shop.configure(**SETTINGS)
+    assert "procedure that had read PROD.HR.PAY" in shop.plan("--dry-run", status=1)["MART.T"]["reason"]
+
+
+def test_it_stays_blocked_on_later_nights_and_after_the_history_has_lost_the_call(shop):
+    shop.source(SETUP + job("t", PAY + BESIDE_ROWS) + ";" + job("u", PAY + STORE))
+    shop.configure(**SETTINGS)
+    for days in (1, 1, 400):
+        shop.accounts.advance(days * DAY)
+        plan = shop.plan(status=1)
+        assert "procedure" in plan["MART.T"]["reason"] and "procedure" in plan["MART.U"]["reason"]
+
+
+def test_a_copy_under_its_full_name_lets_it_out_with_a_warning(shop):
+    shop.source(SETUP + job("t", PAY + STORE))
+    shop.configure(exclude=["PROD.HR.*"], objects={"PROD.MART.T": {"action": "copy"}})
+    assert "a procedure that had read PROD.HR.PAY" in " ".join(shop.plan("--dry-run")["MART.T"]["warnings"])
