@@ -44,6 +44,8 @@ class Definitions:
         for ran in call.queries:
             sql = Sql(ran.text, (ran.record.database, ran.record.schema), cut=ran.record.cut)
             yield replace(sql, understood=not (sql.cut or ran.record.failed)), ran
+        for ran in call.removals:
+            yield from self.expressions_of(call, ran)
 
     def expressions_of(self, call: Call, moment: Ran) -> Iterator[tuple[Sql, Ran]]:
         return ((Sql(text, (moment.record.database, moment.record.schema)), moment) for text in call.expressions)

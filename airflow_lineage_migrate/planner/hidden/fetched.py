@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -11,7 +11,7 @@ from sqlglot import exp
 
 from airflow_lineage_migrate.errors import SqlError
 from airflow_lineage_migrate.names import Name
-from airflow_lineage_migrate.planner.hidden.marks import Marks
+from airflow_lineage_migrate.planner.hidden.marks import UNNAMED, Mark, Marks
 from airflow_lineage_migrate.planner.hidden.procedures import Call
 from airflow_lineage_migrate.planner.hidden.reader import Reader
 from airflow_lineage_migrate.planner.hidden.reads import Sql
@@ -21,6 +21,7 @@ from airflow_lineage_migrate.sql.lineage.values import STAR
 from airflow_lineage_migrate.sql.statement import analyse
 
 _NUMBER_OR_TIME = re.compile(r"(?i)NUM|DEC|\w*INT|FLOAT|DOUBLE|DATE|TIME")
+_READS = (exp.Column, exp.Star, exp.Parameter, exp.DynamicIdentifier, exp.Anonymous)
 
 
 @dataclass(frozen=True)
@@ -40,28 +41,44 @@ class Fetched:
     def _hidden_in(self, queries: Iterable[tuple[Sql, Ran]]) -> dict[Name, int]:
         found: dict[Name, int] = {}
         for sql, ran in queries:
+            if not ran.record.failed and _only_measures(sql.text, ()):
+                continue
             result = self.result_of(sql, ran)
             given = {mark for mark in result.on(STAR) if mark.carried}
             tables = self.reader.of(sql, ran).tables.values() if result.rows else ()
             columns = [column for table in tables for column in self.reader.declared(table, ran)]
             if result.rows and not _only_measures(sql.text, columns):
                 given |= result.rows
-            found = dict.fromkeys((mark.origin.table for mark in given), ran.position) | found
+            for name in (mark.origin.table for mark in given if _counts(mark)):
+                found[name] = min(ran.position, found.get(name, ran.position))
         return found
 
 
-def _only_measures(query: str, columns: Iterable[Column]) -> bool:
-    """Whether it gives only counts, and aggregates of numbers and times, as the query for a watermark does."""
-    types = {(column.name, bool(_NUMBER_OR_TIME.match(column.type))) for column in columns}
+def _counts(mark: Mark) -> bool:
+    """A scanned result is of another of the call's queries. Code may name a work table that is not there yet."""
+    is_a_result = mark.origin == ("query result", UNNAMED, "")
+    return not (is_a_result or (mark.origin.cause == "unknown object" and not mark.through))
 
-    def is_measured(node: exp.Expr) -> bool:
-        call = node.find_ancestor(exp.AggFunc)
-        is_a_measure = {is_one for name, is_one in types if name.upper() == node.name.upper()} == {True}
-        is_one_value = isinstance(call, exp.Min | exp.Max | exp.Sum | exp.Avg) and not call.find_ancestor(exp.Window)
-        return isinstance(call, exp.Count) or (is_a_measure and is_one_value)
+
+def _only_measures(query: str, columns: Sequence[Column]) -> bool:
+    """Whether it gives only counts, and aggregates of numbers and times, as the query for a watermark does."""
+
+    def is_a_measure(node: exp.Expr) -> bool:
+        types = [
+            each.type for each in columns if isinstance(node, exp.Column) and each.name.upper() == node.name.upper()
+        ]
+        return bool(types) and all(map(_NUMBER_OR_TIME.match, types))
+
+    def says_little(node: exp.Expr) -> bool:
+        if isinstance(node, exp.Min | exp.Max | exp.Sum | exp.Avg):
+            return all(map(is_a_measure, node.this.find_all(*_READS)))
+        return not isinstance(node, (*_READS, exp.Window))
+
+    def is_one_value(node: exp.Expr) -> bool:
+        return isinstance(node, exp.Count | exp.Min | exp.Max | exp.Sum | exp.Avg | exp.Select)
 
     with suppress(SqlError):
-        selects = [each for each in analyse(query).tree.find_all(exp.Select) if each.args.get("from_")]
-        given = (node for each in selects for item in each.expressions for node in item.find_all(exp.Column, exp.Star))
-        return bool(selects) and not any(each.args.get("group") for each in selects) and all(map(is_measured, given))
+        selects = list(analyse(query).tree.find_all(exp.Select))
+        nodes = (node for each in selects for item in each.expressions for node in item.walk(prune=is_one_value))
+        return bool(selects) and not any(each.args.get("group") for each in selects) and all(map(says_little, nodes))
     return False

@@ -20,6 +20,7 @@ from airflow_lineage_migrate.planner.hidden.fetched import Fetched
 from airflow_lineage_migrate.planner.hidden.marks import (
     REDUCING,
     RELEASED_BY_A_COPY,
+    UNNAMED,
     UNTRACED,
     Constant,
     Mark,
@@ -60,7 +61,7 @@ class Holdings:
         self._emptied: dict[Relation, list[tuple[Ran, Marks]]] = defaultdict(list)
         self._cache: dict[tuple[Relation | Name, Ran | None, bool], Table] = {}
         self._seen: dict[Seen, Marks] = {}
-        self._fetched = Fetched(self.reader, lambda sql, ran: self._query(sql, Name("", "", ""), "", ran, True))
+        self._fetched = Fetched(self.reader, lambda sql, ran: self._query(sql, UNNAMED, "", ran, True))
 
     def table(self, relation: Relation, moment: Ran | None = None, past: bool = False) -> Table:
         """With all that has reached it, and what it hides itself."""
@@ -281,7 +282,7 @@ class Holdings:
 
     def _note_fetched(self, label: str | Name, marks: Marks) -> None:
         fetched = (mark.origin for mark in marks.rows if mark.origin.cause == "call" and not mark.through)
-        self.exposures.update(Exposure(label, f"data in {origin.table}", "fetched") for origin in fetched)
+        self.exposures.update(Exposure(label, f"data in {origin.table_label}", "fetched") for origin in fetched)
 
     def _ever_held(self, seen: Seen) -> Marks:
         node, moment = seen

@@ -28,6 +28,7 @@ _UNTRACED_WAYS: dict[Cause, str] = {
     "unseen DDL": "whichever table became {} by a statement that the source role sees only after 45 minutes",
 }
 UNTRACED = frozenset(_UNTRACED_WAYS)
+UNNAMED = Name("", "", "")
 RELEASED_BY_A_COPY = UNTRACED | {"excluded"}
 
 
@@ -38,9 +39,13 @@ class Origin(NamedTuple):
     table: Name
     column: str = ""
 
+    @property
+    def table_label(self) -> str:
+        return "a table with a computed name" if self.table == UNNAMED else str(self.table)
+
     def __str__(self) -> str:
         if self.cause in UNTRACED:
-            return _UNTRACED_WAYS[self.cause].format(self.table)
+            return _UNTRACED_WAYS[self.cause].format(self.table_label)
         return spell(*self.table, self.column) if self.column else str(self.table)
 
 

@@ -7,9 +7,9 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Set
+from collections.abc import Collection, Iterable, Iterator, Set
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import lru_cache
 
 from airflow_lineage_migrate.errors import SqlError
@@ -30,7 +30,8 @@ _NAMES_IN_STRINGS = re.compile(r"(?i)\b(?:IDENTIFIER|TABLE)\s*\(\s*'[^']*'\s*\)"
 class Call:
     words: Set[str]  # of its own text, and of the procedures that this leads to
     expressions: list[str]  # the queries in that code which may have no row in the history
-    queries: list[Ran] = field(default_factory=list)  # and failed statements, whose errors may quote a value
+    queries: list[Ran]  # and failed statements, whose errors may quote a value
+    removals: list[Ran]  # An expression may have read a table that one of these took away.
 
 
 class Procedures:
@@ -38,14 +39,11 @@ class Procedures:
         self._calls, self._known = Calls(records), dict[str, Call]()
         self._behind: dict[Ran, list[Call]] = {}
         self._code: dict[str, list[tuple[Record, str]]] = defaultdict(list)
-        self._queries: dict[str, list[Ran]] = defaultdict(list)
+        self._queries, self._removals = self._by_call(timeline.queries), self._by_call(timeline.removals)
         self._setters: dict[int, dict[str, Record]] = defaultdict(dict)  # the calls that set a session variable
         for name, definer, record in timeline.function_ddl:
             if (definer.verb, definer.kind) == ("CREATE", "PROCEDURE"):
                 self._code[name.name.upper()].append((record, definer.rest))
-        for ran in timeline.queries:
-            if call := self._calls.around(ran.record):
-                self._queries[call.where].append(ran)
         for record in records if self._calls.by_session else ():
             if (call := self._calls.around(record)) and read_head(without_leading_comments(record.text)).verb == "set":
                 self._setters[call.session][call.where] = call
@@ -61,6 +59,13 @@ class Procedures:
             self._behind[ran] = [each for each in calls if (each.queries or each.expressions) and _is_new(ran, each)]
         return self._behind[ran]
 
+    def _by_call(self, statements: Iterable[Ran]) -> dict[str, list[Ran]]:
+        found = defaultdict(list)
+        for ran in statements if self._calls.by_session else ():
+            if call := self._calls.around(ran.record):
+                found[call.where].append(ran)
+        return found
+
     def _call(self, record: Record) -> Call:
         if record.where not in self._known:
             texts, words = [record.text], set[str]()
@@ -69,7 +74,8 @@ class Procedures:
                 texts += [code for made, code in named if made.ended <= record.started]
                 words |= _words(text)
             expressions = sorted({query for text in texts for query in _expressions(text)})
-            self._known[record.where] = Call(_shared(frozenset(words)), expressions, self._queries[record.where])
+            inside = (self._queries[record.where], self._removals[record.where])
+            self._known[record.where] = Call(_shared(frozenset(words)), expressions, *inside)
         return self._known[record.where]
 
 

@@ -73,6 +73,7 @@ class Timeline:
         self.blind_alters: list[Ran] = []
         self.rolled_back: dict[int, list[Ran]] = defaultdict(list)  # writes, by session
         self.queries: list[Ran] = []  # and failed statements
+        self.removals: list[Ran] = []  # after each, a name may no longer mean the table that it did
         self.unloads: list[Ran] = []
         self.stage_and_pipe_ddl: list[Ran] = []
         self.variables: dict[int, list[Relation]] = {}  # those that queries computed, by session
@@ -92,6 +93,8 @@ class Timeline:
             ran.position = position
             if ran.head.verb == "select" or ran.record.failed:
                 self.queries.append(ran)
+            elif ran.head.verb in ("create", "drop", "rename", "swap"):
+                self.removals.append(ran)
             if ran.head.kind in ("SCHEMA", "DATABASE"):
                 self._apply_to_container(ran)
             else:
