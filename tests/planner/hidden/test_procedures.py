@@ -12,6 +12,7 @@ CREATE TABLE hr.pay (id NUMBER, s VARCHAR, amount NUMBER); INSERT INTO hr.pay VA
 CREATE TABLE raw.people (id NUMBER, s VARCHAR MASKING POLICY raw.hide, town VARCHAR);
 INSERT INTO raw.people VALUES (2, 'SECRET', 'Oslo');
 CREATE TABLE raw.cases (id NUMBER, s VARCHAR); INSERT INTO raw.cases VALUES (5, 'open'), (6, 'SECRET');
+CREATE FUNCTION raw.pay() RETURNS VARCHAR AS 'SELECT MAX(s) FROM prod.hr.pay';
 """
 SETTINGS = {
     "exclude": ["PROD.HR.*"],
@@ -34,6 +35,8 @@ HIDDEN = {
     "from_a_work_table": "CREATE TEMP TABLE w AS SELECT s FROM hr.pay; SELECT s INTO :v FROM w; DROP TABLE w; " + STORE,
     "assigned_from_a_work_table": "CREATE TEMP TABLE y AS SELECT s FROM hr.pay; v := (SELECT s FROM y); DROP TABLE y; "
     + STORE,
+    "by_a_function": "SELECT MAX(raw.pay()) INTO :v FROM raw.buyers; " + STORE,
+    "by_place": "SELECT $2 INTO :v FROM hr.pay; " + STORE,
     "scanned": "SELECT s FROM hr.pay; SELECT $1 INTO :v FROM TABLE(RESULT_SCAN(LAST_QUERY_ID())); " + STORE,
     "to_a_work_table": PAY + "CREATE TEMP TABLE x AS SELECT :v AS s; INSERT INTO {t} SELECT s FROM x, raw.buyers; ",
     "in_an_error": "INSERT INTO raw.sales (id) SELECT s FROM hr.pay; EXCEPTION WHEN OTHER THEN v := SQLERRM; " + STORE,
@@ -45,14 +48,13 @@ OPEN = {
     "watermark": "SELECT MAX(id) INTO :v FROM raw.cases; INSERT INTO {t} SELECT town FROM raw.buyers WHERE id > :v; ",
     "own_constant": PAY + "INSERT INTO {t} SELECT 'web shop' FROM raw.buyers WHERE id > 7; ",
     "argument": PAY + "INSERT INTO {t} SELECT :day FROM raw.buyers; ",
-    "rows_written": "DELETE FROM raw.sales WHERE id = 0; SELECT $1 + 41 INTO :v FROM TABLE(RESULT_SCAN(LAST_QUERY_ID())); "
-    + STORE,
-    "column_names": "SELECT MAX(column_name) INTO :v FROM information_schema.columns WHERE table_name = 'BUYERS'; "
-    + STORE,
+    "rows_written": "DELETE FROM raw.sales WHERE id = 0; "
+    "SELECT $1 + 41 INTO :v FROM TABLE(RESULT_SCAN(LAST_QUERY_ID())); " + STORE,
+    "column_names": "SELECT MAX(column_name) INTO :v FROM information_schema.columns "
+    "WHERE table_name = 'BUYERS'; " + STORE,
     "count_by_name": "LET n := 'hr.pay'; v := (SELECT COUNT(*) + 41 FROM IDENTIFIER(:n)); " + STORE,
-    "later_work_table": "v := UUID_STRING(); "
-    + STORE
-    + "CREATE TEMP TABLE z AS SELECT * FROM raw.buyers; v := (SELECT MAX(town) FROM z); ",
+    "later_work_table": "v := UUID_STRING(); " + STORE + "CREATE TEMP TABLE z AS SELECT * FROM raw.buyers; "
+    "v := (SELECT MAX(town) FROM z); ",
     "read_afterwards": "v := UUID_STRING(); " + STORE + PAY,
 }
 OUTSIDE_A_PROCEDURE = {
