@@ -154,6 +154,10 @@ class PlannedObject:
     stamp_constants: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # compared, among stamps or keys
     exact_floats: tuple[str, ...] = ()  # FLOAT columns that no sum feeds, so that rounding excuses nothing in them
     borrowed_keys: tuple[Edge, ...] = ()  # ignored columns that hold the keys which a replay generates for another
+    key_columns: tuple[str, ...] = ()  # all that carry an input's generated keys, whether compared or not
+    linked_keys: tuple[tuple[str, str], ...] = ()  # ignored columns, each with the one whose keys it shares
+    read_stamps: tuple[str, ...] = ()  # the stamps on whose values another object's rows or data depend
+    stamp_forms: str = ""  # a digest of the constants that its stamps are joined to or formatted by
     masked: bool = False  # something hidden can have reached it, in these columns or in its choice of rows:
     hidden_columns: tuple[str, ...] = ()
     hidden_rows: bool = False

@@ -108,6 +108,7 @@ class Worker:
             work.change, work.before = replace(decision, seed=work.change.seed), work.state
             _check_dependencies(work)
             check_once(self._target, work.planned)
+            BUILDERS[work.planned.kind].reconsider(work)
             warnings += describe_breakage(self._target, work.session, {name: decision}).get(name, ())
             edit = describe_edit(work.state) if work.state.claim else f"{work.planned.target} was someone else's."
             holds_more = may_hold_hidden_values(work.state, work.upstream)

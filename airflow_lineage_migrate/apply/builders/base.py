@@ -49,6 +49,9 @@ class Builder(ABC):
             return "an external table that it reads has changed"
         return None
 
+    def reconsider(self, work: Transaction) -> None:  # noqa: B027
+        """Revise `work.change` by what can be read only once its dependencies are built."""
+
     @abstractmethod
     def build(self, work: Transaction) -> list[str]:
         """Make `work.change`, and commit it. Returns warnings."""

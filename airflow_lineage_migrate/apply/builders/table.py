@@ -58,7 +58,9 @@ class TableBuilder(Builder):
         if reason := super().why_refresh(state, upstream, build):
             return reason
         planned = state.planned
-        uncompared = planned.borrowed_keys or fingerprints.is_unrepeatable(planned)
+        uncompared = (
+            planned.borrowed_keys or planned.linked_keys or planned.read_stamps or fingerprints.is_unrepeatable(planned)
+        )
         if uncompared and build.history != fingerprints.history(planned):
             return "its statements ran again at the source, and may have given other values"
         if planned.masked and build.upstream_objects != fingerprints.upstream_objects(state, upstream):
@@ -73,9 +75,21 @@ class TableBuilder(Builder):
                 return f"its last build's verdict was {build.data}"
         return None
 
+    def reconsider(self, work: Transaction) -> None:
+        """Rows that equal the source's are kept, also in place of worse ones. So their keys must be right too."""
+        state, change = work.state, work.change
+        if (
+            state.rows
+            and state.equals_source
+            and pointers.misdirected(work.target, work.session, state, state.held, True)
+        ):
+            work.update(rows=replace(state.rows, misdirected=True))
+            work.before = work.state
+            if change.verb == "check" and change.incremental:
+                work.change = replace(change, verb="reload", reason="its generated keys stand for other rows")
+
     def build(self, work: Transaction) -> list[str]:
         assert work.planned.table
-        _check_keys_in_place(work)
         if work.change.verb not in ("reload", "check"):
             shape = with_clear_identities(work.planned.table, work.state.reach)
             return swap.put_in_place(work, lambda: _create(work, shape), lambda: _load(work))
@@ -106,14 +120,6 @@ def _other_expression(session: Session, state: ObjectState) -> str | None:
         if column.name in wanted and words(column.expression or "") != words(wanted[column.name]):
             return f"its virtual column {spell(column.name)} does not have the plan's expression"
     return None
-
-
-def _check_keys_in_place(work: Transaction) -> None:
-    """Rows that equal the source's are kept in place of worse ones, so their keys must be right too."""
-    state = work.state
-    if state.rows and state.equals_source and pointers.misdirected(work.target, work.session, state, state.held, True):
-        work.update(rows=replace(state.rows, misdirected=True))
-        work.before = work.state
 
 
 def _load(work: Transaction) -> list[str]:

@@ -49,7 +49,8 @@ def examine(
             (ours, theirs), evidence = joined, replace(evidence, misdirected=True)
     except (RefusedError, BuildError) as error:
         makers = listing(sorted({edge.source for edge in state.planned.borrowed_keys}))
-        fault = f"The keys of {name} cannot be compared: {error} Run {makers} too, as --upstream does."
+        advice = makers and f" Run {makers} too, as --upstream does."
+        fault = f"The keys of {name} cannot be compared: {error}{advice}"
         evidence = replace(evidence, key_fault=fault)
     unproved = state.planned.masked or evidence.misdirected or not equal
     if search_inputs and unproved and is_replayed(state.planned):

@@ -20,7 +20,10 @@ def misdirected(
         return None
     named = {pointer.column for pointer in pointers}
     stamps = tuple(column for column in columns.shared if column in ours.stamps or column.name in named)
-    mirrored = (it._replace(parent=it.parent._replace(table=it.twin), twin=it.parent.table) for it in pointers)
+    mirrored = (
+        it._replace(parent=it.parent._replace(table=it.twin or theirs.table), twin=it.twin and it.parent.table)
+        for it in pointers
+    )
     ours = ours._replace(stamps=stamps, pointers=pointers, rounded=rounded)
     theirs = ours._replace(table=theirs.table, pointers=tuple(mirrored))
     measured = rows.measure(session, [ours, theirs])
@@ -38,5 +41,17 @@ def _pointers(target: Target, state: ObjectState, columns: TableColumns) -> tupl
         its = TableColumns.of(parent)
         if any(each.name == key for each in its.shared):
             probe = Probe(parent.target, its.compared, rounded=True)
-            found.append(Pointer(column, key, probe, target.places.imported(parent.shared)))
+            twin = target.places.imported(parent.shared)
+            found.append(Pointer(column, key, probe, twin, not (_is_number(its, key) and _is_number(columns, column))))
+    own = Probe(state.planned.target, columns.compared, rounded=True)
+    unchecked = {each.name for each in columns.shared if each.name in columns.ignored}
+    for column, key in state.planned.linked_keys:
+        if {column, key} <= unchecked:
+            found.append(
+                Pointer(column, key, own, None, not (_is_number(columns, key) and _is_number(columns, column)))
+            )
     return tuple(found)
+
+
+def _is_number(columns: TableColumns, name: str) -> bool:
+    return any(each.name == name and rows.is_number(each) for each in columns.shared)

@@ -44,19 +44,24 @@ class Pointer(NamedTuple):
     column: str
     key: str
     parent: Probe  # the table for which the keys were generated
-    twin: Name  # the same table in the other account
+    twin: Name | None  # the same table in the other account, unless the column points into its own table
+    as_text: bool = True  # False for two numbers, whose scales may differ
 
     def join(self, number: int) -> str:
         """Rows in which the two parents differ all count alike: that difference is the parent's."""
         key, (found, row, shared) = identifier(self.key), (_pointed(number, part) for part in ("key", "row", "shared"))
-        ours, theirs = (
-            f"SELECT {key}::VARCHAR AS {found}, HASH_AGG({self.parent.values}) AS {row} FROM {table.sql} GROUP BY 1"
-            for table in (self.parent.table, self.twin)
+        cast = "::VARCHAR" * self.as_text
+
+        def by_key(table: Name) -> str:
+            return f"SELECT {key}{cast} AS {found}, HASH_AGG({self.parent.values}) AS {row} FROM {table.sql} GROUP BY 1"
+
+        ours = (
+            f" LEFT JOIN ({by_key(self.parent.table)}) AS parent_{number} ON {found} = {identifier(self.column)}{cast}"
         )
-        return (
-            f" LEFT JOIN ({ours}) AS parent_{number} ON {found} = {identifier(self.column)}::VARCHAR"
-            f" LEFT JOIN (SELECT DISTINCT {row} AS {shared} FROM ({theirs})) AS twin_{number} ON {shared} = {row}"
-        )
+        if not self.twin:
+            return ours
+        theirs = f"SELECT DISTINCT {row} AS {shared} FROM ({by_key(self.twin)})"
+        return f"{ours} LEFT JOIN ({theirs}) AS twin_{number} ON {shared} = {row}"
 
 
 def _pointed(number: int, part: str) -> str:
@@ -80,7 +85,7 @@ class Probe(NamedTuple):
             for field in self.stamps
         }
         for number, pointer in enumerate(self.pointers):
-            stamps[pointer.column] += f", {_pointed(number, 'shared')}"
+            stamps[pointer.column] += f", {_pointed(number, 'shared' if pointer.twin else 'row')}"
         return {it.name: _hashable(it, self.rounded and it.name not in self.exact) for it in self.fields} | stamps
 
     @property
@@ -119,6 +124,10 @@ def is_float(field: Field) -> bool:
     return base_type(field) in _FLOATS
 
 
+def is_number(field: Field) -> bool:
+    return is_float(field) or bool(NUMBER_TYPE.match(field.type))
+
+
 def _hashable(field: Field, rounded: bool) -> str:
     form = _ROUNDED if rounded and is_float(field) else _HASHABLE.get(base_type(field), "{0}")
     return form.format(identifier(field.name))
@@ -147,7 +156,7 @@ def _is_constant(field: Field, constant: str) -> str:
         return f"COALESCE(ABS(DATEDIFF(day, TRY_TO_DATE({text}), {name})) <= 1, TRUE)"
     number, scales = f"TRY_TO_DOUBLE({text})", range(len(constant.partition(".")[2]))
     numbers = ", ".join([number, *(f"ROUND({number}, {scale})" for scale in scales)])
-    if is_float(field) or NUMBER_TYPE.match(kind):
+    if is_number(field):
         return f"{name}::DOUBLE IN ({numbers})"
     given, is_typed = f"TRY_TO_TIMESTAMP_NTZ({text})", kind.startswith(("TIMESTAMP", "DATETIME"))
     tests = [f"{given} IS NULL" if is_typed else f"UPPER({name}::VARCHAR) = UPPER({text})"]

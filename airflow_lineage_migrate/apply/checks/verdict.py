@@ -121,7 +121,7 @@ def setting_for(state: ObjectState, data: Data) -> tuple[str, str]:
 def borrowed_keys(state: ObjectState, upstream: Upstream) -> tuple[list[str], list[Name]]:
     """Its columns that may hold keys which the target generates above it, and the tables that generate them."""
     makers = [table.planned.name for table in upstream.tables if table.held.ignored_keys]
-    return _fed_keys(state) if makers else [], makers
+    return list(dict.fromkeys([*_fed_keys(state), *state.planned.key_columns])) if makers else [], makers
 
 
 def carries_keys(state: ObjectState, upstream: Upstream) -> bool:
@@ -141,7 +141,7 @@ def has_outdated_keys(state: ObjectState, upstream: Upstream) -> bool:
 def _fed_keys(state: ObjectState) -> list[str]:
     lineage = state.planned.lineage
     known = lineage.state == "known" and lineage.columns_known and not lineage.unrecorded
-    fed = {edge.column for edge in lineage.edges}
+    fed = {*(edge.column for edge in lineage.edges), *state.planned.key_columns}  # Lineage ends at a dropped table.
     return [column for column in state.columns.ignored_keys if column in fed or not known]
 
 
@@ -210,7 +210,7 @@ def _is_worth_keeping(state: ObjectState, upstream: Upstream) -> bool:
 
 
 def _why_not_reconcile(state: ObjectState, upstream: Upstream) -> str | None:
-    """Corrected rows bring the source's values in ignored columns too, which is wrong if those are keys."""
+    """Corrected rows bring the source's values in every column, which is wrong where those are keys."""
     if state.planned.masked:
         return "It cannot be reconciled: the source's rows may hold what is hidden. Set {on_drift: warn}."
     columns, makers = borrowed_keys(state, upstream)

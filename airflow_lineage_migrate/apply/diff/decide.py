@@ -14,6 +14,7 @@ from airflow_lineage_migrate.apply.checks.verdict import (
 from airflow_lineage_migrate.apply.diff import fingerprints
 from airflow_lineage_migrate.apply.diff.alterations import find_alteration
 from airflow_lineage_migrate.apply.diff.change import Alteration, Change, Verb
+from airflow_lineage_migrate.apply.diff.definitions import STAMPS
 from airflow_lineage_migrate.apply.diff.keys import reaches
 from airflow_lineage_migrate.apply.diff.object_state import ObjectState, Upstream
 from airflow_lineage_migrate.apply.results import Outcome
@@ -126,9 +127,11 @@ def _has_every_edge(state: ObjectState) -> bool:
 
 def _is_still_right(state: ObjectState, upstream: Upstream, build: Build) -> bool:
     """Whether its rows equal the source's, and no column that is not compared can have fallen behind its inputs."""
-    columns = state.held
+    planned, columns = state.planned, state.held
     unproved = columns.hidden or set(columns.ignored) - set(columns.stamps) or carries_keys(state, upstream)
-    return state.equals_source and not (unproved or build.untidy or has_outdated_keys(state, upstream))
+    has_old_stamps = planned.read_stamps or build.definitions.get(STAMPS, "") != planned.stamp_forms
+    behind = unproved or (columns.stamps and has_old_stamps) or has_outdated_keys(state, upstream)
+    return state.equals_source and not (behind or build.untidy)
 
 
 def _has_lost_edges(state: ObjectState, upstream: Upstream, build: Build, reloadable: bool) -> bool:

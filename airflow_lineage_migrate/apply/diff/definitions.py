@@ -26,6 +26,7 @@ Definitions = Mapping[str, str]
 
 QUERY = "query"  # Among a build's definitions: the query of a view or dynamic table.
 COLUMNS = "columns"  # Likewise: its columns, or a table's.
+STAMPS = "stamps"  # Of a table: the constants in its stamps.
 _LENGTH = re.compile(r"^(VARCHAR|NUMBER)\(\d+")
 _CALLS_PER_STATEMENT = 250
 _LOSSES = {

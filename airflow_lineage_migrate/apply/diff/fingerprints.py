@@ -57,7 +57,9 @@ def history(planned: PlannedObject, length: int | None = None) -> tuple[int, str
     unseen = planned.ignored_columns or is_unrepeatable(planned)
     queries = [step.where for step in steps if unseen and step.origin == "history"]
     return len(steps), digest(
-        *(digest(text, sorted(step.settings.items())) for text, step in zip(words, steps, strict=True)), *queries
+        *(digest(text, sorted(step.settings.items())) for text, step in zip(words, steps, strict=True)),
+        *queries,
+        *planned.read_stamps,
     )
 
 

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
+from itertools import product
 
 from sqlglot import exp
 
-from airflow_lineage_migrate.names import Name
-from airflow_lineage_migrate.plan.model import Recipe
+from airflow_lineage_migrate.names import Name, spell
+from airflow_lineage_migrate.plan.model import Recipe, digest
+from airflow_lineage_migrate.planner.compile.column_uses import Source, carried_into, depended_on, matched
 from airflow_lineage_migrate.planner.compile.stamps import NEW, ValueReader, Values, some_constant, the_constant
 from airflow_lineage_migrate.sql.column import Column
 from airflow_lineage_migrate.sql.ddl import read_definition
@@ -23,6 +25,7 @@ from airflow_lineage_migrate.sql.tokens import without_leading_comments
 from airflow_lineage_migrate.sql.volatility import Volatility, adds_up, called_name, is_hash, unpinned, volatility_of
 
 RESULT = ""  # The one "column" of a function.
+_Column = tuple[Name, str]
 _OWN = Name("", "", "OWN")
 NEW_KEYS: frozenset[Volatility] = frozenset({"sequence", "random"})
 MOST_CONSTANTS = 100  # among a column's stamps. More are data.
@@ -37,6 +40,9 @@ class Feed:
     volatile: set[Volatility] = field(default_factory=set)
     key_makers: set[str] = field(default_factory=set)  # statements whose new keys another table may have got too
     values: Values = field(default_factory=Values)
+    inputs: set[tuple[Name, str]] = field(default_factory=set)  # `sources`, and those behind lasting work tables
+    has_input_keys: bool = False  # it carries keys that were generated for an input
+    births: set[str] = field(default_factory=set)  # where its keys were generated, if several rows can have got one
 
     @property
     def is_arbitrary(self) -> bool:
@@ -48,6 +54,14 @@ class Feed:
         return self.values.content == {"stamp"} and not self.is_arbitrary
 
     @property
+    def is_a_time(self) -> bool:
+        return self.is_stamp and not self.values.origins
+
+    @property
+    def may_be_a_key(self) -> bool:
+        return bool(self.volatile & NEW_KEYS or self.values.origins)
+
+    @property
     def is_generated(self) -> bool:
         """It holds nothing but stamps, keys and constants."""
         content = self.values.content
@@ -55,13 +69,17 @@ class Feed:
 
     @property
     def size(self) -> int:
-        return len(self.sources) + len(self.volatile) + len(self.key_makers) + sum(map(len, vars(self.values).values()))
+        sets = (self.sources, self.inputs, self.volatile, self.key_makers, self.births, *vars(self.values).values())
+        return self.has_input_keys + sum(len(each) for each in sets)
 
     def add(self, other: Feed) -> None:
         self.sources |= other.sources
         self.volatile |= other.volatile
         self.key_makers |= other.key_makers
         self.values.merge(other.values)
+        self.inputs |= other.inputs
+        self.has_input_keys |= other.has_input_keys
+        self.births |= other.births
 
 
 @dataclass
@@ -69,6 +87,8 @@ class Followed:
     feeds: dict[str, Feed] = field(default_factory=dict)
     deciding: set[Volatility] = field(default_factory=set)  # what has a say in which rows there are
     written: dict[str, set[str]] = field(default_factory=dict)  # the table's columns, by the statement that wrote them
+    tested: set[_Column] = field(default_factory=set)  # the stamps on whose values its rows or data depend
+    matched: set[tuple[_Column, _Column]] = field(default_factory=set)  # generated keys, each with a column of data
 
     @property
     def has_constants(self) -> bool:
@@ -92,7 +112,9 @@ class Flows:
         values = Values(set(feed.values.content) or {"data"})
         if feed.is_generated:
             values.merge(feed.values)
-        return Feed({(name, column)}, volatile, values=values)
+        births = {spell(*name, column)} if (name, column) in self.keys_on_read else set()
+        has_keys = feed.has_input_keys or bool(feed.values.origins and not births)
+        return Feed({(name, column)}, volatile, set(), values, {(name, column)}, has_keys, births)
 
     def of_expression(self, nodes: Iterable[exp.Expr]) -> set[Volatility]:
         found: set[Volatility] = set()
@@ -203,11 +225,14 @@ class _Follower:
     def _store(self, table: Name, column: str, feed: Feed) -> None:
         if table == self.target and NEW in feed.values.origins:
             feed.values.origins = feed.values.origins - {NEW} | {(table, column)}
+        elif table != self.target and NEW in feed.values.origins and not feed.births:
+            feed.births = {spell(*table, column)}
         self.feeds(table).setdefault(column, Feed()).add(feed)
 
     def write(self, statement: Statement, where: str) -> set[str]:
         """Returns the columns that it writes, by itself or through their defaults."""
-        written = [(_name(flow.table), flow, feed) for flow, feed in self.outputs(statement, where)]
+        resolved = Resolved.of(statement.tree, self._columns_of)
+        written = [(_name(flow.table), flow, feed) for flow, feed in self._outputs(resolved, where)]
         columns = {flow.column for _, flow, _ in written}
         for table, flow, feed in written:
             self._store(table, flow.column, feed)
@@ -220,12 +245,39 @@ class _Follower:
                     feed.key_makers = {where} if where and feed.volatile & NEW_KEYS and table != self.target else set()
                     self._store(table, column.name, feed)
                     columns.update([column.name] if column.default or column.identity else ())
+        self._note_uses(resolved, ((flow, feed) for _, flow, feed in written))
         return columns
 
     def outputs(self, statement: Statement, where: str = "") -> list[tuple[ColumnFlow, Feed]]:
         resolved = Resolved.of(statement.tree, self._columns_of)
+        self._note_uses(resolved, found := self._outputs(resolved, where))
+        return found
+
+    def _outputs(self, resolved: Resolved, where: str) -> list[tuple[ColumnFlow, Feed]]:
         self._note_filters(resolved)
         return [(flow, self._feed(resolved, flow, where)) for flow in flows_of(resolved.analysis)]
+
+    def _note_uses(self, resolved: Resolved, outputs: Iterable[tuple[ColumnFlow, Feed]]) -> None:
+        uses = resolved.analysis.uses
+        deciding = Value([*uses.filters, *(flow.value for flow, feed in outputs if not feed.is_generated)])
+        every = Value([deciding, *uses.computed]).sources()
+        read = {key: self._read(*key) for key in {(_name(table), column) for table, column in every}}
+
+        def feeds(sources: Iterable[Source]) -> dict[_Column, Feed]:
+            return {key: read.get(key, Feed()) for key in ((_name(table), column) for table, column in sources)}
+
+        def columns(side: Mapping[_Column, Feed]) -> set[_Column]:
+            return {each for key, feed in side.items() for each in ({key} if key[0] == self.target else feed.inputs)}
+
+        if any(feed.is_a_time for feed in read.values()):
+            stamps = feeds(depended_on(resolved, deciding)).values()
+            self.result.tested.update(*(feed.inputs for feed in stamps if feed.is_a_time))
+        for test in matched(resolved) if any(feed.may_be_a_key for feed in read.values()) else ():
+            sides = [(columns(side), any(feed.may_be_a_key for feed in side.values())) for side in map(feeds, test)]
+            keys, others = (
+                [each for side, is_key in sides if is_key == wanted for each in side] for wanted in (True, False)
+            )
+            self.result.matched.update(product(keys, others))
 
     def _note_filters(self, resolved: Resolved) -> None:
         """A filter on a table's stamps or random keys is no sign of anything: the rows are whatever they were."""
@@ -257,6 +309,9 @@ class _Follower:
         read = {(_name(table), column): self._read(_name(table), column, where) for table, column in flow.sources}
         for inner in read.values():
             feed.add(inner)
+        carried = carried_into(resolved, flow.value) if feed.has_input_keys else ()
+        feed.has_input_keys = any(read[_name(table), column].has_input_keys for table, column in carried)
+        feed.births.update(_births(flow) if feed.volatile & NEW_KEYS else ())
 
         def known(part: Part) -> Values:
             if part.node is None and (source := part.value.source):
@@ -275,6 +330,14 @@ class _Follower:
         common = [node for node in flow.expressions if kinds and not node.find_ancestor(exp.ConditionalInsert)]
         made = self.flows.of_expression(common)
         return bool(made & NEW_KEYS) or (bool(made & {"clock", "time"}) and any(map(is_hash, common)))
+
+
+def _births(flow: ColumnFlow) -> Iterator[str]:
+    """The places in subqueries at which its keys are generated. A join can then hand one key to several rows."""
+    for node in flow.expressions:
+        query = node.find_ancestor(exp.Select) if volatility_of(node) in NEW_KEYS else None
+        if query and query.find_ancestor(exp.CTE, exp.From, exp.Join, exp.Select, exp.Merge):
+            yield digest(with_zeros(unpinned(query.sql())), [each is node for each in query.walk()].index(True))
 
 
 def _name(table: exp.Table) -> Name:

@@ -9,9 +9,9 @@ from sqlglot import exp
 
 from airflow_lineage_migrate.errors import listing
 from airflow_lineage_migrate.names import Name, spell
-from airflow_lineage_migrate.plan.model import Edge, Step
+from airflow_lineage_migrate.plan.model import Edge, Step, digest
 from airflow_lineage_migrate.plan.table import TableShape
-from airflow_lineage_migrate.planner.compile.column_flow import Feed, Followed
+from airflow_lineage_migrate.planner.compile.column_flow import NEW_KEYS, Feed, Followed
 from airflow_lineage_migrate.sql.memo import remembered, with_zeros
 from airflow_lineage_migrate.sql.statement import analyse
 from airflow_lineage_migrate.sql.tokens import without_leading_comments, words_in
@@ -53,6 +53,28 @@ class Comparison:
                 ((table, key),) = feed.values.origins
                 if table in sources and (table, key) != (own, name):
                     yield Edge(sources[table], key, name)
+
+    @property
+    def key_columns(self) -> tuple[str, ...]:
+        return tuple(name for name, feed in self._feeds() if feed.has_input_keys)
+
+    @property
+    def stamp_forms(self) -> str:
+        forms = [
+            (name, sorted(feed.values.forms)) for name, feed in self._feeds() if feed.is_stamp and feed.values.forms
+        ]
+        return digest(forms) if forms else ""
+
+    def linked_keys(self, is_steady: bool) -> Iterator[tuple[str, str]]:
+        """Each column of keys that its own SQL shares out, with the first column that has keys of the same birth.
+
+        Which rows share a key can be told only from a steady history, since each batch may have got one.
+        """
+        first: dict[frozenset[str], str] = {}
+        for name, feed in self._feeds():
+            if feed.is_generated and feed.births and feed.volatile & NEW_KEYS and not feed.has_input_keys:
+                key = first.setdefault(frozenset(feed.births), name)
+                yield from [(name, key)] if is_steady or key != name else ()
 
     def warnings(self, shape: TableShape) -> Iterator[str]:
         declared = {

@@ -41,6 +41,8 @@ class Compiled:
     feeds: Mapping[str, Feed] = field(default_factory=dict)
     staged: bool = False  # its early statements run on a temporary table with the columns of their day
     written_again: frozenset[str] = frozenset()  # the columns written by statements that the shortcut leaves out
+    tested: Set[tuple[Name, str]] = frozenset()  # as in `Followed`
+    matched: Set[tuple[tuple[Name, str], tuple[Name, str]]] = frozenset()
 
 
 @dataclass(frozen=True)

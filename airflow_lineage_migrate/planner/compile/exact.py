@@ -51,20 +51,17 @@ def compile_exact(
 ) -> Compiled:
     """Every value is the source's, so nothing is ignored here or in the tables below."""
     replay = compile_replay(source, sample.statements, shape.stored_columns, context)
-    feeds = _feeds(replay, planned.target, shape, flows)
+    followed = follow_once(replay.recipe, planned.target, shape.columns, flows)
+    feeds = {column: Feed(feed.sources, inputs=feed.inputs) for column, feed in followed.feeds.items()}
     flows.followed[planned.target] = Followed(feeds)
     warnings = list(planned.warnings)
     if sample.unusable:
         labels = listing((ran.record.label for ran in sample.unusable), 2)
         reason = next(iter(sample.unusable.values())).detail
         warnings.append(f"Its lineage is built without {labels}, which cannot run on the target. {reason}")
-    compiled = Compiled(replace(planned, action="replay", warnings=tuple(warnings)), feeds=feeds, staged=replay.staged)
+    planned = replace(planned, action="replay", warnings=tuple(warnings))
+    compiled = Compiled(planned, feeds=feeds, staged=replay.staged, matched=followed.matched)
     return _with_statements(compiled, sample, replay, context)
-
-
-def _feeds(replay: Replay, target: Name, shape: TableShape, flows: Flows) -> dict[str, Feed]:
-    followed = follow_once(replay.recipe, target, shape.columns, flows)
-    return {column: Feed(feed.sources) for column, feed in followed.feeds.items()}
 
 
 def _with_statements(compiled: Compiled, sample: Sample, replay: Replay, context: Context) -> Compiled:
@@ -135,7 +132,9 @@ class _Outdated:
     def _edges(self, kept: Set[Ran]) -> set[Edge]:
         statements, context = self._sample.only(kept).statements, self._context
         replay = compile_replay(self._source, statements, self._shape.stored_columns, context)
-        feeds = _feeds(replay, context.resolver.target(self._source.name), self._shape, self._flows)
+        feeds = follow_once(
+            replay.recipe, context.resolver.target(self._source.name), self._shape.columns, self._flows
+        ).feeds
         return self._comparable(edges_of(feeds, context.by_target))
 
     def _comparable(self, edges: set[Edge]) -> set[Edge]:

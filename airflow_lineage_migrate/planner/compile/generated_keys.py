@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Set
+from contextlib import suppress
+from dataclasses import replace
 
-from sqlglot import exp
-
-from airflow_lineage_migrate.errors import listing
+from airflow_lineage_migrate.errors import SqlError, listing
 from airflow_lineage_migrate.names import Name, spell
 from airflow_lineage_migrate.planner.compile.blockers import Blocked
-from airflow_lineage_migrate.planner.compile.column_flow import NEW_KEYS, Feed
+from airflow_lineage_migrate.planner.compile.column_flow import NEW_KEYS, Feed, Flows
 from airflow_lineage_migrate.planner.compile.comparison import KEY_ENDINGS
 from airflow_lineage_migrate.planner.compile.context import Compiled, Context
-from airflow_lineage_migrate.sql.statement import analyse
+from airflow_lineage_migrate.planner.compile.known_flows import follow_once
+from airflow_lineage_migrate.planner.compile.replay import compile_replay
+from airflow_lineage_migrate.planner.history.slice import take_slice
 
 _Column = tuple[Name, str]
 
@@ -57,7 +59,7 @@ def _stored_behind(column: _Column, context: Context) -> list[_Column]:
 
 def _key_sources(each: Compiled, column: str, context: Context) -> Iterator[_Column]:
     """The columns that feed it, by its SQL, and hold generated keys."""
-    for target, source_column in sorted(each.feeds[column].sources) if column in each.feeds else ():
+    for target, source_column in sorted(each.feeds[column].inputs) if column in each.feeds else ():
         above = context.compiled.get(context.by_target.get(target, target))
         if above and above is not each and _has_new_keys(above, source_column, context):
             yield above.planned.name, source_column
@@ -104,34 +106,41 @@ def _references(keys: set[_Column], context: Context) -> Iterator[tuple[_Column,
     for table, column in sorted(keys):
         if context.compiled[table].feeds[column].volatile & NEW_KEYS:  # Each dbt snapshot has its own DBT_SCD_ID.
             by_name[column if column.endswith(KEY_ENDINGS) else f"{table.name}_{column}"].append((table, column))
-    sources = {each.planned.target: name for name, each in context.compiled.items()}
+    keyed = {name for name, each in context.compiled.items() if any(feed.may_be_a_key for feed in each.feeds.values())}
     for name, each in context.compiled.items():
         for key in each.planned.table.foreign_keys if each.planned.table else ():
             for parent_column, column in zip(key.parent_columns, key.columns, strict=False):
                 yield (key.parent, parent_column), (name, column), "by a foreign key"
         for edge, _, _ in context.sources[name].edges or ():
             yield (edge.source, edge.source_column), (name, edge.column), "by its lineage"
-        for left, right in _equated_columns(each, sources):
-            yield left, right, f"joined in {name}"
-            yield right, left, f"joined in {name}"
+        for (table, key_column), other in sorted(each.matched):
+            joined = (context.by_target.get(table, table), key_column)
+            yield from ((joined, data, f"joined in {name}") for data in sorted(_stored_data(other, context)))
+        fed = _with_feeds(each, keyed, context) if context.decisions[name].waived else each
         for column in each.planned.columns:
-            yield from ((source, (name, column), "by its SQL") for source in _key_sources(each, column, context))
+            yield from ((source, (name, column), "by its SQL") for source in _key_sources(fed, column, context))
             yield from ((named, (name, column), "by its name") for named in by_name.get(column, ()))
 
 
-def _equated_columns(each: Compiled, sources: Mapping[Name, Name]) -> Iterator[tuple[_Column, _Column]]:
-    for sql in dict.fromkeys(step.sql for step in each.planned.recipe.steps if "=" in step.sql):
-        statement = analyse(sql)
-        tables = {
-            r.node.alias_or_name.upper(): sources[Name(*r.parts)]
-            for r in statement.references
-            if r.node and len(r.parts) == 3 and Name(*r.parts) in sources
-        }
-        for equality in statement.tree.find_all(exp.EQ):
-            sides = [
-                (tables[side.table.upper()], side.name if side.this.args.get("quoted") else side.name.upper())
-                for side in (equality.left, equality.right)
-                if isinstance(side, exp.Column) and side.table.upper() in tables
-            ]
-            if len(sides) == 2:
-                yield sides[0], sides[1]
+def _with_feeds(copy: Compiled, keyed: Set[Name], context: Context) -> Compiled:
+    """A copy's SQL is not replayed. But it shows what lineage does not, such as a way through a dropped table."""
+    planned = copy.planned
+    chosen = take_slice(planned.name, context.timeline, context.resolver.is_external)
+    with suppress(Blocked, SqlError):
+        if planned.table and not keyed.isdisjoint(chosen.inputs):
+            replay = compile_replay(context.sources[planned.name], chosen, planned.table.stored_columns, context)
+            flows = Flows({context.resolver.target(name): context.columns(name) for name in chosen.inputs})
+            return replace(copy, feeds=follow_once(replay.recipe, planned.target, planned.table.columns, flows).feeds)
+    return copy
+
+
+def _stored_data(column: _Column, context: Context) -> set[_Column]:
+    """A column in target names, and those that feed it, as far as the tables whose rows come from the share."""
+    found, pending = set[_Column](), [column]
+    while pending:
+        target, name = pending.pop()
+        each = context.compiled.get(context.by_target.get(target, target))
+        if each and (each.planned.name, name) not in found:
+            found.add((each.planned.name, name))
+            pending += each.feeds[name].inputs if name in each.feeds and not each.planned.shapes else ()
+    return found

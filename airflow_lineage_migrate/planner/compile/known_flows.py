@@ -74,7 +74,13 @@ def _basis(names: Iterable[Name], flows: Flows) -> str:
 def _known_of(name: Name, flows: Flows) -> object:
     followed = flows.followed.get(name)
     values = followed and [
-        (column, sorted(feed.volatile), *map(sorted, vars(feed.values).values()), (name, column) in flows.keys_on_read)
+        (
+            column,
+            sorted(feed.volatile),
+            *map(sorted, vars(feed.values).values()),
+            (name, column) in flows.keys_on_read,
+            feed.has_input_keys,
+        )
         for column, feed in sorted(followed.feeds.items())
     ]
     return flows.columns.get(name), flows.stored.get(name), values, followed and sorted(followed.deciding)

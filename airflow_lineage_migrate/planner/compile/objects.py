@@ -102,7 +102,8 @@ def _compile_definition(source: SourceObject, planned: PlannedObject, context: C
         if source.kind == "view":
             flows.keys_on_read |= {(planned.target, name) for name, feed in followed.feeds.items() if feed.key_makers}
     flows.followed[planned.target] = followed
-    return Compiled(replace(planned, recipe=recipe, warnings=tuple(warnings)), shown, followed.feeds)
+    planned = replace(planned, recipe=recipe, warnings=tuple(warnings))
+    return Compiled(planned, shown, followed.feeds, tested=followed.tested, matched=followed.matched)
 
 
 def _asks_about_the_session(source: SourceObject) -> list[str]:
@@ -141,13 +142,17 @@ def _compile_replay(
         stamp_constants=comparison.constants,
         exact_floats=comparison.exact_floats(shape),
         borrowed_keys=tuple(comparison.borrowed_keys(planned.target, context.by_target)),
+        key_columns=comparison.key_columns,
+        linked_keys=tuple(comparison.linked_keys(stale.freshness.steady)),
+        stamp_forms=comparison.stamp_forms,
         freshness=stale.freshness,
         likely_causes=(*causes, *stale.causes, *comparison.possible_causes(recipe.body)),
         warnings=(*about_rows, *_variable_warnings(chosen)),
     )
     flows.followed[planned.target] = followed
     shown = [*replay.setup, *replay.body, *replay.teardown]
-    return Compiled(planned, shown, followed.feeds, replay.staged, _written_again(chosen, repeated, followed))
+    again = _written_again(chosen, repeated, followed)
+    return Compiled(planned, shown, followed.feeds, replay.staged, again, followed.tested, followed.matched)
 
 
 def _replays(

@@ -29,6 +29,7 @@ from airflow_lineage_migrate.planner.compile.hidden_text import withhold_hidden_
 from airflow_lineage_migrate.planner.compile.lost_filters import block_lost_filters, note_followed_filters
 from airflow_lineage_migrate.planner.compile.objects import check_ignore_columns, compile_object
 from airflow_lineage_migrate.planner.compile.open_keys import warn_of_open_keys
+from airflow_lineage_migrate.planner.compile.read_stamps import follow_read_stamps
 from airflow_lineage_migrate.planner.compile.reductions import apply_reductions
 from airflow_lineage_migrate.planner.discover.source_object import SourceObject
 from airflow_lineage_migrate.planner.hidden.rules import refusal, with_hidden
@@ -119,7 +120,9 @@ def drop_unprovable_shortcuts(context: Context) -> Context:
     compiled = dict(context.compiled)
     for name, each in context.compiled.items():
         planned = each.planned
-        unchecked = {*planned.ignored_columns, *planned.hidden_columns} - {*planned.stamp_columns}
+        unchecked = {*planned.ignored_columns, *planned.hidden_columns} - {*planned.stamp_columns} | {
+            *planned.read_stamps
+        }
         if planned.shortcut and (planned.hidden_rows or unchecked & each.written_again):
             compiled[name] = replace(each, planned=replace(planned, shortcut=None))
     return replace(context, compiled=compiled)
@@ -233,6 +236,7 @@ PASSES: tuple[Callable[[Context], Context], ...] = (
     drop_outdated_shapes,
     restore_reads_of_copies,
     block_broken_keys,
+    follow_read_stamps,
     mark_hidden,
     apply_reductions,
     block_lost_filters,

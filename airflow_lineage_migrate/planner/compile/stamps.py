@@ -46,6 +46,7 @@ class Values:
     content: set[Content] = field(default_factory=set)
     constants: set[str] = field(default_factory=set)  # that can stand in place of a stamp or key
     origins: set[tuple[Name, str]] = field(default_factory=set)  # the columns in which its keys were first stored
+    forms: set[str] = field(default_factory=set)  # the constants that stamps are joined to or formatted by
 
     @property
     def is_random(self) -> bool:
@@ -55,6 +56,7 @@ class Values:
         self.content |= other.content
         self.constants |= other.constants
         self.origins |= other.origins
+        self.forms |= other.forms
 
 
 @dataclass
@@ -72,7 +74,7 @@ class ValueReader:
         key = id(part.value), id(part.node), hashed
         if key not in self._read:
             self._read[key] = found = Values()  # A recursive CTE comes back here.
-            for leaf in self.resolved.carried(part, _operands, lambda each: self._ends_at(each, hashed)):
+            for leaf in self.resolved.carried(part, same_value, lambda each: self._ends_at(each, hashed)):
                 found.merge(self._leaf(leaf, hashed))
         return self._read[key]
 
@@ -83,7 +85,7 @@ class ValueReader:
 
     def _is_chosen_by_chance(self, part: Part, node: exp.Expr) -> bool:
         """As `IFF(RANDOM() > 0, a, b)` is."""
-        if not self.chance or (carried := _operands(node)) is None:
+        if not self.chance or (carried := same_value(node)) is None:
             return False
         kept = set(map(id, carried))
         choosers = [each for each in node.iter_expressions() if id(each) not in kept]
@@ -113,8 +115,10 @@ class ValueReader:
             return Values() if hashed or _is_null(node) else self.constant(node)
         if is_hash(node) or isinstance(node, exp.Uuid) or (hashed and isinstance(node, JOIN_TEXT)):
             return self._hash(leaf, node)
-        if isinstance(node, _NEW_FORMS) and (operands := _operands(node)):
-            return self._in_new_form([self.read(Part(leaf.value, each)) for each in operands])
+        if isinstance(node, _NEW_FORMS) and (operands := same_value(node)):
+            values = self._in_new_form([self.read(Part(leaf.value, each)) for each in operands])
+            values.forms.update(each.sql() for each in node.iter_expressions() if _is_constant(each))
+            return values
         is_random = self._any_random(leaf, node.iter_expressions()) or self._is_chosen_by_chance(leaf, node)
         return Values({"random" if is_random else "data"})
 
@@ -124,7 +128,8 @@ class ValueReader:
             content.add("data")
         if "data" in content and any(each.is_random for each in operands):
             return Values({"random"})
-        return Values(content, origins={NEW} if any(each.origins for each in operands) else set())
+        forms = set().union(*(each.forms for each in operands))
+        return Values(content, origins={NEW} if any(each.origins for each in operands) else set(), forms=forms)
 
     def _hash(self, leaf: Part, call: exp.Expr) -> Values:
         """It is a key if one of its arguments never holds data."""
@@ -180,7 +185,7 @@ def _is_constant(node: exp.Expr) -> bool:
     return _is_null(node) or not (varies or reads_a_column(node) or node.find(exp.AggFunc, exp.Window, exp.RowNumber))
 
 
-def _operands(node: exp.Expr) -> Sequence[exp.Expr] | None:
+def same_value(node: exp.Expr) -> Sequence[exp.Expr] | None:
     """What the node returns as it is, or in another form."""
     if volatility_of(node) or (isinstance(node, exp.Cast) and node.is_type("boolean")):
         return None

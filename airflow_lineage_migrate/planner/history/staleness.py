@@ -113,7 +113,9 @@ def _input_changes(chosen: Slice, inputs: Sources, timeline: Timeline) -> tuple[
         if as_read:  # A later change is neither in the version that is shared, nor in the one that was read.
             newest = max(as_read.moment, as_read.read_at.get(chosen.name, last.ended))
             changes = [ran for ran in changes if committed(ran) <= newest]
-        if any(first.order < _seen_at(ran, last) < last.order for ran in changes):
+        # A statement is rewritten for a column that its own input has lost since. A view's or function's body is not.
+        reshaped = [ran for life in lives for ran in life.events if _loses_a_column(ran) and name not in chosen.inputs]
+        if any(first.order < _seen_at(ran, last) < last.order for ran in (*changes, *reshaped)):
             between.append(name)
         if as_read:
             after += [] if chosen.name in as_read.saw_it else [name]
@@ -123,6 +125,10 @@ def _input_changes(chosen: Slice, inputs: Sources, timeline: Timeline) -> tuple[
             # A pipe or a refresh leaves no statement, so all that is known is the time of its last change.
             after.append(name)
     return between, after
+
+
+def _loses_a_column(ran: Ran) -> bool:
+    return any(old and not (new and new.name == old) for old, new in ran.head.changes)
 
 
 def _is_older_than_read(base: SourceObject, reader: Name) -> bool:

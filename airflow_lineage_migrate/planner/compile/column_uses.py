@@ -1,0 +1,51 @@
+"""What a statement does with the columns that it reads: carry their values, depend on them, or match them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from sqlglot import exp
+
+from airflow_lineage_migrate.planner.compile.stamps import same_value
+from airflow_lineage_migrate.sql.lineage.carried import Operands, Part, Resolved, alternatives
+from airflow_lineage_migrate.sql.lineage.values import Value
+
+Source = tuple[exp.Table, str]
+_MATCHES = (exp.EQ, exp.NEQ, exp.NullSafeEQ, exp.NullSafeNEQ, exp.EqualNull, exp.In)
+
+
+def carried_into(resolved: Resolved, value: Value) -> list[Source]:
+    """`id + 1` is still a key, and `COUNT(id)` is not."""
+
+    def operands(node: exp.Expr) -> Sequence[exp.Expr] | None:
+        return None if isinstance(node, exp.Predicate | exp.Count) else alternatives(node) or _children(node)
+
+    return _sources(resolved, Part(value), operands)
+
+
+def depended_on(resolved: Resolved, value: Value) -> list[Source]:
+    """The columns whose values matter, and not only whether they are NULL."""
+    return _sources(resolved, Part(value), lambda node: None if _asks_for_null(node) else _children(node))
+
+
+def matched(resolved: Resolved) -> Iterator[list[list[Source]]]:
+    """The columns on each side of each test for equality."""
+    uses = resolved.analysis.uses
+    written = (item.value for write in resolved.analysis.writes for item in write.fields)
+    for step in Value([*uses.filters, *uses.computed, *written]).steps():
+        for node in (node for node in step.nodes if isinstance(node, _MATCHES)):
+            yield [_sources(resolved, Part(step, side), same_value) for side in node.iter_expressions()]
+    for shared in set(uses.named) & set(uses.filters):  # JOIN … USING
+        yield [_sources(resolved, Part(side), same_value) for side in shared.inputs]
+
+
+def _sources(resolved: Resolved, part: Part, operands: Operands) -> list[Source]:
+    return [leaf.value.source for leaf in resolved.carried(part, operands) if leaf.node is None and leaf.value.source]
+
+
+def _children(node: exp.Expr) -> list[exp.Expr]:
+    return list(node.iter_expressions())
+
+
+def _asks_for_null(node: exp.Expr) -> bool:
+    return isinstance(node, exp.Is | exp.Count) and isinstance(node.this, exp.Column)

@@ -1,0 +1,121 @@
+"""Generated keys differ between the accounts. Each must still stand for the same row, by whatever way it came."""
+
+import pytest
+
+STAFF = """
+CREATE TABLE raw.staff (id NUMBER, boss NUMBER, town VARCHAR, old_key NUMBER);
+INSERT INTO raw.staff VALUES (1, NULL, 'Oslo', 0), (2, 1, 'Oslo', 0), (3, 1, 'Lima', 0), (4, 2, 'Lima', 0);
+"""
+TOWNS = """
+CREATE TABLE towns (sk NUMBER AUTOINCREMENT, name VARCHAR);
+INSERT INTO towns (name) SELECT DISTINCT town FROM raw.buyers ORDER BY 1;
+"""
+KEYED = "SELECT id, {key} AS sk FROM raw.staff JOIN towns ON town = name"
+BY_A_DROPPED_TABLE = f"CREATE TABLE w AS {KEYED}; CREATE OR REPLACE TABLE t AS SELECT * FROM w; DROP TABLE w;"
+LATE = "INSERT INTO raw.staff VALUES (5, 1, 'Oslo', 0);"
+NUMBERED = "CREATE OR REPLACE TEMP TABLE w (sk NUMBER AUTOINCREMENT, "
+PAIRS = "SELECT a.id, b.id FROM {0}.MART.T a JOIN {0}.MART.T b ON a.sk = b.{1} ORDER BY 1, 2"
+
+
+def assert_linked_alike(shop, column):
+    assert shop.target(PAIRS.format("DEV", column)) == shop.source(PAIRS.format("PROD", column))
+
+
+@pytest.mark.parametrize("settings", [{"rows": "exact"}, {"action": "copy"}], ids=str)
+def test_old_keys_that_came_by_a_dropped_table_block(shop, settings):
+    shop.source(STAFF + TOWNS + BY_A_DROPPED_TABLE.format(key="sk"))
+    shop.configure(objects={"PROD.MART.T": settings})
+    assert "holds the old ones" in shop.plan("--dry-run", status=1)["MART.T"]["reason"]
+
+
+@pytest.mark.parametrize(
+    ("load", "is_refused"),
+    [
+        (BY_A_DROPPED_TABLE.format(key="sk"), True),
+        ("CREATE TABLE t AS " + KEYED.format(key="COALESCE(sk, old_key)"), True),
+        ("CREATE TABLE t AS " + KEYED.format(key="sk + 0"), True),
+        ("CREATE TABLE t AS " + KEYED.format(key="COUNT(sk) OVER ()"), False),
+    ],
+)
+def test_reconcile_never_brings_the_sources_keys(shop, load, is_refused):
+    shop.source(f"{STAFF}{TOWNS}{load.rstrip(';')};{LATE}")
+    shop.configure(on_stale="reconcile", on_drift="reconcile")
+    found = shop.migrate(status=int(is_refused))["MART.T"]
+    assert "cannot be reconciled" in found["error"] if is_refused else found["data"] == "reconciled"
+
+
+def test_keys_that_came_by_a_dropped_table_are_not_kept_once_new_ones_are_made(shop):
+    towns = (
+        "CREATE OR REPLACE TABLE towns AS SELECT UUID_STRING() sk, town name, COUNT(*) n FROM raw.buyers GROUP BY 2;"
+    )
+    load = towns + BY_A_DROPPED_TABLE.format(key="UPPER(sk)").replace(
+        "CREATE OR REPLACE TABLE t AS", "INSERT OVERWRITE INTO t"
+    )
+    shop.source(STAFF + "CREATE TABLE t (id NUMBER, sk VARCHAR);" + load)
+    shop.migrate()
+    shop.source("INSERT INTO raw.buyers VALUES (10, 'Oslo');" + load + LATE)
+    assert "not replaced" in shop.migrate(status=1)["MART.T"]["error"]
+
+
+JOINS = {
+    "cte": "WITH t AS (SELECT * FROM raw.tickets), d AS (SELECT * FROM towns) SELECT id FROM t JOIN d ON place = d.sk",
+    "bare": "SELECT id FROM raw.tickets JOIN towns ON place = sk",
+    "in": "SELECT id FROM raw.tickets WHERE place IN (SELECT sk FROM towns)",
+    "cast": "SELECT id FROM raw.tickets JOIN (SELECT * FROM towns) ON place::NUMBER = sk",
+    "view": "SELECT id FROM raw.seen JOIN towns ON place = sk",
+    "table": "SELECT id FROM raw.staged JOIN towns ON place = sk",
+    "using": "SELECT id FROM (SELECT id, place AS sk FROM raw.tickets) JOIN towns USING (sk)",
+}
+
+
+@pytest.mark.parametrize("query", JOINS.values(), ids=JOINS)
+def test_any_join_of_a_copy_to_generated_keys_blocks(shop, query):
+    shop.source(f"""{TOWNS} CREATE TABLE raw.tickets (id NUMBER, place NUMBER); INSERT INTO raw.tickets VALUES (1, 1);
+        CREATE VIEW raw.seen AS SELECT * FROM tickets; CREATE TABLE raw.staged AS SELECT * FROM raw.tickets;
+        CREATE VIEW v AS {query}""")
+    assert "joined in PROD.MART.V" in shop.plan("--dry-run", status=1)["MART.TOWNS"]["reason"]
+
+
+@pytest.mark.parametrize(
+    ("load", "change", "column"),
+    [
+        (
+            NUMBERED + "id NUMBER, boss NUMBER); INSERT INTO w (id, boss) SELECT id, boss FROM raw.staff; "
+            "INSERT OVERWRITE INTO t SELECT e.id, e.sk, b.sk FROM w e LEFT JOIN w b ON b.id = e.boss",
+            "boss = 3 WHERE id = 4",
+            "other",
+        ),
+        (
+            NUMBERED + "town VARCHAR); INSERT INTO w (town) SELECT DISTINCT town FROM raw.staff; "
+            "INSERT OVERWRITE INTO t SELECT id, sk, NULL FROM raw.staff JOIN w USING (town)",
+            "town = 'Town ' || id",
+            "sk",
+        ),
+    ],
+    ids=["to its own rows", "of a group"],
+)
+def test_keys_from_a_work_table_follow_the_sources_links(shop, load, change, column):
+    shop.source(STAFF + "CREATE TABLE t (id NUMBER, sk NUMBER, other NUMBER);" + load)
+    shop.migrate()
+    shop.source(load)
+    assert shop.migrate()["MART.T"]["status"] == "unchanged"
+    shop.source(f"UPDATE raw.staff SET {change}; {load}")
+    shop.plan()
+    shop.verify(status=1)
+    assert shop.run()["MART.T"]["data"] == "identical"
+    assert_linked_alike(shop, column)
+
+
+def test_a_replay_that_groups_rows_otherwise_is_not_identical(shop):
+    groups = "SELECT town, UUID_STRING() AS sk FROM raw.staff GROUP BY town"
+    shop.source(STAFF + f"CREATE TABLE t AS WITH g AS ({groups}) SELECT id, sk FROM raw.staff JOIN g USING (town)")
+    shop.migrate()
+    shop.source("UPDATE raw.staff SET town = 'Oslo'")
+    assert shop.migrate()["MART.T"]["status"] == "unchanged"
+    assert_linked_alike(shop, "sk")
+
+
+def test_a_key_is_followed_into_a_column_of_another_scale(shop):
+    load = "CREATE TABLE t (id NUMBER, sk NUMBER(18, 2)); INSERT INTO t " + KEYED.format(key="sk")
+    shop.source(f"{STAFF}{TOWNS}{load}; UPDATE raw.staff SET town = 'Oslo'")
+    assert shop.migrate()["MART.T"]["data"] == "stale"

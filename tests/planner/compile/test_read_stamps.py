@@ -1,0 +1,85 @@
+"""A stamp is not compared, so nothing may pass on the strength of one that is not the source's."""
+
+import pytest
+
+DAY = 86_400
+SNAPSHOT = "CREATE OR REPLACE TABLE snap AS SELECT id, town, CURRENT_DATE AS day FROM raw.buyers;"
+MERGE = """MERGE INTO known t USING raw.buyers b ON t.id = b.id
+    WHEN NOT MATCHED THEN INSERT VALUES (b.id, b.town, SYSDATE());"""
+AS_OF = "SELECT o.id, town FROM raw.orders o LEFT JOIN known k ON k.id = buyer AND placed >= since"
+
+
+def assert_same_rows(shop, name):
+    query = "SELECT * FROM {}.MART." + name + " ORDER BY 1"
+    assert shop.target(query.format("DEV")) == shop.source(query.format("PROD"))
+
+
+def merge_nightly(shop, between=""):
+    shop.source("""CREATE TABLE raw.orders (id NUMBER, buyer NUMBER, placed TIMESTAMP_NTZ);
+        CREATE TABLE known (id NUMBER, town VARCHAR, since TIMESTAMP_NTZ)""")
+    for night in range(4):
+        shop.source(between.format(night + 20) + MERGE)
+        shop.accounts.advance(3600)
+        shop.source(f"INSERT INTO raw.orders SELECT {night}, 7, SYSDATE()")
+        shop.accounts.advance(DAY - 3600)
+
+
+def test_a_history_is_not_shortened_if_its_stamps_are_read(shop):
+    merge_nightly(shop)
+    shop.source(f"CREATE VIEW v AS {AS_OF}")
+    assert not shop.migrate()["MART.V"]["warnings"]
+    assert_same_rows(shop, "v")
+
+
+def test_stamps_that_no_replay_can_give_warn_a_view_and_excuse_no_table(shop):
+    merge_nightly(shop, between="INSERT INTO raw.buyers VALUES ({}, 'Rome');")
+    shop.source(f"""CREATE VIEW v AS {AS_OF}; CREATE TABLE t AS SELECT * FROM v;
+        CREATE VIEW shown AS SELECT * FROM known WHERE since IS NOT NULL;
+        INSERT INTO raw.orders SELECT 9, 7, SYSDATE()""")
+    done = shop.migrate(status=1)
+    assert "depends on the times in PROD.MART.KNOWN.SINCE" in " ".join(done["MART.V"]["warnings"])
+    assert done["MART.T"]["data"] == "differs" and "KNOWN.SINCE" in done["MART.T"]["error"]
+    assert not done["MART.SHOWN"]["warnings"]
+
+
+@pytest.mark.parametrize(
+    "reader",
+    [
+        "VIEW r AS SELECT id FROM snap WHERE day = CURRENT_DATE",
+        "VIEW r AS SELECT id, IFF(day = CURRENT_DATE, town, '') AS town FROM relay",
+        "TABLE r AS SELECT id FROM relay WHERE day = CURRENT_DATE",
+    ],
+)
+def test_stamps_that_are_read_are_brought_up_to_date(shop, reader):
+    for _ in range(2):
+        shop.source(f"{SNAPSHOT} CREATE OR REPLACE TABLE relay AS SELECT * FROM snap; CREATE OR REPLACE {reader}")
+        shop.migrate()
+        assert_same_rows(shop, "r")
+        shop.accounts.advance(DAY)
+
+
+def test_kept_stamps_are_brought_up_to_date_for_a_new_reader(shop):
+    shop.source(SNAPSHOT)
+    shop.migrate()
+    shop.accounts.advance(DAY)
+    shop.source(SNAPSHOT)
+    assert shop.migrate()["MART.SNAP"]["status"] == "unchanged"
+    shop.source("CREATE VIEW r AS SELECT id FROM snap WHERE day = CURRENT_DATE")
+    shop.migrate()
+    assert_same_rows(shop, "r")
+
+
+def test_a_new_constant_in_a_stamp_reaches_the_target(shop):
+    load = "CREATE OR REPLACE TABLE t AS SELECT id, '{}-' || TO_CHAR(CURRENT_DATE, 'YYYY') AS label FROM raw.buyers"
+    for word, status in (("DRAFT", "built"), ("FINAL", "built"), ("FINAL", "unchanged")):
+        shop.source(load.format(word))
+        assert shop.migrate()["MART.T"]["status"] == status
+    assert_same_rows(shop, "t")
+
+
+def test_a_column_that_was_replaced_behind_a_view_between_two_loads_is_no_staleness(shop):
+    shop.source("""CREATE TABLE raw.i (id NUMBER, n NUMBER); INSERT INTO raw.i VALUES (1, 1);
+        CREATE VIEW raw.v AS SELECT n FROM i; CREATE TABLE t (n NUMBER); INSERT INTO t SELECT n FROM raw.v;
+        ALTER TABLE raw.i DROP COLUMN n; ALTER TABLE raw.i ADD COLUMN n NUMBER DEFAULT 2;
+        INSERT INTO t SELECT n FROM raw.v; INSERT INTO raw.i VALUES (2, 5)""")
+    assert shop.migrate(status=1)["MART.T"]["data"] == "differs"
