@@ -105,7 +105,12 @@ class NewStatements(Loader):
 
     def applies(self, work: Transaction) -> bool:
         state = work.state
-        proved = state.build and state.build.data in ("identical", "reconciled") and not state.edited
+        proved = (
+            state.build
+            and state.build.data in ("identical", "reconciled")
+            and not state.build.old_stamps
+            and not state.edited
+        )
         return work.change.incremental and bool(proved) and not has_outdated_keys(state, work.upstream)
 
     def load(self, work: Transaction) -> list[str] | None:

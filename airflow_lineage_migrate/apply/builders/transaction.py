@@ -179,6 +179,8 @@ class Transaction:
             warnings = (masked_remark(state),) if self.planned.masked else ()
             build = replace(build, data=data, warnings=warnings, difference=None, provisional=False)
         claim = state.claim and fingerprints.signed(state.claim, state, self.upstream)
+        if self.planned.read_stamps and state.held.stamps and build.history != fingerprints.history(self.planned):
+            build = replace(build, old_stamps=True)
         build = replace(build, contents=state.contents, source=state.rows.source, **self._basis())
         self.note(claim=claim, build=build, disturbed=disturbed)
         self.update(claim=claim)

@@ -15,6 +15,7 @@ from airflow_lineage_migrate.apply.checks.verdict import (
     inputs_judged,
     judge,
     newer_inputs,
+    with_old_stamps,
 )
 from airflow_lineage_migrate.apply.diff import fingerprints
 from airflow_lineage_migrate.apply.diff.catalog import Field
@@ -134,6 +135,8 @@ def _known_causes(state: ObjectState, upstream: Upstream) -> Iterator[str]:
         yield "the source's table was written after the plan was made, so plan again or set snapshot: true"
     if differing := inputs_judged(upstream, "differs"):
         yield f"{listing(differing)}, which it reads, differs too"
+    if kept := with_old_stamps(upstream):
+        yield f"{listing(kept)}, which it reads, was kept with the stamps of an earlier load"
     then = state.log.build.external if state.log.build else {}
     versions = sorted(fingerprints.external_versions(state, upstream).items())
     if moved := [name for name, now in versions if then.get(name, now) != now]:

@@ -101,7 +101,12 @@ def _inherited_doubt(state: ObjectState, upstream: Upstream) -> str:
 def may_be_stale(state: ObjectState, upstream: Upstream) -> bool:
     """Whether a difference is explained by inputs that changed after the source's table was last written."""
     settled = is_replayed(state.planned) and state.planned.freshness.steady and not state.moved_after_plan
-    return settled and not inputs_judged(upstream, "differs") and bool(newer_inputs(state, upstream))
+    doubted = inputs_judged(upstream, "differs") or with_old_stamps(upstream)
+    return settled and not doubted and bool(newer_inputs(state, upstream))
+
+
+def with_old_stamps(upstream: Upstream) -> list[Name]:
+    return [table.planned.name for table in upstream.tables if table.build and table.build.old_stamps]
 
 
 def inputs_judged(upstream: Upstream, data: Data) -> list[Name]:

@@ -82,6 +82,7 @@ class Build:
         default_factory=dict
     )  # of a procedure, task or the like: digests by signature
     undrained: bool = False  # migrated streams may still show what it wrote
+    old_stamps: bool = False  # its rows were kept from an earlier load, although others read its stamps
 
     @property
     def edges_at(self) -> datetime:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set, Sized
 from dataclasses import dataclass, field, replace
 from itertools import product
 
@@ -10,7 +10,7 @@ from sqlglot import exp
 
 from airflow_lineage_migrate.names import Name, spell
 from airflow_lineage_migrate.plan.model import Recipe, digest
-from airflow_lineage_migrate.planner.compile.column_uses import Source, carried_into, depended_on, matched
+from airflow_lineage_migrate.planner.compile.column_uses import Source, carried_into, depended_on, looked_up, matched
 from airflow_lineage_migrate.planner.compile.stamps import NEW, ValueReader, Values, some_constant, the_constant
 from airflow_lineage_migrate.sql.column import Column
 from airflow_lineage_migrate.sql.ddl import read_definition
@@ -69,8 +69,15 @@ class Feed:
 
     @property
     def size(self) -> int:
-        sets = (self.sources, self.inputs, self.volatile, self.key_makers, self.births, *vars(self.values).values())
-        return self.has_input_keys + sum(len(each) for each in sets)
+        sets: tuple[Sized, ...] = (
+            self.sources,
+            self.inputs,
+            self.volatile,
+            self.key_makers,
+            self.births,
+            *vars(self.values).values(),
+        )
+        return sum(map(len, sets), int(self.has_input_keys))
 
     def add(self, other: Feed) -> None:
         self.sources |= other.sources
@@ -87,7 +94,7 @@ class Followed:
     feeds: dict[str, Feed] = field(default_factory=dict)
     deciding: set[Volatility] = field(default_factory=set)  # what has a say in which rows there are
     written: dict[str, set[str]] = field(default_factory=dict)  # the table's columns, by the statement that wrote them
-    tested: set[_Column] = field(default_factory=set)  # the stamps on whose values its rows or data depend
+    tested: set[_Column] = field(default_factory=set)  # the stamps and keys on whose values its rows or data depend
     matched: set[tuple[_Column, _Column]] = field(default_factory=set)  # generated keys, each with a column of data
 
     @property
@@ -272,7 +279,12 @@ class _Follower:
         if any(feed.is_a_time for feed in read.values()):
             stamps = feeds(depended_on(resolved, deciding)).values()
             self.result.tested.update(*(feed.inputs for feed in stamps if feed.is_a_time))
-        for test in matched(resolved) if any(feed.may_be_a_key for feed in read.values()) else ():
+        if not any(feed.may_be_a_key for feed in read.values()):
+            return
+        for sources, constants in looked_up(resolved):
+            made = (feed for feed in feeds(sources).values() if feed.is_generated and feed.values.origins)
+            self.result.tested.update(*(feed.inputs for feed in made if constants - feed.values.constants))
+        for test in matched(resolved):
             sides = [(columns(side), any(feed.may_be_a_key for feed in side.values())) for side in map(feeds, test)]
             keys, others = (
                 [each for side, is_key in sides if is_key == wanted for each in side] for wanted in (True, False)

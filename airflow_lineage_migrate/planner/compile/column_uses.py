@@ -31,12 +31,25 @@ def depended_on(resolved: Resolved, value: Value) -> list[Source]:
 def matched(resolved: Resolved) -> Iterator[list[list[Source]]]:
     """The columns on each side of each test for equality."""
     uses = resolved.analysis.uses
-    written = (item.value for write in resolved.analysis.writes for item in write.fields)
-    for step in Value([*uses.filters, *uses.computed, *written]).steps():
-        for node in (node for node in step.nodes if isinstance(node, _MATCHES)):
-            yield [_sources(resolved, Part(step, side), same_value) for side in node.iter_expressions()]
+    for step, node in _tests(resolved, _MATCHES):
+        yield [_sources(resolved, Part(step, side), same_value) for side in node.iter_expressions()]
     for shared in set(uses.named) & set(uses.filters):  # JOIN … USING
         yield [_sources(resolved, Part(side), same_value) for side in shared.inputs]
+
+
+def looked_up(resolved: Resolved) -> Iterator[tuple[list[Source], set[str]]]:
+    """The columns in each comparison with constants, and those constants. `key > 0` only leaves out unknown members."""
+    for step, node in _tests(resolved, (*_MATCHES, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between)):
+        sides = list(node.iter_expressions())
+        if constants := {side.name for side in sides if isinstance(side, exp.Literal)} - {"", "0"}:
+            yield [each for side in sides for each in _sources(resolved, Part(step, side), same_value)], constants
+
+
+def _tests(resolved: Resolved, kinds: tuple[type[exp.Expr], ...]) -> Iterator[tuple[Value, exp.Expr]]:
+    uses = resolved.analysis.uses
+    written = (item.value for write in resolved.analysis.writes for item in write.fields)
+    steps = Value([*uses.filters, *uses.computed, *written]).steps()
+    return ((step, node) for step in steps for node in step.nodes if isinstance(node, kinds))
 
 
 def _sources(resolved: Resolved, part: Part, operands: Operands) -> list[Source]:

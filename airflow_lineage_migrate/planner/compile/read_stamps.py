@@ -1,4 +1,4 @@
-"""Stamps are not compared. That is harmless until another object filters, joins or computes by their values."""
+"""Stamps and keys are not compared. That is harmless until another object filters, joins or computes by their values."""
 
 from __future__ import annotations
 
@@ -18,9 +18,10 @@ def follow_read_stamps(context: Context) -> Context:
     """Such stamps are kept as close to the source's as a replay can. Where that is not enough, the reader says so."""
     compiled = dict(context.compiled)
     read = {name: _stored(each.tested, context) for name, each in compiled.items() if each.tested}
-    for table in {table for columns in read.values() for table, _ in columns}:
-        columns = tuple(sorted({column for each in read.values() for holder, column in each if holder == table}))
-        compiled[table] = replace(compiled[table], planned=replace(compiled[table].planned, read_stamps=columns))
+    for table, column in sorted(set[_Column]().union(*read.values())):
+        if (holder := compiled[table]).feeds[column].is_a_time:
+            columns = (*holder.planned.read_stamps, column)
+            compiled[table] = replace(holder, planned=replace(holder.planned, read_stamps=columns))
     for name, each in compiled.items() if read else ():
         above = upstream_through_views(
             context.sources[name], context.sources, lambda it: context.decisions[it.name].inputs
@@ -38,7 +39,7 @@ def _stored(tested: Iterable[_Column], context: Context) -> set[_Column]:
         target, column = pending.pop()
         each = context.compiled.get(context.by_target.get(target, target))
         feed = each.feeds.get(column) if each else None
-        if each and feed and feed.is_a_time and (each.planned.name, column) not in seen:
+        if each and feed and feed.is_generated and (each.planned.name, column) not in seen:
             seen.add((each.planned.name, column))
             pending += feed.inputs
     return {(name, column) for name, column in seen if context.compiled[name].planned.table}
@@ -47,7 +48,8 @@ def _stored(tested: Iterable[_Column], context: Context) -> set[_Column]:
 def _with_doubts(planned: PlannedObject, stamps: set[_Column], context: Context) -> PlannedObject:
     def may_differ(table: Name, column: str) -> bool:
         holder = context.compiled[table]
-        is_exact = holder.planned.freshness.steady and "clock" not in holder.feeds[column].volatile
+        feed = holder.feeds[column]
+        is_exact = holder.planned.freshness.steady and feed.is_a_time and "clock" not in feed.volatile
         # No comparison shows what a view makes of the rows that a stale table stamped.
         return not is_exact or bool(holder.planned.freshness.changed_after and not planned.table)
 
@@ -55,7 +57,7 @@ def _with_doubts(planned: PlannedObject, stamps: set[_Column], context: Context)
         doubtful := listing(spell(*table, column) for table, column in sorted(stamps) if may_differ(table, column))
     ):
         return planned
-    cause = f"it depends on the times in {doubtful}, which a replay cannot give exactly"
+    cause = f"it depends on the values in {doubtful}, which a replay cannot give exactly"
     if not planned.table:
         warning = f"It may give other rows on the target: {cause}. `rows: exact` on that table brings the source's."
         return replace(planned, warnings=(*planned.warnings, warning))

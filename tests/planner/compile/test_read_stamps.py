@@ -37,7 +37,7 @@ def test_stamps_that_no_replay_can_give_warn_a_view_and_excuse_no_table(shop):
         CREATE VIEW shown AS SELECT * FROM known WHERE since IS NOT NULL;
         INSERT INTO raw.orders SELECT 9, 7, SYSDATE()""")
     done = shop.migrate(status=1)
-    assert "depends on the times in PROD.MART.KNOWN.SINCE" in " ".join(done["MART.V"]["warnings"])
+    assert "depends on the values in PROD.MART.KNOWN.SINCE" in " ".join(done["MART.V"]["warnings"])
     assert done["MART.T"]["data"] == "differs" and "KNOWN.SINCE" in done["MART.T"]["error"]
     assert not done["MART.SHOWN"]["warnings"]
 
@@ -67,6 +67,26 @@ def test_kept_stamps_are_brought_up_to_date_for_a_new_reader(shop):
     shop.source("CREATE VIEW r AS SELECT id FROM snap WHERE day = CURRENT_DATE")
     shop.migrate()
     assert_same_rows(shop, "r")
+
+
+def test_stamps_that_had_to_be_kept_excuse_no_table(shop):
+    load = (
+        SNAPSHOT
+        + """CREATE OR REPLACE TABLE t AS SELECT s.id, town FROM raw.sales s
+        LEFT JOIN snap ON snap.id = buyer_id AND day = CURRENT_DATE;"""
+    )
+    shop.source(load)
+    shop.migrate()
+    shop.accounts.advance(DAY)
+    shop.source(f"INSERT INTO raw.sales (id) VALUES (5); {load} INSERT INTO raw.buyers VALUES (1, 'Rome')")
+    assert "stamps of an earlier load" in shop.migrate(status=1)["MART.T"]["error"]
+
+
+@pytest.mark.parametrize(("test", "warns"), [("sk = 2", True), ("sk BETWEEN 1 AND 9", True), ("sk > 0", False)])
+def test_a_view_that_looks_up_a_generated_key_gets_a_warning(shop, test, warns):
+    shop.source(f"""CREATE TABLE t (sk NUMBER AUTOINCREMENT, town VARCHAR);
+        INSERT INTO t (town) SELECT town FROM raw.buyers; CREATE VIEW v AS SELECT town FROM t WHERE {test}""")
+    assert ("PROD.MART.T.SK" in " ".join(shop.plan("--dry-run")["MART.V"]["warnings"])) == warns
 
 
 def test_a_new_constant_in_a_stamp_reaches_the_target(shop):
