@@ -1,4 +1,4 @@
-"""Stamps and keys are not compared. That is harmless until another object filters, joins or computes by their values."""
+"""Stamps and keys are not compared. That is harmless until another object's rows or data depend on their values."""
 
 from __future__ import annotations
 
