@@ -20,6 +20,7 @@ from .casts import cast, collated, comparable, convert, numeral
 from .functions import documents, times
 from .functions.conditions import choose
 from .parser import allow_only, data_type, dotted, text_of
+from .projection import expand, is_star
 from .scope import Scope
 from .tables import next_value
 from .values import NULL_VALUE, Value, constant, is_document, string
@@ -225,6 +226,10 @@ def _path(node: exp.JSONExtract, scope: Scope) -> Value:
 
 
 def _object(node: exp.Struct, scope: Scope) -> Value:
+    if len(node.expressions) == 1 and is_star(node.expressions[0]):
+        return documents.make_object([(constant(name), value) for name, value in expand(node.expressions[0], scope)])
+    if not all(isinstance(pair, exp.PropertyEQ) for pair in node.expressions):
+        raise invalid("An object constant takes either one wildcard, or pairs of a key and a value.", 1003, "42000")
     pairs = [(constant(pair.this.name), scope.value(pair.expression)) for pair in node.expressions]
     return documents.make_object(pairs)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
+from itertools import groupby
 from typing import Any
 
 from sqlglot import exp
@@ -122,8 +123,16 @@ def _set_operation(node: exp.SetOperation, scope: Scope) -> Rowset:
     while isinstance(left := links[-1].this, exp.SetOperation) and not any(left.args.get(key) for key in _TAIL):
         links.append(left)
     links.reverse()
-    branches = [scope.query(links[0].this), *(scope.query(link.expression) for link in links)]
-    if any(link.args.get("by_name") for link in links):
+    rows = scope.query(links[0].this)
+    # Each operator matches its own two sides, by name or by place.
+    for _, alike in groupby(links, key=lambda link: bool(link.args.get("by_name"))):
+        run = list(alike)
+        rows = _combined([rows, *(scope.query(link.expression) for link in run)], run)
+    return rows
+
+
+def _combined(branches: list[Rowset], links: list[exp.SetOperation]) -> Rowset:
+    if links[0].args.get("by_name"):
         branches = _by_name(branches)
     _check_widths(branches)
     giving = [

@@ -20,6 +20,9 @@ QUERIES = {
     "SELECT COUNT(DISTINCT n) FROM (SELECT RANK() OVER (ORDER BY RANDOM()) AS n FROM people)": ["3"],
     "SELECT \"'Bo'\" FROM (SELECT name, id FROM people) PIVOT (SUM(id) FOR name IN (ANY ORDER BY name))": ["2"],
     "SELECT n FROM people ASOF JOIN (SELECT 2 n) v MATCH_CONDITION (id >= n) ORDER BY id": ["None", "2", "2"],
+    "SELECT 1 a, 2 b UNION ALL SELECT 3 b, 4 a UNION ALL BY NAME SELECT 5 b, 6 a ORDER BY a": ["1|2", "3|4", "6|5"],
+    "SELECT 1 a UNION ALL BY NAME SELECT 2 b UNION ALL SELECT 3 b, 4 a ORDER BY a": ["1|None", "3|4", "None|2"],
+    "SELECT {*}::VARCHAR, {p.* EXCLUDE name}::VARCHAR FROM people p WHERE id = 3": ['{"ID":3,"NAME":"Cy"}|{"ID":3}'],
     "SELECT SUM(SEQ4()) FROM TABLE(GENERATOR(ROWCOUNT => 4))": ["6"],
     "SELECT * FROM (SELECT name, id FROM people) PIVOT (SUM(id) FOR name IN ('Bo', 'Cy'))": ["2|3"],
     "SELECT k FROM people UNPIVOT (v FOR k IN (id, pay)) WHERE name = 'Cy'": ["ID"],
@@ -37,12 +40,14 @@ def test_queries(reader, query):
         ("SELECT id FROM people a, people b", "ambiguous column name 'ID'"),
         ('SELECT "id" FROM people', "invalid identifier"),
         ("SELECT name, COUNT(*) FROM people", "group by"),
+        ("SELECT {*, 'k': 1} FROM people", "one wildcard"),
+        ("SELECT {*}", "does not exist"),
         ("SELECT id FROM people EXCEPT ALL SELECT 1", "EXCEPT ALL"),
         ("SELECT id FROM people START WITH id = 1 CONNECT BY PRIOR id = id", "does not support"),
         ("SELECT * FROM read_csv('people.csv')", "syntax error"),
         ("SELECT " + "(" * 2000 + "1" + ")" * 2000, "compilation error"),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_refused_queries(reader, query, message):
     reader.refuses(query, message)
