@@ -26,6 +26,7 @@ class _Grant(NamedTuple):
     on: str
     to: Grantee
     inherited: bool
+    grantable: bool
 
 
 @dataclass(frozen=True)
@@ -52,11 +53,17 @@ class Access:
         if owners := self._others(grant for grant in (*future, *new_schema) if grant.privilege == "OWNERSHIP"):
             raise self._refusal(f"A future grant of OWNERSHIP would hand them to {listing(sorted(owners))}")
         places = [f"SCHEMA {self._schema}", f"DATABASE {database}", *["ACCOUNT"] * self._is_among_the_data]
-        inherited = (grant for place in places for grant in self._show(f"INHERITED GRANTS IN {place}"))
+        inherited = [grant for place in places for grant in self._show(f"INHERITED GRANTS IN {place}")]
         if readers := self._others(grant for grant in _on("TABLE", inherited) if grant.privilege == "SELECT"):
             raise self._refusal(f"An inherited grant lets {listing(sorted(readers))} read every table there")
         by_future = self._others(_on("SCHEMA", in_database))
         kept_out = self._others(new_schema) | self._kept_out(on_schema, by_future)
+        inside = self._others(grant for grant in on_schema if grant.inherited or grant.to not in kept_out)
+        inside |= self._others(grant for grant in _on("SCHEMA", inherited) if grant.privilege == "USAGE")
+        if readers := self._readers(inside, self._others(grant for grant in future if grant.privilege == "SELECT")):
+            raise self._refusal(
+                f"A future grant would let {listing(sorted(readers))}, which may use that schema, read each new table"
+            )
         return kept_out, self._others(grant for grant in (*future, *on_table) if _can_be_revoked(grant))
 
     def foresee(self, may_revoke: bool) -> None:
@@ -97,10 +104,28 @@ class Access:
         return self._show(f"GRANTS ON SCHEMA {self._schema}"), self._show(f"GRANTS ON TABLE {plans}")
 
     def _kept_out(self, on_schema: list[_Grant], by_future: set[Grantee]) -> set[Grantee]:
-        """A role that was given CREATE TABLE there runs another migration. It keeps its grants on the schema."""
-        partners = {grant.to for grant in on_schema if grant.privilege in ("CREATE TABLE", "OWNERSHIP")}
+        """A role that may create tables there and share them runs another migration. It keeps its grants."""
+        partners = {grant.to for grant in on_schema if grant.privilege == "CREATE TABLE"}
+        partners &= {grant.to for grant in on_schema if _lets_share(grant)}
         owners = {grant.to for grant in on_schema if grant.privilege == "OWNERSHIP"}
         return self._others(filter(_can_be_revoked, on_schema)) - (partners - by_future) - owners
+
+    def _readers(self, inside: set[Grantee], of_new_tables: set[Grantee]) -> set[Grantee]:
+        """Those who could read a clone before its grants are revoked. Whoever has our role reads its table anyway."""
+        held = {each: self._roles_of(each) for each in inside} if of_new_tables else {}
+        return {each for each, roles in held.items() if roles & of_new_tables and ("ROLE", (self.role,)) not in roles}
+
+    def _roles_of(self, grantee: Grantee) -> set[Grantee]:
+        """With itself, as far as the source role may see."""
+        found = list(dict.fromkeys([grantee, Grantee("ROLE", ("PUBLIC",))]))
+        for kind, name in found:
+            with suppress(RefusedError):
+                for row in self.session.rows(f"SHOW GRANTS TO {kind} {identifier(*name)}"):
+                    on = str(row.get("granted_on")).replace("_", " ")
+                    if on.endswith("ROLE") and row["privilege"] == "USAGE":
+                        role = _grantee(on, row["name"], self.places.source_database)
+                        found += [role] * (role not in found)
+        return set(found)
 
     def _others(self, grants: Iterable[_Grant]) -> set[Grantee]:
         return {grant.to for grant in grants if grant.to.kind != "SHARE" and grant.to != ("ROLE", (self.role,))}
@@ -117,22 +142,30 @@ class Access:
         )
 
 
-def _grant(row: Row, database: str) -> _Grant:
-    kind, name = (row.get("granted_to") or row["grant_to"]).replace("_", " "), row["grantee_name"]
+def _grantee(kind: str, name: str, database: str) -> Grantee:
     parts: Parts = (name,)
     if name.startswith('"') or kind in ("DATABASE ROLE", "APPLICATION ROLE"):
         with suppress(UsageError):
             parts = parse_parts(name)
+    return Grantee(kind, (database, *parts)[-2:] if kind == "DATABASE ROLE" else parts)
+
+
+def _grant(row: Row, database: str) -> _Grant:
     return _Grant(
         row["privilege"],
         row.get("granted_on") or row["grant_on"],
-        Grantee(kind, (database, *parts)[-2:] if kind == "DATABASE ROLE" else parts),
+        _grantee((row.get("granted_to") or row["grant_to"]).replace("_", " "), row["grantee_name"], database),
         str(row.get("is_inherited")).lower() == "true",
+        str(row.get("grant_option")).lower() == "true",
     )
 
 
 def _on(kind: str, grants: Iterable[_Grant]) -> list[_Grant]:
     return [grant for grant in grants if grant.on == kind]
+
+
+def _lets_share(grant: _Grant) -> bool:
+    return grant.privilege == "MANAGE GRANTS" or (grant.privilege == "USAGE" and grant.grantable)
 
 
 def _can_be_revoked(grant: _Grant) -> bool:

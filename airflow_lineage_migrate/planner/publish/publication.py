@@ -9,7 +9,8 @@ from functools import partial
 from itertools import chain
 
 from airflow_lineage_migrate.client.login import read_login
-from airflow_lineage_migrate.client.session import RefusedError, Session, if_allowed
+from airflow_lineage_migrate.client.session import RefusedError, Session, WarehouseError, if_allowed
+from airflow_lineage_migrate.errors import MigrateError
 from airflow_lineage_migrate.names import Name, identifier
 from airflow_lineage_migrate.plan import store
 from airflow_lineage_migrate.plan.model import Plan
@@ -59,8 +60,13 @@ class Publication:
 
     def run(self, session: Session) -> None:
         self.open(session)
-        with shares.restrictions_explained():
-            session.execute_all(self.prepare)
+        try:
+            with shares.restrictions_explained():
+                session.execute_all(self.prepare)
+        except MigrateError:
+            with suppress(WarehouseError):  # A half-made snapshot stays until the next plan.
+                session.execute_all(self.close_tables)
+            raise
         with session.transaction():
             session.execute_all(chain(self.record, self.cache()))
         with shares.restrictions_explained():
