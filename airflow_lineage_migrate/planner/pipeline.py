@@ -42,6 +42,7 @@ from airflow_lineage_migrate.planner.discover.time_travel import count_past_rows
 from airflow_lineage_migrate.planner.discover.walk import Discovery
 from airflow_lineage_migrate.planner.draft import Draft
 from airflow_lineage_migrate.planner.hidden.analysis import find_hidden
+from airflow_lineage_migrate.planner.hidden.former_keys import followed_before
 from airflow_lineage_migrate.planner.hidden.personal import with_personal_columns
 from airflow_lineage_migrate.planner.hidden.reductions import refuse_idle_rules
 from airflow_lineage_migrate.planner.hidden.upstream import read_ancestry
@@ -115,7 +116,9 @@ def make_draft(
         sources, decisions = with_policies(session, discovery.sources, instant), discovery.decisions
         replays = {name: decision.replay for name, decision in decisions.items()}
         took = what_each_took(archive)
-        hidden = find_hidden(read_ancestry(discovery, sources, instant, took), replays, resolver, took, instant)
+        followed = followed_before(previous, took.values())
+        ancestry = read_ancestry(discovery, sources, instant, took, followed)
+        hidden = find_hidden(ancestry, replays, resolver, took, followed, instant)
         check = None if approved is None else partial(unapproved, approved=approved, rules=hidden.rules)
         extracts = Extracts(resolver, hidden.rules, sources, instant)
         context = run_passes(

@@ -34,14 +34,7 @@ def note_followed_filters(context: Context) -> Context:
 
 
 def _lost(name: Name, context: Context) -> list[Name]:
-    """Without those that the user has lifted."""
-    config = context.resolver.config
-    if not config.reduces or config.settings_for(name).where:
-        return []
-    names = reversed(context.timeline.current(name).names)
-    before = next(filter(None, map(context.previous.get, names)), None)
-    lost = set(before.follows if before else ()) - _followed(name, context.hidden.rules)
-    return sorted(each for each in lost if (config.settings_for(each).where or "TRUE").upper() != "TRUE")
+    return sorted(context.hidden.lost.get(name, ()))
 
 
 def _followed(name: Name, rules: Mapping[Name, Rules]) -> set[Name]:

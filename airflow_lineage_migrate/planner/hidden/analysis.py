@@ -10,13 +10,16 @@ from datetime import datetime
 from airflow_lineage_migrate.names import Name
 from airflow_lineage_migrate.planner.discover.resolver import Resolver
 from airflow_lineage_migrate.planner.hidden.ancestry import Ancestry
+from airflow_lineage_migrate.planner.hidden.clones import OriginsOfAClone, SpreadToClones, brought_to, cloned_along
 from airflow_lineage_migrate.planner.hidden.effect import Exposure, Table
+from airflow_lineage_migrate.planner.hidden.former_keys import Followed, FormerKeys
 from airflow_lineage_migrate.planner.hidden.former_rules import FormerRules
 from airflow_lineage_migrate.planner.hidden.marks import HASHES, Marks, Origin
 from airflow_lineage_migrate.planner.hidden.memory import Memory, Took
 from airflow_lineage_migrate.planner.hidden.origins import Origins
 from airflow_lineage_migrate.planner.hidden.reader import Reader
 from airflow_lineage_migrate.planner.hidden.reductions import Rules
+from airflow_lineage_migrate.planner.hidden.row_policies import guarded_alike
 from airflow_lineage_migrate.planner.hidden.spread import Spread
 from airflow_lineage_migrate.planner.history.slice import Slice
 from airflow_lineage_migrate.planner.history.timeline import Relation
@@ -34,6 +37,7 @@ class Reached:
     let_out: Set[Origin] = frozenset()  # what no longer counts, since the user chose to copy it
     held_more: bool = False  # before it was emptied
     named_after: Set[str] = frozenset()  # the hidden origins whose values may be among its column names
+    guarded_alike: Set[Name] = frozenset()  # the tables above it whose policies on rows it has too
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,7 @@ class Hidden:
     exposures: Exposures = field(default_factory=dict)
     rules: Mapping[Name, Rules] = field(default_factory=dict)  # of each filtered or masked table, in the plan or not
     took: Took = field(default_factory=dict)
+    lost: Mapping[Name, Set[Name]] = field(default_factory=dict)  # the filters to which a table has no key any more
 
     def is_subset(self, name: Name) -> bool:
         return any(mark.origin.cause == "where" for mark in self.objects.get(name, Reached()).marks.all)
@@ -52,11 +57,17 @@ class Hidden:
 
 
 def find_hidden(
-    ancestry: Ancestry, replays: Mapping[Name, Slice | None], resolver: Resolver, took: Took, now: datetime
+    ancestry: Ancestry,
+    replays: Mapping[Name, Slice | None],
+    resolver: Resolver,
+    took: Took,
+    followed: Followed,
+    now: datetime,
 ) -> Hidden:
     """`replays` has each object of the plan, with its statements if it is replayed."""
     reader, config = ancestry.reader, resolver.config
-    origins = Origins(reader, resolver.is_excluded, FormerRules(config, reader) if config.reduces else None)
+    keys = FormerKeys(reader, resolver, {name for name, chosen in replays.items() if chosen}, followed)
+    origins = Origins(reader, resolver.is_excluded, FormerRules(config, reader, keys) if config.reduces else None)
     hides_parts = config.reduces or any(facts.own_marks for facts in reader.facts.values())
     hides_parts = hides_parts or any(map(origins.dropped.of, (*ancestry.relations, *ancestry.models)))
     if not (hides_parts or reader.hides):
@@ -68,23 +79,52 @@ def find_hidden(
     scripts = [chosen for chosen in replays.values() if chosen and chosen.timeline.from_files]
     memory, scripted = Memory(took, origins, config, released, now), {chosen.name for chosen in scripts}
     spread = Spread(ancestry, origins, published | views, released, scripted=scripted, memory=memory)
+    _bring_to_clones(spread)
+    _follow_statements(spread)
+    memory.is_noting = False  # What is only assumed may be cleared up tomorrow.
+    _follow_assumptions(spread, scripts)
+    objects = {name: _reached(spread, name) for name in replays}
+    exposures: dict[str | Name, list[Exposure]] = defaultdict(list)
+    for each in sorted(spread.exposures, key=lambda each: each[1:]):
+        exposures[each.statement].append(each)
+    rules = {name: facts.rules for name, facts in reader.facts.items() if facts.rules}
+    lost = {name: keys.lost(reader.timeline.current(name)) for name in replays if config.reduces}
+    return Hidden(objects, dict(exposures), rules, memory.took, lost)
+
+
+def _follow_statements(spread: Spread) -> None:
     size = -1
     while size != spread.size and (size < 0 or spread.looked_back):
         size = spread.size
         spread.run()
-    memory.is_noting = False  # What is only assumed may be cleared up tomorrow.
+
+
+def _follow_assumptions(spread: Spread, scripts: Sequence[Slice]) -> None:
     size = spread.size
     _assume(spread, scripts)
     while size != spread.size:
         size = spread.size
         spread.run()
         _assume(spread, scripts)
-    objects = {name: _reached(spread, name) for name in replays}
-    exposures: dict[str | Name, list[Exposure]] = defaultdict(list)
-    for each in sorted(spread.exposures, key=lambda each: each[1:]):
-        exposures[each.statement].append(each)
-    rules = {name: facts.rules for name, facts in reader.facts.items() if facts.rules}
-    return Hidden(objects, dict(exposures), rules, memory.took)
+
+
+def _bring_to_clones(spread: Spread) -> None:
+    """Follow the history of each cloned schema or database once more, under the rules of its clone."""
+    ancestry, reader, plain = spread.ancestry, spread.reader, spread.origins
+    for route, clones in cloned_along(ancestry).items():
+        origins = OriginsOfAClone(reader, plain.is_excluded, plain.former, ancestry=ancestry, route=route)
+        if not any(origins.borrowed(table, None, None) for table in ancestry.relations):
+            continue
+        inner = SpreadToClones(ancestry, origins, spread.published, spread.released, scripted=spread.scripted)
+        _follow_statements(inner)
+        _follow_assumptions(inner, ())
+        spread.exposures |= inner.exposures
+        for clone in clones:
+            if clone.creation and (marks := brought_to(clone, inner.first_held.get(clone, Marks()), origins.lent)):
+                spread.brought.setdefault(clone.creation, Marks()).add(marks)
+            for original in ancestry.originals(clone):
+                held = brought_to(clone, inner.table(original, None, True).marks, origins.lent)
+                spread.assume(clone, held.everywhere())
 
 
 def _statements(chosen: Slice) -> list[str]:
@@ -142,7 +182,8 @@ def _reached(spread: Spread, name: Name) -> Reached:
         return Reached(spread.function(name), spread.function(name))
     own = spread.origins.own(node, None)
     marks, received, let_out = spread.table(node).marks, spread.received(node), spread.let_out.get(name, set())
-    return Reached(marks, received, own, let_out, spread.held_more(node), _named_after(spread, name))
+    alike = guarded_alike(node, received, spread.reader)
+    return Reached(marks, received, own, let_out, spread.held_more(node), _named_after(spread, name), alike)
 
 
 def _named_after(spread: Spread, name: Name) -> set[str]:

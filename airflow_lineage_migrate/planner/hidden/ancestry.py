@@ -33,7 +33,7 @@ class Ancestry:
     unexplained: dict[Relation, list[SeenEdge]] = field(default_factory=dict)  # edges that no known SQL made
     unloaded: dict[Relation, Sequence[Name]] = field(default_factory=dict)  # by the table loaded from their stage
     stages: set[Name] = field(default_factory=set)  # those that were read
-    models: set[Relation] = field(default_factory=set)  # from which a table took policies that may be gone
+    models: set[Relation] = field(default_factory=set)  # not read, but their policies, rules or keys count for others
     namers: dict[Name, list[Relation]] = field(default_factory=dict)  # what a table's columns may be named by
     _modelled: set[Relation] = field(default_factory=set)
     _visited: set[_Visit] = field(default_factory=set)

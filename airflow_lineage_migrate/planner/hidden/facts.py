@@ -34,6 +34,10 @@ class Facts:
     def columns(self) -> Sequence[Column]:
         return self.definitions[0].columns if self.definitions else ()
 
+    @property
+    def row_policies(self) -> list[Policy]:
+        return [policy for policy in self.policies if not (policy.kind in ON_ONE_COLUMN and policy.columns)]
+
     @cached_property
     def own_marks(self) -> Marks:
         """What its own policies, filter and masks hide. Each setting that hides part of an object belongs here."""

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from airflow_lineage_migrate.config import Config, ObjectSettings
 from airflow_lineage_migrate.names import Name
 from airflow_lineage_migrate.planner.hidden.definitions import Definitions
+from airflow_lineage_migrate.planner.hidden.former_keys import FormerKeys
 from airflow_lineage_migrate.planner.hidden.marks import Mark, Marks, Origin
 from airflow_lineage_migrate.planner.history.past_columns import column_changes
 from airflow_lineage_migrate.planner.history.statements import Ran
@@ -19,12 +20,16 @@ from airflow_lineage_migrate.sql.lineage.values import STAR
 class FormerRules:
     config: Config
     definitions: Definitions
+    keys: FormerKeys
     _settings: dict[Name, ObjectSettings] = field(default_factory=dict)
 
     def marks(self, table: Relation, columns: Sequence[str] | None, moment: Ran | None, covered: Marks) -> Marks:
         """What the rules for any of its names would hide, beyond `covered`. `columns` are those of the moment."""
         marks = Marks()
         has_own_filter = self.definitions.today(table) and self._settings_for(table.names[-1]).where
+        if self.keys.lost(table) and not self.keys.is_replayed(table):
+            chosen = Mark(Origin("where", table.names[-1]), carried=False)
+            marks.add(Marks({STAR: {chosen}}, {chosen}, statements={*filter(None, [table.creation]), *table.key_ddl}))
         for name in self.definitions.names(table):
             settings = self._settings_for(name)
             if (settings.where or "TRUE").upper() != "TRUE" and not has_own_filter:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import cast
@@ -27,11 +27,12 @@ class Memory:
     now: datetime
     is_noting: bool = True
     _fresh: dict[str, set[Mark]] = field(default_factory=dict)
+    _followed: dict[Name, set[Name]] = field(default_factory=dict)
 
     @property
     def took(self) -> Took:
         """For the next plan."""
-        fresh = {where: frozenset(map(_stored, marks)) for where, marks in self._fresh.items()}
+        fresh = {where: frozenset(self._stored(marks)) for where, marks in self._fresh.items()}
         return {**self.noted, **fresh}
 
     def forgotten(self, ran: Ran, seen: Set[Mark]) -> Marks:
@@ -46,12 +47,26 @@ class Memory:
         marks = (now for each in self.noted.get(where, ()) for now in self._as_today(_restored(each)))
         return Marks(rows={mark for mark in marks if mark.origin not in known}).everywhere()
 
+    def _stored(self, marks: Set[Mark]) -> Iterator[Taken]:
+        """A filter that came along foreign keys is noted with the table whose `where` it is."""
+        yield from (Taken(*mark.origin, mark.through) for mark in marks)
+        for origin in {mark.origin for mark in marks if mark.origin.cause == "where"}:
+            yield from (Taken(*origin, parent) for parent in self._filters(origin.table))
+
+    def _filters(self, table: Name) -> set[Name]:
+        if table not in self._followed and self.origins.former:
+            self._followed[table] = self.origins.former.keys.filters(table)
+        return self._followed.get(table, set())
+
     def _as_today(self, mark: Mark) -> Iterable[Mark]:
         """The user may have lifted or changed what hid it."""
         cause, table, column = mark.origin
         if cause == "excluded" or cause in UNTRACED:
             is_hidden = cause != "excluded" or self.origins.is_excluded(table)
             return [mark] if is_hidden and mark.through not in self.released else []
+        if cause == "where" and mark.through:
+            is_followed = mark.through in self._filters(table) and not self.config.settings_for(table).where
+            return [mark._replace(through=None)] if is_followed else []
         facts, settings = self.origins.reader.facts.get(table), self.config.settings_for(table)
         if facts and facts.columns and column in ("", *(each.name for each in facts.columns)):
             return facts.own_marks.on(column) if column else facts.own_marks.rows
@@ -61,10 +76,6 @@ class Memory:
 def tables_in(took: Took) -> set[Name]:
     """Those whose policies and rules decide whether a note still counts."""
     return {each.table for noted in took.values() for each in noted if each.cause not in ("excluded", *UNTRACED)}
-
-
-def _stored(mark: Mark) -> Taken:
-    return Taken(*mark.origin, mark.through)
 
 
 def _restored(taken: Taken) -> Mark:

@@ -101,6 +101,8 @@ def _refuse_clear_copy(planned: PlannedObject, reached: Reached, rules: Rules) -
             return not (column and any(guard.origin.column for guard in own.on(column)))
         if mark.origin.cause == "where":
             return not (rules.where or mark.origin.table == planned.name)
+        if mark.origin.cause == "policy":
+            return mark.origin.table not in reached.guarded_alike
         return all(guard.origin.cause == "where" for guard in own.rows)
 
     columns = [name for name in planned.columns if any(is_open(mark, name) for mark in received.on(name))]
@@ -116,10 +118,12 @@ def _refuse_clear_copy(planned: PlannedObject, reached: Reached, rules: Rules) -
             f"{what} {origins}, which `where` or `mask` hides. A copy would bring all of that. Let the table be "
             "replayed (with a sql_file, if its history cannot be used), give it the same kind of rule, or exclude it.",
         )
+    hides_rows = any(mark.origin.cause == "policy" and not mark.origin.column for mark in marks)
+    guard = "the same policy on columns of the same names" if hides_rows else "a policy of its own"
     return Withheld(
         "a copy would bypass a policy",
         f"{what} {origins}, which a policy hides. A copy would bring that without the policy. Let the table be "
-        "replayed (with a sql_file, if its history cannot be used), give it a policy of its own, or exclude it.",
+        f"replayed (with a sql_file, if its history cannot be used), give it {guard}, or exclude it.",
     )
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from airflow_lineage_migrate.errors import SqlError
 from airflow_lineage_migrate.planner.hidden.effect import Effect, Exposure, by_position
@@ -20,6 +20,7 @@ from airflow_lineage_migrate.sql.lineage.values import STAR
 @dataclass
 class Spread(Holdings):
     memory: Memory | None = None
+    brought: dict[Ran, Marks] = field(default_factory=dict)  # what a statement wrote besides what its inputs hold
 
     @property
     def size(self) -> int:
@@ -43,6 +44,8 @@ class Spread(Holdings):
         written = self._written(ran, relations) if ran.writes_rows and relations else {}
         may_fill = ran.writes_rows or any(not old for old, _ in ran.head.changes)
         for relation in relations:
+            if ran in self.brought:
+                written[relation] = Marks().add(self.brought[ran]).add(written.get(relation, Marks()))
             if may_fill and (defaulted := self._defaulted(relation, ran)):  # What a default read on that day.
                 written[relation] = defaulted.add(written.get(relation, Marks()))
             if relation.is_view:  # Its query is published, whether or not it was read.

@@ -12,7 +12,9 @@ from airflow_lineage_migrate.planner.discover.policies import has_policies, with
 from airflow_lineage_migrate.planner.discover.source_object import Sources
 from airflow_lineage_migrate.planner.discover.walk import Discovery
 from airflow_lineage_migrate.planner.hidden.ancestry import Ancestry
+from airflow_lineage_migrate.planner.hidden.clones import tables_in_clones
 from airflow_lineage_migrate.planner.hidden.facts import Facts
+from airflow_lineage_migrate.planner.hidden.former_keys import Followed, FormerKeys
 from airflow_lineage_migrate.planner.hidden.memory import Took, tables_in
 from airflow_lineage_migrate.planner.hidden.read_accesses import read_accesses
 from airflow_lineage_migrate.planner.hidden.reader import Reader
@@ -26,7 +28,7 @@ from airflow_lineage_migrate.privileges.held import ADMINISTRATOR
 _NOT_DATABASES = ("", "SNOWFLAKE")
 
 
-def read_ancestry(discovery: Discovery, sources: Sources, now: datetime, took: Took) -> Ancestry:
+def read_ancestry(discovery: Discovery, sources: Sources, now: datetime, took: Took, followed: Followed) -> Ancestry:
     """A copied table, or an earlier life of an input, can have read what the plan itself never needs."""
     history, catalog = discovery.history, discovery.resolver.catalog
     config, described = discovery.resolver.config, dict(sources)
@@ -36,11 +38,17 @@ def read_ancestry(discovery: Discovery, sources: Sources, now: datetime, took: T
     roots |= tables_in(took)
     replays = [each.replay for each in discovery.decisions.values() if each.replay]
     replays = [chosen for chosen in replays if not chosen.timeline.from_files]
+    replayed = {name for name, decision in discovery.decisions.items() if decision.replay}
+    filters = any(settings.where for settings in config.objects.values())
     while True:
         ancestry = Ancestry(Reader(history.timeline, facts, history.records, accesses, hides))
         ancestry.walk(ancestry.named(name) for name in sorted(roots))
         ancestry.include_creations(table for chosen in replays if hides for table in chosen.work)
         ancestry.include_namers(sources if hides else ())
+        ancestry.models.update(tables_in_clones(ancestry) if hides else ())
+        if filters:
+            keys = FormerKeys(ancestry.reader, discovery.resolver, replayed, followed)
+            ancestry.models |= keys.tables_above([*ancestry.relations, *ancestry.models])
         entries = _unread(ancestry, facts, config.names.source_databases)
         entries |= _unread_parents(described, discovery)
         # One object that the role may not see fails a whole batch, so those outside the map go apart.
@@ -50,6 +58,7 @@ def read_ancestry(discovery: Discovery, sources: Sources, now: datetime, took: T
             facts |= _facts(read, discovery, hides)
             described |= read
         wants = [*_wants(ancestry, history), *(_wants_of_side_ways(ancestry) if hides else ())]
+        wants += [(Name("", "", "REFERENCES"), EVER)] if filters else []  # the keys of tables that were replaced
         if history.require(wants) or entries:
             continue
         unclear = [ran.record for ran in ancestry.reader.unclear if hides and ran.record.query_id not in asked]
@@ -57,7 +66,6 @@ def read_ancestry(discovery: Discovery, sources: Sources, now: datetime, took: T
         if not (found := read_accesses(discovery.session, unclear)):
             break
         accesses |= found
-    replayed = {name for name, decision in discovery.decisions.items() if decision.replay}
     for name, rules in read_rules(described, replayed, discovery.resolver).items():
         facts[name] = replace(facts[name], rules=rules)
     return ancestry

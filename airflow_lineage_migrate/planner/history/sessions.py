@@ -25,6 +25,7 @@ from airflow_lineage_migrate.sql.head import (
 )
 from airflow_lineage_migrate.sql.policy_ddl import read_policy_ddl
 from airflow_lineage_migrate.sql.quoted_case import IGNORE_CASE, ignores_case, with_upper_names
+from airflow_lineage_migrate.sql.references import table_given_a_key
 from airflow_lineage_migrate.sql.stages import STAGE_OR_PIPE_DDL, is_unload
 from airflow_lineage_migrate.sql.tokens import with_plain_opening, without_leading_comments, words_in
 from airflow_lineage_migrate.sql.values import (
@@ -96,7 +97,8 @@ class _Session:
                 self._follow(ran)
         is_about_a_table = verb in WRITES or (verb in DDL and ran.head.names)
         is_about_files = is_unload(text) or STAGE_OR_PIPE_DDL.match(text)
-        is_needed = is_about_a_table or is_about_files or read_definer(text) or read_policy_ddl(text)
+        defines = (read(text) for read in (read_definer, read_policy_ddl, table_given_a_key))
+        is_needed = is_about_a_table or is_about_files or any(defines)
         is_blind = (test(ran.head, text) for test in (is_blind_ddl, is_blind_removal, is_blind_alter))
         return [ran] if is_needed or any(is_blind) else []
 

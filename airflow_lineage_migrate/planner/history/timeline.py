@@ -24,6 +24,7 @@ from airflow_lineage_migrate.sql.head import (
     restores_a_backup,
 )
 from airflow_lineage_migrate.sql.policy_ddl import read_policy_ddl
+from airflow_lineage_migrate.sql.references import table_given_a_key
 from airflow_lineage_migrate.sql.stages import STAGE_OR_PIPE_DDL, is_unload
 from airflow_lineage_migrate.sql.tokens import Tokens, words_in
 
@@ -45,6 +46,7 @@ class Relation:
     moves: list[Ran] = field(default_factory=list)  # renames, swaps and the drop
     void: list[Ran] = field(default_factory=list)
     policy_ddl: list[Ran] = field(default_factory=list)
+    key_ddl: list[Ran] = field(default_factory=list)  # each ALTER that added a foreign key
     doubted: list[Ran] = field(default_factory=list)  # each CREATE … IF NOT EXISTS that may have found it gone
 
     @property
@@ -121,6 +123,16 @@ class Timeline:
             for place in (each[:1], each[:2]):
                 origins = sorted({*self._moved_from.get(place, ()), *self.cloned.get(place, ())})
                 found += [old for origin in origins if (old := Name(*origin, *each[len(place) :])) not in found]
+        return found[1:]
+
+    def later_names(self, name: Name, cloned: bool = True) -> list[Name]:
+        """What it may have been called after its schema or database was renamed or swapped, or in a clone of that."""
+        moves = (*self._moved_from.items(), *(self.cloned.items() if cloned else ()))
+        routes = sorted({(old, new) for new, origins in moves for old in origins})
+        found = [name]
+        for each in found:
+            names = (Name(*new, *each[len(old) :]) for old, new in routes if each[: len(old)] == old)
+            found += [later for later in dict.fromkeys(names) if later not in found]
         return found[1:]
 
     def used_names(self) -> list[Name]:
@@ -237,6 +249,8 @@ class Timeline:
             self.rolled_back[ran.record.session].append(ran)
         if ran.void and not ran.in_doubt:
             return
+        if verb in ("other_ddl", "columns") and (child := table_given_a_key(ran.text)):
+            self.resolve(child, ran)[1].key_ddl.append(ran)
         if verb == "blind_write":
             self.blind_writes.append(ran)
         elif is_blind_ddl(ran.head, ran.text):
