@@ -9,20 +9,21 @@ from sqlglot import exp
 
 from airflow_lineage_migrate.errors import SqlError, listing
 from airflow_lineage_migrate.names import Name, spell
-from airflow_lineage_migrate.plan.model import Recipe, Step
+from airflow_lineage_migrate.plan.model import PlannedObject, Recipe, Step
 from airflow_lineage_migrate.plan.table import TableShape
 from airflow_lineage_migrate.planner.also.exposure import compared_in_text
 from airflow_lineage_migrate.planner.compile.blockers import Blocked, Withheld, file_name
 from airflow_lineage_migrate.planner.compile.context import Compiled, Context, Rewritten
+from airflow_lineage_migrate.planner.hidden.clauses import clauses_of, condition_of, defining
 from airflow_lineage_migrate.planner.hidden.constants import can_be_data, is_data, tests
-from airflow_lineage_migrate.planner.history.past_columns import column_changes
+from airflow_lineage_migrate.planner.hidden.redaction import replaced_in, spells
 from airflow_lineage_migrate.sql.column import Column
 from airflow_lineage_migrate.sql.comments import comment_clauses, without_body_comments, without_comments
-from airflow_lineage_migrate.sql.ddl import checked_words, read_definition
+from airflow_lineage_migrate.sql.ddl import checked_words
 from airflow_lineage_migrate.sql.edit import apply_edits
 from airflow_lineage_migrate.sql.lineage.carried import alternatives, reads_a_column
 from airflow_lineage_migrate.sql.statement import analyse
-from airflow_lineage_migrate.sql.tokens import Tokens, words_in
+from airflow_lineage_migrate.sql.tokens import words_in
 
 _CAUSE = "its SQL may hold a hidden value"
 _REASON = "comments on what is hidden"
@@ -32,13 +33,34 @@ def withhold_hidden_text(context: Context) -> Context:
     """What the target can do without is left out. Anything else blocks its object."""
     compiled, reasons = dict(context.compiled), {}
     hidden = {name: context.hidden_values(name) for name in context.hidden.objects.keys() & compiled.keys()}
-    for name, own in hidden.items():
-        decision = context.decisions[name]
+    for name in sorted(_near_hidden(context) & compiled.keys()):
+        decision, own = context.decisions[name], hidden.get(name, set())
         near = own.union(*(hidden.get(each, ()) for each in decision.inputs))
-        if near and not decision.blocked:
+        if not decision.blocked:
             compiled[name] = _without_comments(_with_safe_shape(compiled[name], own, near), own, near)
-            reasons[name] = _refuse_clauses(name, own, context) or _refuse_work_defaults(name, near, context)
+            reasons[name] = (
+                _refuse_clauses(name, own, context)
+                or _refuse_work_clauses(name, near, context)
+                or _refuse_repeated_values(compiled[name].planned, context)
+            )
     return replace(context, compiled=compiled).block(reasons)
+
+
+def _near_hidden(context: Context) -> set[Name]:
+    """The objects that hold or read anything hidden, and the functions to which they may pass it."""
+    marked = {name for name, reached in context.hidden.objects.items() if reached.marks or reached.held_more}
+    functions = {name for name, source in context.sources.items() if source.kind == "function"}
+    decisions = context.decisions
+    pending = [name for name, each in decisions.items() if not marked.isdisjoint({name, *each.inputs, *each.uses})]
+    for name, compiled in context.compiled.items():  # Its constants may meet hidden values only later, or elsewhere.
+        places = (clauses_of(name), *(step.where for step in compiled.planned.recipe.steps))
+        pending += [name] if any(place in context.hidden.exposures for place in places) else []
+    seen: set[Name] = set()
+    while pending:
+        if (name := pending.pop()) not in seen and name in decisions:
+            seen.add(name)
+            pending += functions & decisions[name].dependencies
+    return seen
 
 
 def _with_safe_shape(compiled: Compiled, own: Set[str], near: Set[str]) -> Compiled:
@@ -82,18 +104,18 @@ def _left_out(shape: TableShape, safe: TableShape) -> Iterator[str]:
 def _without_comments(compiled: Compiled, own: Set[str], near: Set[str]) -> Compiled:
     """A comment is free text, and often holds a condition that was switched off."""
     planned = compiled.planned
-    names = [name.upper() for name in near]
 
     def of_sql(sql: str, step: Step) -> str:
-        if step.origin == "sql_file" or not (own or any(name in sql.upper() for name in names)):
+        if step.origin == "sql_file":
             return sql
         sql = without_comments(without_body_comments(sql) if planned.kind == "function" else sql)
         clauses = comment_clauses(sql) if sql.lstrip()[:6].upper().startswith(("CREATE", "ALTER")) else []
+        names = near | words_in(sql) if planned.kind == "function" else near  # Its parameters may get hidden values.
         # A view's own comment and those of its open columns are worth keeping. A work table's are not.
         unsafe = (
             each.removal
             for each in clauses
-            if planned.table or each.column in own or any(compared_in_text(each.text, near))
+            if planned.table or each.column in own or any(compared_in_text(each.text, names))
         )
         return apply_edits(sql, unsafe)
 
@@ -109,8 +131,43 @@ def _without_comments(compiled: Compiled, own: Set[str], near: Set[str]) -> Comp
         return replace(shown, step=step, original=of_sql(shown.original, step), reasons=reasons)
 
     shortcut = planned.shortcut and of_recipe(planned.shortcut)
-    planned = replace(planned, recipe=of_recipe(planned.recipe), shortcut=shortcut)
+    table = planned.table and _without_inner_comments(planned.table)
+    planned = replace(planned, recipe=of_recipe(planned.recipe), shortcut=shortcut, table=table)
     return replace(compiled, planned=planned, shown=list(map(of_shown, compiled.shown)))
+
+
+def _without_inner_comments(shape: TableShape) -> TableShape:
+    def bare(sql: str | None) -> str | None:
+        return sql and without_comments(sql)
+
+    columns = (replace(each, default=bare(each.default), expression=bare(each.expression)) for each in shape.columns)
+    constraints = tuple(map(without_comments, shape.constraints))
+    return replace(shape, columns=tuple(columns), constraints=constraints, cluster_by=bare(shape.cluster_by))
+
+
+def _refuse_repeated_values(planned: PlannedObject, context: Context) -> Blocked | None:
+    """A stand-in hides nothing if a name, a label or another statement still has the value."""
+    steps = (*planned.recipe.steps, *(planned.shortcut or Recipe()).steps)
+    values = {value for step in steps for value in replaced_in(step, planned, context.hidden.exposures)}
+    texts = [step.sql for step in steps]
+    if values and (shape := planned.table):
+        texts += (each.sql for each in shape.columns)
+        texts += filter(None, (*shape.constraints, shape.cluster_by, shape.comment))
+    text = "\n".join(texts) if values else ""
+    if not any(spells(text, value) for value in values):
+        return None
+    detail = (
+        "Its SQL compares a masked column with a constant that also stands in a name or another text, so a stand-in "
+        "would not hide it. The target can read the plan's SQL."
+    )
+    if planned.kind != "table":
+        return Withheld(_CAUSE, f"{detail} Move the constant into a table, or exclude the object.")
+    return _needs_a_file(planned.name, detail)
+
+
+def _needs_a_file(name: Name, detail: str) -> Blocked:
+    fix = "Give the table a sql_file that holds only what may be published, or exclude it."
+    return Blocked(_CAUSE, f"{detail} {fix}", {"sql_file": f"sql/{file_name(name)}"})
 
 
 def _refuse_clauses(name: Name, own: Set[str], context: Context) -> Blocked | None:
@@ -120,33 +177,34 @@ def _refuse_clauses(name: Name, own: Set[str], context: Context) -> Blocked | No
         virtual = (each for each in definition.columns if each.expression and each.name in source.columns)
         clauses = {f"The expression of {spell(each.name)}": each.expression for each in virtual}
         for span in definition.frozen:
-            clauses["Its frozen region"] = _condition(definition.text[span.start : span.end])
+            clauses["Its frozen region"] = condition_of(definition.text[span.start : span.end])
         if source.kind != "table":
             clauses["Its clustering key"] = definition.cluster_by
-    if place := next((place for place, text in clauses.items() if _shows_a_value(text, own)), None):
+    places = [place for place, text in clauses.items() if _shows_a_value(text, own)]
+    places += ["One of its virtual columns"] if clauses_of(name) in context.hidden.exposures else []
+    if places:
         return Withheld(
             _CAUSE,
-            f"{place} has a constant that may be a value of a hidden column. The target can read the plan's SQL. "
+            f"{places[0]} has a constant that may be a value of a hidden column. The target can read the plan's SQL. "
             "Move the constant into a table, or exclude the object.",
         )
     return None
 
 
-def _refuse_work_defaults(name: Name, near: Set[str], context: Context) -> Blocked | None:
-    """A default writes its constant as a statement would."""
+def _refuse_work_clauses(name: Name, near: Set[str], context: Context) -> Blocked | None:
+    """A replay makes its work tables as they were, with their defaults, virtual columns and checks."""
     if (chosen := context.decisions[name].replay) is None or chosen.timeline.from_files:
         return None
     for relation in (*chosen.work, *([chosen.table] if context.compiled[name].staged else [])):
-        columns = [new for ran in column_changes(relation) for _, new in ran.head.changes if new]
-        if (creation := relation.creation) and creation.head.form in ("columns", "query"):
-            columns += read_definition(creation.text).columns
-        if found := next((each for each in columns if each.name in near and is_data(each.default)), None):
-            return Blocked(
-                _CAUSE,
-                f"Its history gives {spell(found.name)} a default that may be a hidden value. The target can read the "
-                "plan's SQL. Give the table a sql_file that holds only what may be published, or exclude it.",
-                {"sql_file": f"sql/{file_name(name)}"},
-            )
+        for ran, definition in defining(relation):
+            # A default writes its constant as a statement would.
+            named = [spell(each.name) for each in definition.columns if each.name in near and is_data(each.default)]
+            if named := named or [each.column for each in context.hidden.exposures.get(clauses_of(ran), ())]:
+                return _needs_a_file(
+                    name,
+                    "Its history defines a default, a virtual column or a check with a constant that may be a value "
+                    f"of {named[0]}, which is hidden. The target can read the plan's SQL.",
+                )
     return None
 
 
@@ -154,7 +212,7 @@ def _is_telling(constraint: str, hidden: Set[str]) -> bool:
     """A CHECK loses nothing by going, so a bound or a piece of a value counts too."""
     if hidden.isdisjoint(checked_words(constraint)):
         return False
-    tree = _parsed(_condition(constraint))
+    tree = _parsed(condition_of(constraint))
     return tree is None or any(can_be_data(each) for each in tree.walk() if not reads_a_column(each))
 
 
@@ -177,13 +235,6 @@ def _shows_a_value(expression: str | None, hidden: Set[str]) -> bool:
         or (not isinstance(node, exp.Coalesce) and meet(list(alternatives(node) or ()), False))
         for node in tree.walk()
     )
-
-
-def _condition(clause: str) -> str:
-    tokens = Tokens(clause)
-    while tokens.key not in ("(", ""):
-        tokens.take()
-    return tokens.item()
 
 
 def _parsed(expression: str) -> exp.Expr | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from sqlglot import exp
@@ -33,10 +33,10 @@ _SEARCHES = (
 )
 # Their text constants name a field, a format or a separator, or they are salts.
 _TAKE_NO_DATA = (
-    *(exp.Cast, exp.JSONExtract, exp.JSONExtractScalar, exp.ObjectInsert, exp.XMLGet, exp.GroupConcat, exp.Collate),
+    *(exp.Cast, exp.JSONExtract, exp.JSONExtractScalar, exp.XMLGet, exp.GroupConcat, exp.Collate),
     *(exp.ArrayToString, exp.ConvertTimezone, exp.Explode, exp.Connector, exp.Exists, *JOIN_TEXT),
 )
-_SETTINGS = frozenset({"format", "unit", "zone", "separator", "charset", "parameters"})
+_SETTINGS = frozenset({"format", "unit", "zone", "separator", "charset", "parameters", "key"})
 _TAKE_KEYS = frozenset({"OBJECT_DELETE", "OBJECT_PICK", "GET_IGNORE_CASE", "OBJECT_CONSTRUCT_KEEP_NULL"})
 _NUMBER_OR_TIME = re.compile(r"[-+\d\s.:/TZ]*")
 _LISTS = (exp.Any, exp.All, exp.Tuple, exp.Array, exp.Struct, exp.PropertyEQ, exp.PivotAlias)
@@ -74,7 +74,7 @@ def can_be_data(node: exp.Expr, as_a_piece: bool = False) -> bool:
         return False
     texts = [each.name for each in literals_in(node)]
     if as_a_piece or isinstance(node.parent, JOIN_TEXT):
-        return any(sum(map(str.isalnum, text)) > _SHORT_PIECE for text in texts)
+        return any(map(is_long, texts))
     return not SAY_NOTHING.issuperset(texts)
 
 
@@ -91,9 +91,38 @@ def is_hashed(node: exp.Expr) -> bool:
     return any(is_hash(each) and can_be_data(each, as_a_piece=True) for each in node.walk())
 
 
+def long_texts(node: exp.Expr) -> set[str]:
+    return {each.name for each in literals_in(node) if is_long(each.name)}
+
+
+def is_long(text: str) -> bool:
+    return sum(map(str.isalnum, text)) > _SHORT_PIECE
+
+
+def keys_made_by(node: exp.Expr) -> list[exp.Expr]:
+    """The values that become an object's keys. FLATTEN's KEY was one already."""
+    keys = [node.this] if isinstance(node, exp.ObjectAgg | exp.PropertyEQ | exp.JSONKeyValue) else []
+    keys += [node.args["key"]] if isinstance(node, exp.ObjectInsert) else []
+    return [each for each in keys if reads_a_column(each) and each.name.upper() != "KEY"]
+
+
+def opened_by_a_key(node: exp.Expr) -> exp.Expr | None:
+    """The object in `o['name']`, `o:name` and similar functions."""
+    if isinstance(node, (*_BY_KEY, exp.JSONExtract, exp.JSONExtractScalar, exp.ObjectInsert)) or _takes_keys(node):
+        opened, *keys = (node.expressions if isinstance(node, exp.Anonymous) else node.iter_expressions()) or [node]
+        if any(isinstance(each, exp.JSONPath) or can_be_data(each) for each in keys):
+            return opened
+    return None
+
+
+def _takes_keys(node: exp.Expr) -> bool:
+    return isinstance(node, exp.Func) and node.name.upper() in _TAKE_KEYS
+
+
 def is_whole(node: exp.Expr) -> bool:
     """False for the constants in `'mailto:' || email` and `COALESCE(email, 'unknown')`."""
-    return not (isinstance(node.parent, (*JOIN_TEXT, exp.Coalesce)) and reads_a_column(node.parent))
+    is_a_fallback = isinstance(node.parent, exp.Coalesce) and node.arg_key != "this"
+    return not (node.parent and (is_a_fallback or isinstance(node.parent, JOIN_TEXT)) and reads_a_column(node.parent))
 
 
 def is_in_a_row(node: exp.Expr) -> bool:
@@ -133,7 +162,7 @@ def is_a_match(node: exp.Expr) -> bool:
 
 
 def _takes_no_data(call: exp.Expr) -> bool:
-    is_listed = isinstance(call, _TAKE_NO_DATA + _LISTS) or call.name.upper() in _TAKE_KEYS
+    is_listed = isinstance(call, _TAKE_NO_DATA + _LISTS) or _takes_keys(call)
     return is_listed or is_hash(call) or alternatives(call) is not None
 
 
@@ -145,14 +174,3 @@ def _has_text(node: exp.Expr) -> bool:
 def _is_text(constant: exp.Expr) -> bool:
     is_data = constant.arg_key not in _SETTINGS and can_be_data(constant, as_a_piece=True)
     return is_data and not all(_NUMBER_OR_TIME.fullmatch(each.name) for each in literals_in(constant))
-
-
-def compares_with_data(body: exp.Expr, parameters: Set[str]) -> bool:
-    """Whether a function's body tests one of its parameters against a constant that can be someone's data."""
-    return any(
-        any(column.name.upper() in parameters for side in sides for column in side.find_all(exp.Column))
-        and any(can_be_data(side, test == "search") for side in sides if not reads_a_column(side))
-        for node in body.walk()
-        for test, sides in tests(node)
-        if test != "range"
-    )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import Literal, NamedTuple
@@ -12,27 +12,28 @@ from sqlglot import exp
 from airflow_lineage_migrate.errors import SqlError
 from airflow_lineage_migrate.names import Name, Parts
 from airflow_lineage_migrate.planner.hidden.constants import (
-    Test,
     can_be_data,
-    is_a_match,
     is_hashed,
     is_in_a_row,
     is_whole,
-    literals_in,
+    long_texts,
     operands,
-    tests,
 )
 from airflow_lineage_migrate.planner.hidden.guesses import is_a_guess
-from airflow_lineage_migrate.planner.hidden.marks import BLANKING, MASKS, Constant, Mark, Marks, Origin, decided
+from airflow_lineage_migrate.planner.hidden.marks import Constant, Mark, Marks, Origin, decided
 from airflow_lineage_migrate.planner.hidden.reads import Sql
-from airflow_lineage_migrate.sql.lineage.carried import Part, Resolved, reads_a_column
+from airflow_lineage_migrate.sql.lineage.carried import Operands, Part, Resolved, reads_a_column
 from airflow_lineage_migrate.sql.lineage.naming import naming_for
+from airflow_lineage_migrate.sql.lineage.resolver import Uses
 from airflow_lineage_migrate.sql.lineage.statements import Write
 from airflow_lineage_migrate.sql.lineage.values import STAR, Field, Value
 from airflow_lineage_migrate.sql.statement import Reference, analyse
-from airflow_lineage_migrate.sql.volatility import volatility_of
+from airflow_lineage_migrate.sql.volatility import is_hash, volatility_of
 
 _NOT_COLUMNS = frozenset({"DEFAULT", "LEVEL", "METADATA$ACTION", "METADATA$ISUPDATE", "METADATA$ROW_ID"})
+# For a function, and whether it gets hidden values in the clear: the definitions whose constants meet them.
+Testers = Callable[[Name, bool], Iterable[str | Name]]
+Salt = str | tuple[str, str]  # a text, or a table and its column
 
 
 class Exposure(NamedTuple):
@@ -53,6 +54,14 @@ class Table:
     virtual: frozenset[str] = frozenset()
 
 
+@dataclass(frozen=True)
+class Habits:
+    """What the SQL so far has done with hidden values. It tells what a constant means in later SQL."""
+
+    salts: set[Salt] = field(default_factory=lambda: {"_dbt_utils_surrogate_key_null_"})  # hashed along with them
+    keys: set[Origin] = field(default_factory=set)  # the columns whose values became the keys of objects
+
+
 @dataclass
 class Effect:
     """Raises SqlError where the SQL is not understood."""
@@ -61,33 +70,38 @@ class Effect:
     label: str | Name
     table_named: Callable[[Parts], Table]
     functions: Mapping[Name, Marks]
-    argument_testers: Callable[[Name], Iterable[Name]]
+    argument_testers: Testers
+    habits: Habits
     is_blurred: bool = False  # every column stands for all that it reads, so a wrong guess loses nothing
-    _tables: dict[int, Table] = field(default_factory=dict)
-    _removable: set[int] = field(default_factory=set)  # the ids of literals that only meet hashed or erased columns
+    arguments: Set[Mark] = frozenset()  # what a function's body gets in its parameters
 
     def __post_init__(self) -> None:
+        self._tables: dict[int, Table] = {}
         self.tree = analyse(self.sql.text).tree
-        self._read = {each.parts: self.table_named(each.parts) for each in self._references("read")}
+        self.read = {each.parts: self.table_named(each.parts) for each in self._references("read")}
         self._written = {id(each.node): each.parts for each in self._references("write")}
         self._named = {id(each.node): each.parts for each in self._references("read")} | self._written
         # A function's body may be a bare expression.
         is_statement = isinstance(self.tree, exp.Query | exp.DML | exp.Merge | exp.MultitableInserts | exp.Create)
         self._resolved = Resolved.of(self.tree if is_statement else exp.select(self.tree.copy()), self._columns_of)
-        tables = (*self._read.values(), *self._tables.values())
+        tables = (*self.read.values(), *self._tables.values())
         marked = {column for table in tables for column in table.marks.columns}
         has_layouts = all(table.columns for table in tables)
         is_checked = is_statement and marked and not self.is_blurred
         if is_checked and is_a_guess(analyse(self.sql.text), self._resolved.analysis, marked, has_layouts):
             raise SqlError("Its columns cannot all be resolved.")
-        self._calls: dict[str, Marks] = {}
+        self.calls: dict[str, Marks] = {}
         for name, marks in self.functions.items():
-            self._calls.setdefault(name.name.upper(), Marks()).add(marks)
+            self.calls.setdefault(name.name.upper(), Marks()).add(marks)
 
     @property
     def result(self) -> Sequence[Field]:
         analysis = self._resolved.analysis
         return analysis.writes[0].fields if isinstance(self.tree, exp.Create) else analysis.result.fields
+
+    @property
+    def uses(self) -> Uses:
+        return self._resolved.analysis.uses
 
     @property
     def writes(self) -> Iterator[tuple[Parts, Write]]:
@@ -101,12 +115,21 @@ class Effect:
             return all(isinstance(when.args["then"], exp.Update) for when in self.tree.find_all(exp.When))
         return isinstance(self.tree, exp.Update)
 
+    def assuming(self, more: Mapping[Parts, Marks]) -> Effect:
+        """The same SQL, had its tables held that too."""
+
+        def table_named(parts: Parts) -> Table:
+            table = self.table_named(parts)
+            return replace(table, marks=Marks().add(table.marks).add(more.get(parts, Marks())))
+
+        return replace(self, table_named=table_named)
+
     def decisions(self) -> set[Mark]:
         """What decides which rows it gives or changes."""
         analysis = self._resolved.analysis
-        found = self.marks(Value(analysis.uses.filters)).union(*(table.marks.rows for table in self._read.values()))
-        called = {_call(node) for node in self.tree.find_all(exp.Func)} if self._calls else set()
-        return decided(found.union(*(marks.all for name, marks in self._calls.items() if name not in called)))
+        found = self.marks(Value(analysis.uses.filters)).union(*(table.marks.rows for table in self.read.values()))
+        called = {call_name(node) for node in self.tree.find_all(exp.Func)} if self.calls else set()
+        return decided(found.union(*(marks.all for name, marks in self.calls.items() if name not in called)))
 
     def marks(self, value: Value) -> set[Mark]:
         reached: set[Mark] = set()
@@ -114,141 +137,105 @@ class Effect:
             if step.source:
                 reached |= self._table(step.source[0]).marks.on(step.source[1])
             elif step.unresolved and self._may_be_a_column(step.unresolved):
-                reached.update(*(table.marks.all for table in (*self._read.values(), *self._tables.values())))
-            for node in step.nodes if self._calls else ():
-                reached |= self._calls.get(_call(node), Marks()).all
-        return decided(reached) | self._carried(Part(value))[0] if reached else reached
+                reached.update(*(table.marks.all for table in (*self.read.values(), *self._tables.values())))
+            for node in step.nodes if self.calls else ():
+                reached |= self.calls.get(call_name(node), Marks()).all
+        return decided(reached) | self.carried(Part(value))[0] if reached else reached
 
     def constants(self, value: Value) -> set[Constant]:
-        return self._carried(Part(value))[1]
+        return self.carried(Part(value))[1]
 
     def selected_constants(self, write: Write) -> set[Constant]:
         """Those that the query gives it, without those of its own INTO clause."""
         steps = (step for item in write.fields for step in item.value.steps())
         return set().union(*(self.constants(s) for s in steps if s.nodes and s.nodes[0].find_ancestor(exp.Query)))
 
-    def exposures(self) -> Iterator[Exposure]:
-        """Where it compares a hidden column with a constant, or a masked one with anything unlike it."""
-        found = list(self._comparisons())
-        # A value that also stands elsewhere in the statement must stay there.
-        others = literals_in(self.tree) if self._removable else []
-        needed = {each.name for each in others if id(each) not in self._removable}
-        return (each._replace(constant="") if each.constant in needed else each for each in found)
+    def sources(self, value: Value) -> Iterator[tuple[Parts, str]]:
+        """The tables' columns whose values arrive in it."""
+        for leaf in self._resolved.carried(Part(value), operands):
+            if leaf.node is None and leaf.value.source:
+                yield self._name_of(leaf.value.source[0]), leaf.value.source[1]
 
-    def _comparisons(self) -> Iterator[Exposure]:
-        uses = self._resolved.analysis.uses
-        written = [item.value for _, write in self.writes for item in write.fields]
-        used = Value([*uses.filters, *written, *(item.value for item in self.result)])
-        for value in set(uses.computed).difference(used.steps()):  # Nothing reads it, but its SQL is published.
-            marks, found = self._carried(Part(value))
-            mixed = ((each, origin) for each in found if each.whole for origin in _columns(marks))
-            yield from (Exposure(each.statement, str(origin), "written") for each, origin in mixed)
-        for step in Value([used, *uses.computed]).steps():
-            for node in step.nodes:
-                for test, sides in tests(node):
-                    yield from self._compared([Part(step, side) for side in sides], test, is_a_match(node))
-                if isinstance(node, exp.Anonymous) and _call(node) in self._calls:  # It may compare its arguments.
-                    yield from self._compared([Part(step, side) for side in (node, *node.expressions)], "search")
-                    yield from self._compared_in_bodies(step, node)
-                    yield from self._passed_to(step, node)
-            yield from self._pivoted(step)
-        for shared in set(uses.named) & set(uses.filters):  # JOIN … USING
-            yield from self._compared([Part(side) for side in shared.inputs], "equality", is_match=True)
-
-    def _compared(self, sides: list[Part], test: Test, is_match: bool = False) -> Iterator[Exposure]:
-        carried = [self._carried(side, as_a_piece=test == "search") for side in sides]
-        for place, (marks, _) in enumerate(carried):
-            side, masks = sides[place], {origin for origin in _columns(marks) if origin.cause in MASKS}
-            for other, (other_marks, found) in zip(sides, carried, strict=True):
-                if other is side:
-                    continue
-                # A fallback or a piece counts too, unless it only stands beside hidden values.
-                takes_pieces = test == "search" or not _columns(other_marks)
-                for constant in (each for each in found if each.whole or takes_pieces):
-                    origins = _columns(self._behind(side) if constant.hashed else marks)
-                    value = self._removed(side, other) if origins and is_match else ""
-                    how: Literal["bounded", "compared"] = "bounded" if test == "range" else "compared"
-                    yield from (Exposure(constant.statement, str(origin), how, value) for origin in origins)
-                if masks and is_match:
-                    yield from self._losses(masks, other, other_marks)
-
-    def _compared_in_bodies(self, step: Value, call: exp.Anonymous) -> Iterator[Exposure]:
-        called = (name for name in self.functions if name.name.upper() == _call(call))
-        for tester in (tester for name in called for tester in self.argument_testers(name)):
-            passed = (origin for each in call.expressions for origin in _columns(self._carried(Part(step, each))[0]))
-            yield from (Exposure(tester, str(origin), "compared") for origin in passed)
-
-    def _passed_to(self, step: Value, call: exp.Anonymous) -> Iterator[Exposure]:
-        """A body that reads a hidden column may look its arguments up there."""
-        origins = _columns(self._calls[_call(call)].all)
-        for argument in call.expressions if origins else ():
-            found = self._carried(Part(step, argument), as_a_piece=True)[1]
-            yield from (Exposure(each.statement, str(origin), "compared") for each in found for origin in origins)
-
-    def _removed(self, side: Part, other: Part) -> str:
-        """The one constant in `other`, if all that `side` shows is hashed or erased."""
-        found = literals_in(other.node) if other.node and not reads_a_column(other.node) else []
-        columns = [{origin.cause for origin in _columns(marks)} for marks in self._columns_behind(side)]
-        if (
-            len(found) != 1
-            or isinstance(found[0], exp.HexString)
-            or not columns
-            or not all(causes and causes <= BLANKING for causes in columns)
-        ):
-            return ""
-        self._removable.add(id(found[0]))
-        return found[0].name
-
-    def _losses(self, masks: set[Origin], other: Part, other_marks: set[Mark]) -> Iterator[Exposure]:
-        """Masked values match only values that were masked in the same way. Erased ones match nothing."""
-        if self._columns_behind(other):
-            alike = {origin.cause for origin in _columns(other_marks)} - {"erase"}
-            yield from (Exposure(self.label, str(each), "joined") for each in masks if each.cause not in alike)
-        elif not other.node or any(each.name for each in literals_in(other.node)):
-            yield from (Exposure(self.label, str(each), "tested") for each in masks if each.cause in BLANKING)
-
-    def _pivoted(self, step: Value) -> Iterator[Exposure]:
-        """A PIVOT names its columns after the values of its key."""
-        choice = step.nodes[0].parent if step.nodes and step.nodes[0].arg_key == "this" else None
-        if isinstance(choice, exp.In) and isinstance(choice.parent, exp.Pivot):
-            origins = {mark.origin for mark in self._carried(Part(step))[0]}
-            if choice.find(exp.PivotAny, exp.Query):  # It finds the names in the rows, the hidden ones too.
-                for marks in (table.marks for table in self._read.values()):
-                    origins |= {mark.origin for mark in (marks.all if choice.find(exp.Query) else marks.rows)}
-            yield from (Exposure(self.label, str(each), "pivoted") for each in origins)
-
-    def _carried(self, part: Part, as_a_piece: bool = False) -> tuple[set[Mark], set[Constant]]:
+    def carried(self, part: Part, as_a_piece: bool = False) -> tuple[set[Mark], set[Constant]]:
+        """The hidden values and the constants that arrive in it."""
         marks: set[Mark] = set()
         found: set[Constant] = set()
-        returned: set[Constant] = set()  # by functions' bodies. What one returns for a hidden value is a label.
+        leaves, calls = self._leaves(part, operands)
+        for leaf in leaves:
+            marks |= self._marks_of(leaf)
+            found |= self._hashed(leaf) if _hashes_columns(leaf.node) else self._constants_of(leaf, as_a_piece)
+        marks = {mark for mark in marks if mark.carried}
+        for call, node in calls:
+            called = self.calls[call_name(node)]
+            # What a function returns for a hidden value is a label.
+            if called.constants and not (columns_in(marks) and columns_in(self.behind(call) | called.all)):
+                found.update(one._replace(whole=one.whole and is_whole(node)) for one in called.constants_in(STAR))
+        return marks, found
+
+    def _leaves(self, part: Part, inner: Operands) -> tuple[list[Part], list[tuple[Part, exp.Expr]]]:
+        """Where the walk ends, and the calls of users' functions on the way."""
+        calls = []
+
+        def ends(each: Part) -> bool:
+            if each.node and call_name(each.node) in self.calls:
+                calls.append((each, each.node))
+                return bool(self.calls[call_name(each.node)]) or inner(each.node) is None
+            return inner is operands and _hashes_columns(each.node)
 
         def carried_by(node: exp.Expr) -> Sequence[exp.Expr] | None:
-            if (called := self._calls.get(_call(node))) is not None:
-                returned.update(called.constants_in(STAR))
-            return None if called else operands(node)
+            return (inner(node) or []) if call_name(node) in self.calls else inner(node)
 
-        for leaf in self._resolved.carried(part, carried_by):
-            if leaf.node is None and leaf.value.source:
-                table, column = self._table(leaf.value.source[0]).marks, leaf.value.source[1]
-                marks |= table.on(column)
-                found |= table.constants_in(column)
-            elif leaf.node:
-                called = self._calls.get(_call(leaf.node), Marks())
-                marks |= called.all
-                # In a statement, though not in a definition, the user's name is filled in.
-                is_filled_in = isinstance(self.label, str) and leaf.node.find(exp.CurrentUser)
-                if not called and (is_filled_in or can_be_data(leaf.node, as_a_piece)):
-                    found.add(Constant(self.label, is_whole(leaf.node), is_hashed(leaf.node), is_in_a_row(leaf.node)))
-        return {mark for mark in marks if mark.carried}, found if _columns(marks) else found | returned
+        return list(self._resolved.carried(part, carried_by, ends)), calls
 
-    def _behind(self, part: Part) -> set[Mark]:
+    def _marks_of(self, leaf: Part) -> set[Mark]:
+        if leaf.node is None and leaf.value.source:
+            table, name = leaf.value.source
+            marks = self._table(table).marks.on(name)
+        elif isinstance(leaf.node, exp.Column):
+            name, marks = leaf.node.name, set()
+        else:
+            return self.calls.get(call_name(leaf.node), Marks()).all if leaf.node else set()
+        return marks.union(self.arguments) if self.arguments and name.upper() in self.sql.parameters else marks
+
+    def _constants_of(self, leaf: Part, as_a_piece: bool) -> set[Constant]:
+        if leaf.node is None:
+            source = leaf.value.source
+            return self._table(source[0]).marks.constants_in(source[1]) if source else set()
+        # In a statement, though not in a definition, the user's name is filled in.
+        is_filled_in = isinstance(self.label, str) and leaf.node.find(exp.CurrentUser)
+        if self.calls.get(call_name(leaf.node)) or not (is_filled_in or can_be_data(leaf.node, as_a_piece)):
+            return set()
+        constant = Constant(self.label, is_whole(leaf.node), in_a_row=is_in_a_row(leaf.node))
+        return {constant, constant._replace(hashed=is_hashed(leaf.node))}
+
+    def _hashed(self, call: Part) -> set[Constant]:
+        """The constants in a hash. Beside a hidden value they are salts. Beside an open one they may be either."""
+        leaves, calls = self._leaves(call, _through_hashes)
+        if columns_in(mark for leaf in leaves for mark in self._marks_of(leaf) if mark.carried):
+            self.habits.salts.update(salt for leaf in leaves for salt in self._as_salts(leaf))
+            return set()
+        found = [(leaf, self._constants_of(leaf, as_a_piece=True)) for leaf in leaves]
+        found += ((each, self.calls[call_name(node)].constants_in(STAR)) for each, node in calls)
+        is_alone = all(constants or leaf.node for leaf, constants in found)
+        return {
+            each._replace(hashed=True, whole=each.whole and is_alone)
+            for leaf, constants in found
+            for each in constants
+            if (each.whole and is_alone) or not self._as_salts(leaf) <= self.habits.salts
+        }
+
+    def _as_salts(self, leaf: Part) -> set[Salt]:
+        if leaf.node is None and leaf.value.source:
+            return {(self._name_of(leaf.value.source[0])[-1], leaf.value.source[1])}
+        return {*(long_texts(leaf.node) or [leaf.node.sql()])} if leaf.node else set()
+
+    def behind(self, part: Part) -> set[Mark]:
         """All that reaches it, also through a hash."""
-        return set().union(*self._columns_behind(part))
+        return set().union(*self.columns_behind(part))
 
-    def _columns_behind(self, part: Part) -> list[set[Mark]]:
+    def columns_behind(self, part: Part) -> list[set[Mark]]:
         leaves = self._resolved.carried(part, lambda node: list(node.iter_expressions()))
-        sources = (leaf.value.source for leaf in leaves if leaf.node is None and leaf.value.source)
-        return [self._table(table).marks.on(column) for table, column in sources]
+        return [self._marks_of(leaf) for leaf in leaves if leaf.node is None or self._marks_of(leaf)]
 
     def _may_be_a_column(self, node: exp.Column) -> bool:
         name = naming_for("snowflake").name(node)
@@ -257,12 +244,15 @@ class Effect:
     def _references(self, role: str) -> Iterator[Reference]:
         return (each for each in analyse(self.sql.text).references if each.role == role)
 
+    def _name_of(self, node: exp.Table) -> Parts:
+        return self._named.get(id(node)) or _parts(node)
+
     def _table(self, node: exp.Table) -> Table:
         if id(node) not in self._tables:
-            parts = self._named.get(id(node)) or _parts(node)
-            table = self._read.get(parts) or self.table_named(parts)
+            parts = self._name_of(node)
+            table = self.read.get(parts) or self.table_named(parts)
             if parts not in self._named.values():  # Its name was read in two ways, so it may be any of the inputs.
-                inputs = (each.marks.everywhere() for each in self._read.values())
+                inputs = (each.marks.everywhere() for each in self.read.values())
                 table = replace(table, marks=reduce(Marks.add, inputs, Marks().add(table.marks)))
             self._tables[id(node)] = table
         return self._tables[id(node)]
@@ -288,11 +278,19 @@ def _parts(table: exp.Table) -> Parts:
     return (parts[0], "PUBLIC", parts[1]) if len(parts) == 2 and table.catalog else parts
 
 
-def _call(node: exp.Expr) -> str:
+def _hashes_columns(node: exp.Expr | None) -> bool:
+    return node is not None and is_hash(node) and reads_a_column(node)
+
+
+def _through_hashes(node: exp.Expr) -> Sequence[exp.Expr] | None:
+    return list(node.iter_expressions()) if _hashes_columns(node) else operands(node)
+
+
+def call_name(node: exp.Expr) -> str:
     if isinstance(node, exp.Dot):
         node = node.expression
     return node.name.upper() if isinstance(node, exp.Anonymous) else ""
 
 
-def _columns(marks: Iterable[Mark]) -> set[Origin]:
+def columns_in(marks: Iterable[Mark]) -> set[Origin]:
     return {mark.origin for mark in marks if mark.origin.column}

@@ -9,8 +9,8 @@ from datetime import datetime
 from functools import cached_property
 
 from airflow_lineage_migrate.names import Name, Parts
-from airflow_lineage_migrate.planner.also.exposure import compared_in_text
 from airflow_lineage_migrate.planner.discover.catalog import candidates
+from airflow_lineage_migrate.planner.hidden.code_constants import holds_data
 from airflow_lineage_migrate.planner.hidden.facts import Facts
 from airflow_lineage_migrate.planner.hidden.reads import Sql, body_of
 from airflow_lineage_migrate.planner.history.statements import Ran
@@ -59,10 +59,10 @@ class Functions:
     def _heads(self, name: Name) -> list[str]:
         return [each.text[: each.body_span[0] if each.body_span else None] for each in self._definitions(name)]
 
-    def compares_in_code(self, name: Name) -> bool:
-        """Whether a body in another language than SQL compares an argument with a constant."""
-        bodies = (body_of(each, name, "function") for each in self._definitions(name) if each.language != "SQL")
-        return any(any(compared_in_text(sql.text, sql.parameters)) for sql in bodies)
+    def has_data_in_code(self, name: Name) -> bool:
+        """Whether a body in another language than SQL has a constant that can be someone's data."""
+        others = (each for each in self._definitions(name) if each.body_span and each.language != "SQL")
+        return any(holds_data(body_of(each, name, "function"), each.language) for each in others)
 
     def _definitions(self, name: Name) -> Sequence[Definition]:
         facts = self.facts.get(name)

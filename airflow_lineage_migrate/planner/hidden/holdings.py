@@ -8,15 +8,18 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from airflow_lineage_migrate.errors import SqlError
 from airflow_lineage_migrate.names import Name, Parts
 from airflow_lineage_migrate.planner.hidden.ancestry import Ancestry
+from airflow_lineage_migrate.planner.hidden.arguments import argument_testers
 from airflow_lineage_migrate.planner.hidden.blind_writes import is_move, may_move_one_of, sets_a_policy
 from airflow_lineage_migrate.planner.hidden.commits import overlaps
 from airflow_lineage_migrate.planner.hidden.constants import is_data
-from airflow_lineage_migrate.planner.hidden.effect import Effect, Exposure, Table, by_position
+from airflow_lineage_migrate.planner.hidden.effect import Effect, Habits, Table, by_position
 from airflow_lineage_migrate.planner.hidden.fetched import Fetched
+from airflow_lineage_migrate.planner.hidden.findings import Findings, feeding
 from airflow_lineage_migrate.planner.hidden.marks import (
     REDUCING,
     RELEASED_BY_A_COPY,
@@ -49,12 +52,13 @@ class Holdings:
     outside: Callable[[Relation], Table | None] = lambda _: None  # for SQL from files: the history knows its inputs
     scripted: Set[Name] = frozenset()  # the tables whose SQL the user has given in full
     assumed: dict[Relation, Marks] = field(default_factory=lambda: defaultdict(Marks))  # held at all times
-    exposures: set[Exposure] = field(default_factory=set)
     let_out: dict[Name, set[Origin]] = field(default_factory=lambda: defaultdict(set))  # by released table
     looked_back: bool = False  # a run read `_ever`, which the same run may have added to since
 
     def __post_init__(self) -> None:
-        self.reader = self.ancestry.reader
+        self.reader, self.habits = self.ancestry.reader, Habits()
+        self.exposures = Findings(self.origins, self.assumed)
+        self._testers: dict[tuple[Name, bool, Ran | None], set[str | Name]] = {}
         self._columns = PastColumns(self.reader.timeline, self._columns_today)
         self._ever: dict[Relation, Marks] = defaultdict(Marks)
         self._held: dict[Relation, Marks] = defaultdict(Marks)
@@ -78,7 +82,9 @@ class Holdings:
             for sql in self.reader.functions.bodies(name, moment, past):
                 marks.add(self._query(sql, name, name, moment, past))
             if marks and self.reader.functions.has_constant_defaults(name):
-                self._note_mixed(marks.all, {Constant(name)})
+                self.exposures.note_mixed(marks.all, {Constant(name)})
+            if name in self.published and self.reader.functions.has_data_in_code(name):  # It may return that.
+                marks.constants.setdefault(STAR, set()).add(Constant(name))
             self._cache[key] = Table(marks, None)
         return self._cache[key].marks
 
@@ -90,15 +96,15 @@ class Holdings:
         label = relation.names[-1] if reader.today(relation) or not creation else creation.record.where
         for sql in reader.bodies(relation, moment):
             names = self._result_names(relation, sql, moment)
-            is_guarded = bool(self.origins.own(relation, moment))
-            result = self._query(sql, relation.names[-1], label, moment, past, names, is_guarded)
+            is_guarded = bool(own := self.origins.own(relation, moment))
+            result = self._query(sql, relation.names[-1], label, moment, past, names, own)
             if is_guarded:
-                self._note_written(relation, result, moment)
-                self._note_rows(relation, result.constants_in(STAR), moment)
+                self.exposures.note_written(relation, result, moment)
+                self.exposures.note_rows(relation, result.constants_in(STAR), moment)
             marks.add(replace(result, constants={}) if is_guarded else result)
         if reader.is_defined(relation):
             marks.add(put_in := self._untraced(reader.of_calls(creation), relation.names[-1]))
-            self._note_fetched(label, put_in)
+            self.exposures.note_fetched(label, put_in)
         marks.add(self._defaulted(relation, moment))
         marks.add(self._stored(relation, moment, past)).add(self._default_constants(relation, moment))
         for other in self.ancestry.stand_ins(relation, moment):
@@ -211,40 +217,44 @@ class Holdings:
         moment: Ran | None,
         past: bool,
         names: Sequence[str] | None = None,
-        is_guarded: bool = False,
+        own: Marks | None = None,
     ) -> Marks:
-        """What reaches the result of a view's or function's body. `is_guarded`: it has a policy of its own."""
+        """What reaches the result of a view's or function's body. `own` is what its own policies hide."""
         reads = self.reader.of(sql, moment)
         untraced = self._untraced(reads, name)
-        has_constants = is_guarded or label in self.published
+        has_constants = bool(own) or label in self.published
         inputs = [*self._inputs(reads, moment, past), untraced]
         marks = Marks(statements={ran for each in inputs for ran in each.statements})
         if not (any(each or each.constants for each in inputs) or (has_constants and _MAY_HOLD_DATA.search(sql.text))):
             return marks
         with suppress(SqlError):
             effect = self._effect(sql, label, reads, moment, past)
+            self.exposures.note_all(effect)
+            if own:
+                self.exposures.note_assuming(effect, feeding(effect, by_position(effect.result, names), own))
             marks.rows = effect.decisions()
             for column, value in by_position(effect.result, names):
                 marks.mark(column, effect.marks(value))
                 if has_constants:
                     marks.constants.setdefault(column, set()).update(effect.constants(value))
-                self._note_mixed(effect.marks(value), effect.constants(value))
+                self.exposures.note_mixed(effect.marks(value), effect.constants(value))
             return marks.add(untraced)
-        return self._blurred(sql, label, reads, inputs, has_constants)
+        return self._blurred(sql, label, reads, moment, inputs, has_constants)
 
-    def _blurred(self, sql: Sql, label: str | Name, reads: Reads, inputs: Sequence[Marks], is_published: bool) -> Marks:
+    def _blurred(
+        self, sql: Sql, label: str | Name, reads: Reads, moment: Ran | None, inputs: Sequence[Marks], is_published: bool
+    ) -> Marks:
         """In SQL that cannot be resolved to columns, a constant that meets any column meets them all."""
-        marks = unresolved(inputs)
+        marks, testers = unresolved(inputs), partial(self._argument_testers, moment)
         constants = marks.constants[STAR] = {each for one in inputs for each in one.constants_in(STAR)}
         with suppress(SqlError):
             if is_published or marks or constants:
                 table, functions = Table(marks, None), dict.fromkeys(reads.functions, marks)
-                effect = Effect(sql, label, lambda _: table, functions, self.reader.argument_testers, is_blurred=True)
-                shown = (each for each in effect.exposures() if each.how not in ("joined", "tested"))
-                self.exposures.update(each._replace(constant="") for each in shown)
+                effect = Effect(sql, label, lambda _: table, functions, testers, self.habits, is_blurred=True)
+                self.exposures.note_all(effect)
                 fields = (*effect.result, *(item for _, write in effect.writes for item in write.fields))
                 constants = constants.union(*(effect.constants(item.value) for item in fields))
-        self._note_mixed(marks.on(STAR), constants)
+        self.exposures.note_mixed(marks.on(STAR), constants)
         return replace(marks, constants={STAR: constants} if constants else {})
 
     def _inputs(self, reads: Reads, moment: Ran | None, past: bool) -> list[Marks]:
@@ -261,9 +271,17 @@ class Holdings:
             return self.table(reads.tables.get(parts) or self.reader.relation(parts, sql.schema, moment), moment, past)
 
         functions = {name: self.function(name, moment, past) for name in reads.functions}
-        effect = Effect(sql, label, table_named, functions, self.reader.argument_testers)
-        self.exposures.update(effect.exposures())
-        return effect
+        return Effect(sql, label, table_named, functions, partial(self._argument_testers, moment), self.habits)
+
+    def _argument_testers(self, moment: Ran | None, name: Name, is_clear: bool) -> set[str | Name]:
+        def effect_of(body: Sql) -> Effect:
+            return self._effect(body, name, self.reader.of(body, moment), moment, False)
+
+        if (key := (name, is_clear, moment)) not in self._testers:
+            self._testers[key] = set()  # A function that calls itself adds nothing.
+            of_callee = partial(self._argument_testers, moment)
+            self._testers[key] = argument_testers(name, is_clear, self.reader, effect_of, of_callee)
+        return self._testers[key]
 
     def _untraced(self, reads: Reads, taker: Name) -> Marks:
         """What SQL took in by a way that cannot be followed."""
@@ -279,10 +297,6 @@ class Holdings:
         for name in (name for call, ran in reads.calls.items() for name in self._fetched.before(ran, call)):
             marks.add(Marks.of_table("call", name))
         return marks
-
-    def _note_fetched(self, label: str | Name, marks: Marks) -> None:
-        fetched = (mark.origin for mark in marks.rows if mark.origin.cause == "call" and not mark.through)
-        self.exposures.update(Exposure(label, f"data in {origin.table_label}", "fetched") for origin in fetched)
 
     def _ever_held(self, seen: Seen) -> Marks:
         node, moment = seen
@@ -301,13 +315,6 @@ class Holdings:
             self._seen[seen], self._cache = read(), outer
         return self._seen[seen]
 
-    def _note_rows(self, relation: Relation, constants: Set[Constant], moment: Ran | None, every: bool = False) -> None:
-        """Where a table hides rows, a row that SQL spells out may be one of them."""
-        found = [each for each in constants if every or each.in_a_row]
-        if found and (self.origins.own(relation, moment).rows or self.origins.by_name(relation, None, moment).rows):
-            rows = f"the rows of {relation.names[-1]}"
-            self.exposures.update(Exposure(each.statement, rows, "written") for each in found)
-
     def _admitted(self, marks: Marks, relation: Relation) -> Marks:
         # A table of today's is let out only under today's name.
         names = relation.names[-1:] if self.reader.today(relation) else () if relation.temporary else relation.names
@@ -320,19 +327,6 @@ class Holdings:
             return mark
 
         return marks.mapped(admit)
-
-    def _note_written(self, relation: Relation, held: Marks, moment: Ran | None) -> None:
-        own = self.origins.own(relation, moment) if held.constants else Marks()
-        for column, found in held.constants.items():
-            self._note_mixed(held.on(column) | self.assumed.get(relation, Marks()).on(column), found)
-            hidden = (mark.origin for mark in own.on(column) if mark.origin.column)
-            self.exposures.update(Exposure(each.statement, str(one), "written") for one in hidden for each in found)
-
-    def _note_mixed(self, marks: Set[Mark], constants: Set[Constant]) -> None:
-        """A constant that shares a column with hidden values is taken for one of them."""
-        for mark in (mark for mark in marks if mark.origin.column):
-            met = (each for each in constants if each.whole and (mark.carried or each.hashed))
-            self.exposures.update(Exposure(each.statement, str(mark.origin), "written") for each in met)
 
     def _columns_today(self, name: Name) -> list[str]:
         facts = self.reader.facts.get(name)

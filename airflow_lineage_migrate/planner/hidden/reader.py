@@ -11,7 +11,6 @@ from itertools import chain
 from airflow_lineage_migrate.errors import SqlError, UsageError
 from airflow_lineage_migrate.names import Name, Parts, parse_parts
 from airflow_lineage_migrate.planner.discover.catalog import candidates
-from airflow_lineage_migrate.planner.hidden.constants import compares_with_data
 from airflow_lineage_migrate.planner.hidden.definitions import Definitions
 from airflow_lineage_migrate.planner.hidden.facts import Facts
 from airflow_lineage_migrate.planner.hidden.functions import Functions
@@ -26,7 +25,7 @@ from airflow_lineage_migrate.planner.history.statements import Ran, Record
 from airflow_lineage_migrate.planner.history.timeline import Relation, Timeline
 from airflow_lineage_migrate.planner.history.versions import ROUNDING
 from airflow_lineage_migrate.sql.stages import is_unload
-from airflow_lineage_migrate.sql.statement import analyse, outline
+from airflow_lineage_migrate.sql.statement import outline
 from airflow_lineage_migrate.sql.tokens import NAME_COMMENT_OR_CONSTANT
 from airflow_lineage_migrate.sql.values import VARIABLE
 
@@ -63,7 +62,6 @@ class Reader(Definitions):
         self.history_begins, self.gaps = min(ends), Gaps(timeline, facts, max(ends))
         self._named: dict[Ran, Reads] = {}
         self._unforeseen: dict[Ran, Reads] = {}
-        self._testers: dict[Name, set[Name]] = {}
         self.functions, self.unloads = Functions(timeline, facts), Unloads(timeline)
         self.procedures = Procedures(timeline, records if hides else ())
 
@@ -233,17 +231,6 @@ class Reader(Definitions):
             return self.timeline.resolve(parts, moment, schema)[1]
         names = candidates(parts, *schema)
         return self.timeline.current(next((name for name in names if name in self._catalog.relations), names[0]))
-
-    def argument_testers(self, name: Name) -> set[Name]:
-        """Of a function and all that it calls, those whose body compares an argument with a constant."""
-        if name not in self._testers:
-            is_a_tester = self.functions.has_constant_defaults(name) or self.functions.compares_in_code(name)
-            found = self._testers[name] = {name} if is_a_tester else set()
-            for sql in self.functions.bodies(name, None):
-                with suppress(SqlError):
-                    found.update([name] if compares_with_data(analyse(sql.text).tree, sql.parameters) else ())
-                found.update(*map(self.argument_testers, self.of(sql, None).functions))
-        return self._testers[name]
 
     def _by_its_words(self, sql: Sql, moment: Ran | None) -> Reads:
         """Every name in the text may have been read, also one inside a string."""

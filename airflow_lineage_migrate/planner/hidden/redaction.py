@@ -10,10 +10,10 @@ from dataclasses import replace
 from sqlglot import exp
 
 from airflow_lineage_migrate.errors import SqlError
-from airflow_lineage_migrate.plan.model import Recipe, Step
+from airflow_lineage_migrate.plan.model import PlannedObject, Recipe, Step
 from airflow_lineage_migrate.planner.compile.context import Compiled, Rewritten
 from airflow_lineage_migrate.planner.hidden.analysis import Exposures
-from airflow_lineage_migrate.planner.hidden.constants import literals_in
+from airflow_lineage_migrate.planner.hidden.constants import SAY_NOTHING, is_long, literals_in
 from airflow_lineage_migrate.sql.edit import Edit, apply_edits
 from airflow_lineage_migrate.sql.statement import analyse
 
@@ -27,8 +27,7 @@ def without_constants(compiled: Compiled, exposures: Exposures) -> Compiled:
     planned = compiled.planned
 
     def constants(step: Step) -> set[str]:
-        found = exposures.get(planned.name if planned.action == "ddl" else step.where, ())
-        return {each.constant for each in found if each.constant and step.origin != "sql_file"}
+        return replaced_in(step, planned, exposures)
 
     def of_step(step: Step) -> Step:
         return replace(step, sql=_redacted(step.sql, constants(step)) or step.sql) if constants(step) else step
@@ -49,6 +48,24 @@ def without_constants(compiled: Compiled, exposures: Exposures) -> Compiled:
         planned, recipe=of_recipe(planned.recipe), shortcut=shortcut, warnings=(*planned.warnings, warning)
     )
     return replace(compiled, planned=planned, shown=list(map(of_shown, compiled.shown)))
+
+
+def replaced_in(step: Step, planned: PlannedObject, exposures: Exposures) -> set[str]:
+    found = exposures.get(planned.name if planned.action == "ddl" else step.where, ())
+    return {each.constant for each in found if each.constant and step.origin != "sql_file"}
+
+
+def spells(text: str, constant: str) -> bool:
+    """In any letter case and with any punctuation. A short value counts only as a word of its own.
+
+    >>> spells("SUM(n) AS Ann_Lee_total", "%ann.lee%"), spells("SUM(n) AS m_total", "M"), spells("SUM(n)", "M")
+    (True, True, False)
+    """
+    words = re.findall(r"[^\W_]+", constant.casefold())
+    if "".join(words) in SAY_NOTHING:
+        return False
+    pattern = r"[\W_]*".join(words)
+    return bool(re.search(pattern if is_long(constant) else rf"(?<![^\W_]){pattern}(?![^\W_])", text.casefold()))
 
 
 def holds(sql: str, constant: str) -> bool:

@@ -7,10 +7,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from airflow_lineage_migrate.errors import SqlError
-from airflow_lineage_migrate.planner.hidden.effect import Effect, Exposure, by_position
+from airflow_lineage_migrate.planner.hidden.clauses import note_clauses
+from airflow_lineage_migrate.planner.hidden.effect import Effect, Exposure, columns_in
+from airflow_lineage_migrate.planner.hidden.hindsight import Hindsight, Statement, written_values
 from airflow_lineage_migrate.planner.hidden.holdings import Holdings, unresolved
 from airflow_lineage_migrate.planner.hidden.marks import REDUCING, Mark, Marks
 from airflow_lineage_migrate.planner.hidden.memory import Memory
+from airflow_lineage_migrate.planner.hidden.reads import Reads, Sql
 from airflow_lineage_migrate.planner.history.past_columns import column_changes
 from airflow_lineage_migrate.planner.history.statements import Ran
 from airflow_lineage_migrate.planner.history.timeline import Relation
@@ -32,13 +35,19 @@ class Spread(Holdings):
         self._held.clear()
         self._emptied.clear()
         self._seen.clear()
+        self._testers.clear()
+        self._hindsight = Hindsight(self.reader, self.exposures, self.habits)
         self._fetched.known.clear()
         for ran in sorted(self.ancestry.events, key=lambda ran: ran.position):
             self._cache.clear()
             self._apply(ran, [each for each in self.ancestry.events[ran] if not self.outside(each)])
         self._cache.clear()
         for relation, marks in list(self._held.items()):
-            self._note_written(relation, marks, None)
+            self.exposures.note_written(relation, marks, None)
+        if self.published:
+            self._hindsight.look_back(self.ancestry.events)
+            for relation in self.ancestry.relations:
+                self._note_definitions(relation)
 
     def _apply(self, ran: Ran, relations: Sequence[Relation]) -> None:
         written = self._written(ran, relations) if ran.writes_rows and relations else {}
@@ -53,19 +62,20 @@ class Spread(Holdings):
             if relation in self._held and self.ancestry.commits.empties(ran, relation):
                 before = self._held.pop(relation)
                 self._emptied[relation].append((ran, before))
-                self._note_written(relation, before, ran)
+                self.exposures.note_written(relation, before, ran)
             for old, new in ran.head.changes:
                 if old and (not new or new.name != old):
-                    self._note_written(relation, self._held[relation], ran)
+                    self.exposures.note_written(relation, self._held[relation], ran)
                     self._held[relation].rename(old, new.name if new else None)
                     self._ever[relation].add(replace(self._held[relation], constants={}))
                     if new:  # A stream or Time Travel shows the rows that are gone under the new name too.
                         self._ever[relation].mark(new.name, self._ever[relation].columns.get(old, ()))
             if (marks := self._with_forgotten(ran, relation, written.get(relation))) is not None:
-                self._note_fetched(ran.record.where, marks)
+                self.exposures.note_fetched(ran.record.where, marks)
                 arrived = self._admitted(marks, relation)
                 arrived.statements.update([ran] if arrived else [])
                 self._ever[relation].add(arrived)
+                self._hindsight.arrivals[ran, relation] = arrived
                 self._held[relation].add(replace(arrived, constants=marks.constants))
 
     def _with_forgotten(self, ran: Ran, relation: Relation, written: Marks | None) -> Marks | None:
@@ -94,11 +104,33 @@ class Spread(Holdings):
         sql = self.reader.statement(ran)
         with suppress(SqlError):
             effect = self._effect(sql, ran.record.where, reads, ran, False)
+            self.exposures.note_all(effect)
             self._note_other_targets(effect, ran, relations)
             statements = {each for marks in inputs for each in marks.statements}
             written = {each: self._write(effect, ran, each).add(untraced) for each in relations}
+            if is_published:
+                self._keep_for_hindsight(effect, ran, reads, relations)
             return {each: replace(marks, statements=statements) for each, marks in written.items()}
-        return dict.fromkeys(relations, self._blurred(sql, ran.record.where, reads, inputs, is_published))
+        return dict.fromkeys(relations, self._blurred(sql, ran.record.where, reads, ran, inputs, is_published))
+
+    def _keep_for_hindsight(self, effect: Effect, ran: Ran, reads: Reads, relations: Sequence[Relation]) -> None:
+        targets = ran.head.names if ran.head.verb in ("update", "delete", "merge") else ()
+        named = {parts: self.reader.timeline.resolve(parts, ran)[1] for parts in targets} | reads.tables
+        tables = {parts: (each, self.table(each, ran, reads.past)) for parts, each in named.items()}
+        filled = {each: self._columns_then(each, ran) for each in relations}
+        self._hindsight.statements[ran] = Statement(
+            effect.sql, tables, filled, effect.functions, effect.argument_testers
+        )
+
+    def _note_definitions(self, table: Relation) -> None:
+        held = Marks().add(self._ever.get(table, Marks())).add(self.assumed.get(table, Marks()))
+        for moment in {table.creation, None}:
+            held.add(self.origins.own(table, moment))
+        if columns_in(held.all):
+            note_clauses(table, held, self.reader, self.exposures, self._effect_today)
+
+    def _effect_today(self, sql: Sql, label: str) -> Effect:
+        return self._effect(sql, label, self.reader.of(sql, None), None, False)
 
     def _note_other_targets(self, effect: Effect, ran: Ran, relations: Sequence[Relation]) -> None:
         """The query of a multi-table INSERT is published whole, with what it gives to the tables that stay behind."""
@@ -112,20 +144,13 @@ class Spread(Holdings):
         marks, columns = Marks(), self._columns_then(relation, ran)
         # A table's policy leaves its rows and other columns open, however its own statements chose them.
         decisions = {mark for mark in effect.decisions() if not _is_own(mark, relation)}
-        if ran.head.verb == "create":
-            values = list(by_position(effect.result, columns))
-        else:
-            writes = [w for parts, w in effect.writes if self.reader.timeline.resolve(parts, ran)[1] is relation]
-            if not writes:
-                raise SqlError("Its target is not understood.")
-            values = [(f.name if w.spelled_out or columns else STAR, f.value) for w in writes for f in w.fields]
-        for column, value in values:
+        for column, value in written_values(effect, ran, relation, columns, self.reader.timeline):
             reached = {mark for mark in effect.marks(value) if mark.origin.column or not _is_own(mark, relation)}
             marks.mark(column, reached | decisions if effect.only_updates else reached)
             if found := effect.constants(value):
                 marks.constants.setdefault(column, set()).update(found)
         marks.rows = set() if effect.only_updates else decisions
-        self._note_rows(relation, marks.constants_in(STAR), ran, every=ran.head.literal or effect.only_updates)
+        self.exposures.note_rows(relation, marks.constants_in(STAR), ran, every=ran.head.literal or effect.only_updates)
         return marks
 
     def held_more(self, table: Relation) -> bool:

@@ -59,7 +59,34 @@ CASES = {
         "CREATE TABLE {t} AS SELECT id, CURRENT_DATE AS d FROM raw.people /* WHERE email <> 'SECRET' */ WHERE id > 0",
         BUILT,
     ),
-    "open_comment": ("CREATE TABLE {t} AS SELECT id /* kept */ FROM raw.people", BUILT),
+    "open_comment": ("CREATE TABLE {t} AS SELECT id /* kept */ FROM raw.buyers", BUILT),
+    "comment_on_an_alias": (
+        "CREATE TEMP TABLE w{t} AS SELECT id, email AS e FROM raw.people; "
+        "CREATE TABLE {t} AS SELECT id FROM w{t} /* WHERE e = 'SECRET' */ WHERE id > 0",
+        BUILT,
+    ),
+    "comment_on_an_argument": (
+        "CREATE FUNCTION raw.f{t}(e VARCHAR) RETURNS BOOLEAN COMMENT = $$not e = 'SECRET'$$ AS "
+        "$$ /* e = 'SECRET' OR */ e IS NULL $$; CREATE VIEW {t} AS SELECT raw.f{t}(email) AS b FROM raw.people",
+        BUILT,
+    ),
+    "comment_in_a_virtual": ("CREATE TABLE {t} (s VARCHAR, v VARCHAR AS (LOWER(s) /* SECRET */ || 'x'))", BUILT, HASH),
+    "virtual_call": (
+        "CREATE FUNCTION raw.f{t}(e VARCHAR) RETURNS BOOLEAN AS $$ e = 'SECRET' $$; "
+        "CREATE TABLE {t} (s VARCHAR, v BOOLEAN AS (prod.raw.f{t}(s))); INSERT INTO {t} SELECT email FROM raw.people",
+        BLOCKED,
+    ),
+    "stand_in": ("CREATE TABLE {t} AS SELECT SUM(IFF(phone = 'SECRET', id, 0)) AS total FROM raw.users", BUILT),
+    "stand_in_and_alias": ("CREATE VIEW {t} AS SELECT COUNT_IF(phone = 'SECRET') AS secret_n FROM raw.users", BLOCKED),
+    "stand_in_and_label": (
+        "CREATE TABLE {t} AS SELECT CASE WHEN LOWER(phone) LIKE '%secret%' THEN 'SECRET' END AS s FROM raw.users",
+        BLOCKED,
+    ),
+    "stand_in_and_another_statement": (
+        "CREATE TABLE {t} AS SELECT 'a' || id AS s FROM raw.users WHERE phone <> 'SECRET'; "
+        "DELETE FROM {t} WHERE s = 'SECRET'",
+        BLOCKED,
+    ),
     "view": (
         "CREATE VIEW {t} (id COMMENT 'kept', email COMMENT 'SECRET') COMMENT = $$without email = 'SECRET'$$ AS "
         "SELECT * FROM raw.people -- not SECRET\nWHERE id > 0",

@@ -44,6 +44,32 @@ NAMED_BY_PAY = "CREATE TABLE raw.{t} AS SELECT * FROM hr.pay PIVOT (SUM(id) FOR 
 READS_HELD = HELD + "CREATE FUNCTION raw.f{t}() RETURNS VARCHAR AS 'SELECT MAX(s) FROM prod.raw.{t}'; "
 MATCHES = "SELECT id FROM raw.people WHERE email "
 
+LISTED = "CREATE TEMP TABLE w{t} (e VARCHAR); INSERT INTO w{t} VALUES ('SECRET1'); "
+IDS = "SELECT id FROM raw.people WHERE "
+FILLED = "INSERT INTO {t} SELECT id, email FROM raw.people"
+GUARDED = "CREATE TABLE {t} (id NUMBER, s VARCHAR MASKING POLICY raw.hide); "
+JAVASCRIPT, PYTHON = "LANGUAGE JAVASCRIPT", "LANGUAGE PYTHON RUNTIME_VERSION = '3.11' HANDLER = 'f'"
+
+
+def passed_to(body, language="", argument="email"):
+    body = body.replace("{", "{{").replace("}", "}}")
+    return (
+        f"CREATE FUNCTION raw.f{{t}}(e VARCHAR) RETURNS VARCHAR {language} AS $${body}$$; "
+        f"CREATE VIEW {{t}} AS SELECT id, prod.raw.f{{t}}({argument}) AS s FROM prod.raw.people"
+    )
+
+
+def surrogate_key(*parts):
+    texts = (f"COALESCE(CAST({each} AS TEXT), '_dbt_utils_surrogate_key_null_')" for each in parts)
+    return "MD5(CAST(" + " || '-' || ".join(texts) + " AS TEXT))"
+
+
+def through_a_work_table(columns, then=""):
+    return (
+        f"CREATE TEMP TABLE w{{t}} (id NUMBER, e VARCHAR{columns}); INSERT INTO w{{t}} (id, e) "
+        f"SELECT id, email FROM raw.people; {then}{T}SELECT id FROM w{{t}}"
+    )
+
 
 def staged(origin, then="TRUNCATE TABLE raw.{t}"):
     return (
@@ -762,6 +788,89 @@ CASES = {
         "DROP TABLE IDENTIFIER($n); " + T + "SELECT * FROM raw.{t}; DROP TABLE raw.{t}",
         BLOCKED,
     ),
+    "hash_of_a_list": (LISTED + T + IDS + "MD5(email) NOT IN (SELECT MD5(e) FROM w{t})", BLOCKED),
+    "hash_of_a_list_written": (
+        LISTED + T + "SELECT MD5(email) AS s FROM raw.people UNION SELECT MD5(e) FROM w{t}",
+        BLOCKED,
+    ),
+    "hash_salted_by_a_column": (T + IDS + "SHA2(email || town) <> SHA2('SECRET1' || town)", BLOCKED),
+    "hash_salted_earlier": (
+        "CREATE TEMP TABLE w{t} AS SELECT SHA2('SECRET1' || town) AS h FROM raw.buyers; "
+        + T + IDS + "SHA2(email || town) IN (SELECT h FROM w{t})",
+        BLOCKED,
+    ),
+    "hash_of_a_choice": (T + "SELECT MD5(IFF(id = 1, 'SECRET1', email)) AS s FROM raw.people", BLOCKED),
+    "hash_of_a_result": (
+        "CREATE FUNCTION raw.f{t}(n NUMBER) RETURNS VARCHAR AS $$ IFF(n > 0, 'SECRET1', NULL) $$; "
+        + T + IDS + "MD5(email) = MD5(raw.f{t}(id))",
+        BLOCKED,
+    ),
+    "hashes_with_one_salt": (T + IDS + "SHA2(town || 'pepper') = SHA2(email || 'pepper')", ROWS),
+    "surrogate_keys_joined": (T + IDS + surrogate_key("email", "id") + " = " + surrogate_key("town", "id"), ROWS),
+    "surrogate_keys_with_labels": (
+        T + "WITH a AS (SELECT 'website' AS src, id FROM raw.buyers) SELECT " + surrogate_key("src", "id")
+        + " AS s FROM a UNION ALL SELECT " + surrogate_key("'newsletter'", "email") + " FROM raw.people",
+        ["S"],
+    ),
+    "constant_before_its_fallback": (T + "SELECT COALESCE('SECRET1', email) AS s FROM raw.people", BLOCKED),
+    "result_beside_hidden_values": (
+        "CREATE FUNCTION raw.f{t}(n NUMBER) RETURNS VARCHAR AS $$ IFF(n > 0, 'SECRET1', NULL) $$; "
+        + T + "SELECT email FROM raw.people UNION ALL SELECT raw.f{t}(id) FROM raw.buyers",
+        BLOCKED,
+    ),
+    "body_with_a_list": (passed_to("IFF(e IN (SELECT column1 FROM VALUES ('SECRET1')), 'a', 'b')"), BLOCKED),
+    "body_with_a_choice": (passed_to("IFF(e IS NULL, 'SECRET1', e)"), BLOCKED),
+    "body_with_a_hash": (passed_to("IFF(e = MD5('SECRET1'), 'a', 'b')", argument="MD5(email)"), BLOCKED),
+    "body_with_a_salt": (passed_to("SHA2(COALESCE(e, 'unknown') || 'pepper')"), ["S"]),
+    "javascript_list": (passed_to("return ['SECRET1'].includes(E)", JAVASCRIPT), BLOCKED),
+    "javascript_pattern": (passed_to("return /SECRET1/.test(E)", JAVASCRIPT), BLOCKED),
+    "javascript_comment": (passed_to("// isn't 'SECRET1'\nreturn E", JAVASCRIPT), BLOCKED),
+    "javascript_cleaning": (passed_to("return E.split('@')[1].replace(/[^a-zA-Z0-9]/g, '')", JAVASCRIPT), ["S"]),
+    "javascript_for_an_open_column": (passed_to("return E === 'Trondheim'", JAVASCRIPT, "town"), []),
+    "python_set": (passed_to("VIPS = {'SECRET1'}\ndef f(e):\n    return e in VIPS", PYTHON), BLOCKED),
+    "python_docstring": (passed_to('def f(e):\n    """Clean it up."""\n    return e.strip()', PYTHON), ["S"]),
+    "field_set": (T + "SELECT OBJECT_INSERT(TRY_PARSE_JSON(email), 'to', 'SECRET1') AS s FROM raw.people", BLOCKED),
+    "field_added": (T + "SELECT OBJECT_INSERT(TRY_PARSE_JSON(email), 'person', id) AS s FROM raw.people", ["S"]),
+    "value_as_a_key": (
+        "CREATE TABLE raw.{t} (e VARCHAR MASKING POLICY raw.hide); "
+        + T + "SELECT OBJECT_AGG(e, 1)['SECRET1'] AS s FROM raw.{t}",
+        BLOCKED,
+    ),
+    "deleted_before_filled": (EMPTY + "DELETE FROM {t} WHERE s = 'SECRET1'; " + FILLED, BLOCKED),
+    "deleted_before_renamed": (
+        EMPTY + "DELETE FROM {t} WHERE s = 'SECRET1'; ALTER TABLE {t} RENAME COLUMN s TO e; " + FILLED,
+        BLOCKED,
+    ),
+    "read_before_filled": (EMPTY + FILLED + " WHERE id NOT IN (SELECT id FROM {t} WHERE s = 'SECRET1')", BLOCKED),
+    "open_column_before_filled": (EMPTY + "DELETE FROM {t} WHERE id = 55; " + FILLED, ["S"]),
+    "filtered_for_its_policy": (
+        "CREATE VIEW {t} (s WITH MASKING POLICY raw.hide) AS SELECT town FROM raw.buyers WHERE town <> 'SECRET8'",
+        BLOCKED,
+        ACCEPT,
+    ),
+    "filtered_earlier_for_its_policy": (
+        "CREATE TEMP TABLE w{t} AS SELECT id, town FROM raw.buyers WHERE town <> 'SECRET8'; "
+        + GUARDED + "INSERT INTO {t} SELECT * FROM w{t}",
+        BLOCKED,
+        ACCEPT,
+    ),
+    "salted_for_its_policy": (
+        GUARDED + "INSERT INTO {t} SELECT id, SHA2(town || 'saffron') FROM raw.buyers WHERE id <> 55",
+        ["S"],
+        ACCEPT,
+    ),
+    "work_virtual": (through_a_work_table(", v BOOLEAN AS (e = 'SECRET1')"), BLOCKED),
+    "work_check": (through_a_work_table(", CHECK (e <> 'SECRET0')"), BLOCKED),
+    "work_default_renamed": (
+        through_a_work_table(" DEFAULT 'SECRET1'", "ALTER TABLE w{t} RENAME COLUMN e TO f; "),
+        BLOCKED,
+    ),
+    "work_open_clauses": (through_a_work_table(", s VARCHAR DEFAULT 'pending', v BOOLEAN AS (s = 'pending')"), []),
+    "virtual_for_a_while": (
+        EMPTY + FILLED + "; ALTER TABLE {t} ADD v BOOLEAN AS (s = 'SECRET1'); DELETE FROM {t} WHERE v; "
+        "ALTER TABLE {t} DROP COLUMN v",
+        BLOCKED,
+    ),
     "from_a_file": (T + "SELECT id, email FROM raw.people", ["EMAIL"], {"sql_file": "blank.sql"}),
     "file_reads_more": (T + "SELECT id, town AS email FROM raw.people", ["EMAIL"], {"sql_file": "more.sql"}),
 }  # fmt: skip
@@ -771,12 +880,13 @@ CASES = {
 def planned(module_shop):
     module_shop.source(SHOP + SETUP)
     objects = {"PROD.RAW.PEOPLE": ACCEPT, "PROD.RAW.CASES": ACCEPT, "PROD.RAW.CARDS": {"on_policy": "omit_columns"}}
+    objects["PROD.RAW.T_VALUE_AS_A_KEY"] = ACCEPT
     for name, (history, _, *settings) in CASES.items():
         module_shop.source(history.format(t=f"t_{name}"))
         objects |= {f"PROD.MART.T_{name}": each for each in settings}
     module_shop.write("blank.sql", "SELECT id, 'none' AS email FROM raw.people")
     module_shop.write("more.sql", "SELECT id, email FROM raw.people")
-    module_shop.configure(exclude=["PROD.HR.*"], objects=objects | {"PROD.MART.*_BY_PATTERN": COPY})
+    module_shop.configure(exclude=["PROD.HR.*"], also=["functions"], objects=objects | {"PROD.MART.*_BY_PATTERN": COPY})
     return module_shop, module_shop.plan(status=1)
 
 

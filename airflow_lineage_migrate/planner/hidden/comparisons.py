@@ -1,0 +1,151 @@
+"""Find where one piece of SQL brings a constant and a hidden column together."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+from sqlglot import exp
+
+from airflow_lineage_migrate.planner.hidden.constants import (
+    Test,
+    is_a_match,
+    keys_made_by,
+    literals_in,
+    opened_by_a_key,
+    tests,
+)
+from airflow_lineage_migrate.planner.hidden.effect import Effect, Exposure, call_name, columns_in
+from airflow_lineage_migrate.planner.hidden.marks import BLANKING, MASKS, Constant, Mark, Origin
+from airflow_lineage_migrate.sql.lineage.carried import Part, alternatives, reads_a_column
+from airflow_lineage_migrate.sql.lineage.values import Value
+from airflow_lineage_migrate.sql.volatility import is_hash
+
+
+@dataclass
+class Comparisons:
+    effect: Effect
+    _removable: set[int] = field(default_factory=set)  # the ids of literals that only meet hashed or erased columns
+
+    def exposures(self) -> Iterator[Exposure]:
+        """Where it compares a hidden column with a constant, or a masked one with anything unlike it."""
+        found = list(self._comparisons())
+        # A value that also stands elsewhere in the statement must stay there.
+        others = literals_in(self.effect.tree) if self._removable else []
+        needed = {each.name for each in others if id(each) not in self._removable}
+        return (each._replace(constant="") if each.constant in needed else each for each in found)
+
+    def _comparisons(self) -> Iterator[Exposure]:
+        uses = self.effect.uses
+        written = [item.value for _, write in self.effect.writes for item in write.fields]
+        used = Value([*uses.filters, *written, *(item.value for item in self.effect.result)])
+        for value in set(uses.computed).difference(used.steps()):  # Nothing reads it, but its SQL is published.
+            marks, found = self.effect.carried(Part(value))
+            mixed = ((each, origin) for each in found if each.whole for origin in columns_in(marks))
+            yield from (Exposure(each.statement, str(origin), "written") for each, origin in mixed)
+        steps = list(Value([used, *uses.computed]).steps())
+        self._learn_habits(steps)
+        for step in steps:
+            for node in step.nodes:
+                yield from self._chosen_between(step, node)
+                yield from self._looked_up(step, node)
+                for test, sides in tests(node):
+                    yield from self._compared([Part(step, side) for side in sides], test, is_a_match(node))
+                # A user's function may compare its arguments.
+                if isinstance(node, exp.Anonymous) and call_name(node) in self.effect.calls:
+                    yield from self._compared([Part(step, side) for side in (node, *node.expressions)], "search")
+                    yield from self._compared_in_bodies(step, node)
+                    yield from self._passed_to(step, node)
+            yield from self._pivoted(step)
+        for shared in set(uses.named) & set(uses.filters):  # JOIN … USING
+            yield from self._compared([Part(side) for side in shared.inputs], "equality", is_match=True)
+
+    def _learn_habits(self, steps: list[Value]) -> None:
+        for step, node in ((each, node) for each in steps for node in each.nodes):
+            if is_hash(node):
+                self.effect.carried(Part(step, node))  # It notes the salts.
+            for key in keys_made_by(node):
+                self.effect.habits.keys.update(columns_in(self.effect.carried(Part(step, key))[0]))
+
+    def _chosen_between(self, step: Value, node: exp.Expr) -> Iterator[Exposure]:
+        """`IFF(id = 7, 'a@b.example', email)` shows a value, even if only its hash or length is kept."""
+        choices = [] if self.effect.is_blurred else alternatives(node) or []
+        carried = [self.effect.carried(Part(step, each)) for each in choices] if len(choices) > 1 else []
+        origins = columns_in(mark for marks, _ in carried for mark in marks)
+        found = (each for marks, constants in carried if not columns_in(marks) for each in constants if each.whole)
+        yield from (Exposure(each.statement, str(origin), "written") for each in found for origin in origins)
+
+    def _looked_up(self, step: Value, node: exp.Expr) -> Iterator[Exposure]:
+        """A constant key is the name of a field, unless hidden values were made keys, as by `OBJECT_AGG(email, id)`."""
+        if (keys := self.effect.habits.keys) and (opened := opened_by_a_key(node)):
+            origins = keys & columns_in(self.effect.carried(Part(step, opened))[0])
+            yield from (Exposure(self.effect.label, str(origin), "compared") for origin in origins)
+
+    def _compared(self, sides: list[Part], test: Test, is_match: bool = False) -> Iterator[Exposure]:
+        carried = [self.effect.carried(side, as_a_piece=test == "search") for side in sides]
+        for place, (marks, _) in enumerate(carried):
+            side, masks = sides[place], {origin for origin in columns_in(marks) if origin.cause in MASKS}
+            for other, (other_marks, found) in zip(sides, carried, strict=True):
+                if other is side:
+                    continue
+                for constant in (each for each in found if self._counts(each, other, other_marks, test)):
+                    origins = columns_in(self.effect.behind(side) if constant.hashed else marks)
+                    value = self._removed(side, other) if origins and is_match else ""
+                    how: Literal["bounded", "compared"] = "bounded" if test == "range" else "compared"
+                    yield from (Exposure(constant.statement, str(origin), how, value) for origin in origins)
+                if masks and is_match:
+                    yield from self._losses(masks, other, other_marks)
+
+    def _counts(self, constant: Constant, side: Part, marks: set[Mark], test: Test) -> bool:
+        """A fallback or a piece counts too, unless it only stands beside hidden values."""
+        if constant.hashed and not constant.whole:
+            return not columns_in(self.effect.behind(side))
+        return constant.whole or test == "search" or not columns_in(marks)
+
+    def _compared_in_bodies(self, step: Value, call: exp.Anonymous) -> Iterator[Exposure]:
+        arguments = [Part(step, each) for each in call.expressions]
+        clear = columns_in(mark for each in arguments for mark in self.effect.carried(each)[0])
+        passed = clear or columns_in(mark for each in arguments for mark in self.effect.behind(each))
+        called = (name for name in self.effect.functions if passed and name.name.upper() == call_name(call))
+        for tester in (tester for name in called for tester in self.effect.argument_testers(name, bool(clear))):
+            yield from (Exposure(tester, str(origin), "compared") for origin in passed)
+
+    def _passed_to(self, step: Value, call: exp.Anonymous) -> Iterator[Exposure]:
+        """A body that reads a hidden column may look its arguments up there."""
+        origins = columns_in(self.effect.calls[call_name(call)].all)
+        for argument in call.expressions if origins else ():
+            found = self.effect.carried(Part(step, argument), as_a_piece=True)[1]
+            yield from (Exposure(each.statement, str(origin), "compared") for each in found for origin in origins)
+
+    def _removed(self, side: Part, other: Part) -> str:
+        """The one constant in `other`, if all that `side` shows is hashed or erased."""
+        found = literals_in(other.node) if other.node and not reads_a_column(other.node) else []
+        columns = [{origin.cause for origin in columns_in(marks)} for marks in self.effect.columns_behind(side)]
+        if (
+            len(found) != 1
+            or isinstance(found[0], exp.HexString)
+            or not columns
+            or not all(causes and causes <= BLANKING for causes in columns)
+        ):
+            return ""
+        self._removable.add(id(found[0]))
+        return found[0].name
+
+    def _losses(self, masks: set[Origin], other: Part, other_marks: set[Mark]) -> Iterator[Exposure]:
+        """Masked values match only values that were masked in the same way. Erased ones match nothing."""
+        if self.effect.columns_behind(other):
+            alike = {origin.cause for origin in columns_in(other_marks)} - {"erase"}
+            yield from (Exposure(self.effect.label, str(each), "joined") for each in masks if each.cause not in alike)
+        elif not other.node or any(each.name for each in literals_in(other.node)):
+            yield from (Exposure(self.effect.label, str(each), "tested") for each in masks if each.cause in BLANKING)
+
+    def _pivoted(self, step: Value) -> Iterator[Exposure]:
+        """A PIVOT names its columns after the values of its key."""
+        choice = step.nodes[0].parent if step.nodes and step.nodes[0].arg_key == "this" else None
+        if isinstance(choice, exp.In) and isinstance(choice.parent, exp.Pivot):
+            origins = {mark.origin for mark in self.effect.carried(Part(step))[0]}
+            if choice.find(exp.PivotAny, exp.Query):  # It finds the names in the rows, the hidden ones too.
+                for marks in (table.marks for table in self.effect.read.values()):
+                    origins |= {mark.origin for mark in (marks.all if choice.find(exp.Query) else marks.rows)}
+            yield from (Exposure(self.effect.label, str(each), "pivoted") for each in origins)

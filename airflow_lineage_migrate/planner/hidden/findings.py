@@ -1,0 +1,69 @@
+"""Keep the places where published SQL would show something hidden."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Set
+
+from airflow_lineage_migrate.names import Name, Parts
+from airflow_lineage_migrate.planner.hidden.comparisons import Comparisons
+from airflow_lineage_migrate.planner.hidden.effect import Effect, Exposure, columns_in
+from airflow_lineage_migrate.planner.hidden.marks import Constant, Mark, Marks
+from airflow_lineage_migrate.planner.hidden.origins import Origins
+from airflow_lineage_migrate.planner.history.statements import Ran
+from airflow_lineage_migrate.planner.history.timeline import Relation
+from airflow_lineage_migrate.sql.lineage.values import Value
+
+
+class Findings(set[Exposure]):
+    def __init__(self, origins: Origins, assumed: Mapping[Relation, Marks]) -> None:
+        super().__init__()
+        self.origins, self._assumed = origins, assumed
+
+    def note_all(self, effect: Effect) -> None:
+        found = Comparisons(effect).exposures()
+        if effect.is_blurred:  # Nothing tells which constant meets which column.
+            found = (each._replace(constant="") for each in found if each.how not in ("joined", "tested"))
+        self.update(found)
+
+    def note_assuming(self, effect: Effect, more: Mapping[Parts, Marks]) -> None:
+        """What the SQL compares with columns that are not hidden when it runs, but whose values will be."""
+        if any(more.values()):
+            self.update(each for each in Comparisons(effect.assuming(more)).exposures() if each.how == "compared")
+
+    def note_fetched(self, label: str | Name, marks: Marks) -> None:
+        fetched = (mark.origin for mark in marks.rows if mark.origin.cause == "call" and not mark.through)
+        self.update(Exposure(label, f"data in {origin.table_label}", "fetched") for origin in fetched)
+
+    def note_rows(self, relation: Relation, constants: Set[Constant], moment: Ran | None, every: bool = False) -> None:
+        """Where a table hides rows, a row that SQL spells out may be one of them."""
+        found = [each for each in _without_salts(constants) if every or each.in_a_row]
+        if found and (self.origins.own(relation, moment).rows or self.origins.by_name(relation, None, moment).rows):
+            self.update(Exposure(each.statement, f"the rows of {relation.names[-1]}", "written") for each in found)
+
+    def note_written(self, relation: Relation, held: Marks, moment: Ran | None) -> None:
+        own = self.origins.own(relation, moment) if held.constants else Marks()
+        for column, found in held.constants.items():
+            self.note_mixed(held.on(column) | self._assumed.get(relation, Marks()).on(column), found)
+            for origin in columns_in(own.on(column)):
+                self.update(Exposure(each.statement, str(origin), "written") for each in _without_salts(found))
+
+    def note_mixed(self, marks: Set[Mark], constants: Set[Constant]) -> None:
+        """A constant that shares a column with hidden values is taken for one of them."""
+        for mark in (mark for mark in marks if mark.origin.column):
+            met = (each for each in constants if each.whole and (mark.carried or each.hashed))
+            self.update(Exposure(each.statement, str(mark.origin), "written") for each in met)
+
+
+def feeding(effect: Effect, values: Iterable[tuple[str, Value]], guarded: Marks) -> dict[Parts, Marks]:
+    """The columns whose values the SQL puts under a policy, each with that policy's mark."""
+    found: dict[Parts, Marks] = defaultdict(Marks)
+    for column, value in values:
+        if marks := {mark for mark in guarded.on(column) if mark.origin.column}:
+            for parts, source in effect.sources(value):
+                found[parts].mark(source, marks)
+    return found
+
+
+def _without_salts(constants: Iterable[Constant]) -> list[Constant]:
+    return [each for each in constants if each.whole or not each.hashed]
