@@ -13,6 +13,7 @@ from airflow_lineage_migrate.planner.hidden.constants import (
     is_a_match,
     keys_made_by,
     literals_in,
+    long_texts,
     opened_by_a_key,
     tests,
 )
@@ -42,14 +43,16 @@ class Comparisons:
         used = Value([*uses.filters, *written, *(item.value for item in self.effect.result)])
         for value in set(uses.computed).difference(used.steps()):  # Nothing reads it, but its SQL is published.
             marks, found = self.effect.carried(Part(value))
-            mixed = ((each, origin) for each in found if each.whole for origin in columns_in(marks))
-            yield from (Exposure(each.statement, str(origin), "written") for each, origin in mixed)
+            for each in (each for each in found if each.whole):
+                origins = columns_in(self.effect.behind(Part(value)) if each.hashed else marks)
+                yield from (Exposure(each.statement, str(origin), "written") for origin in origins)
         steps = list(Value([used, *uses.computed]).steps())
         self._learn_habits(steps)
         for step in steps:
             for node in step.nodes:
                 yield from self._chosen_between(step, node)
                 yield from self._looked_up(step, node)
+                yield from self._salted_unlike(step, node)
                 for test, sides in tests(node):
                     yield from self._compared([Part(step, side) for side in sides], test, is_a_match(node))
                 # A user's function may compare its arguments.
@@ -81,6 +84,14 @@ class Comparisons:
         if (keys := self.effect.habits.keys) and (opened := opened_by_a_key(node)):
             origins = keys & columns_in(self.effect.carried(Part(step, opened))[0])
             yield from (Exposure(self.effect.label, str(origin), "compared") for origin in origins)
+
+    def _salted_unlike(self, step: Value, node: exp.Expr) -> Iterator[Exposure]:
+        """In `MD5(email || phone) = MD5('a@b.example' || phone)`, a text that one side lacks is no salt."""
+        for test, sides in tests(node):
+            hashes = [each for each in sides if is_hash(each) and reads_a_column(each)]
+            if test == "equality" and len({frozenset(long_texts(each)) for each in hashes}) > 1:
+                origins = columns_in(mark for each in hashes for mark in self.effect.behind(Part(step, each)))
+                yield from (Exposure(self.effect.label, str(origin), "compared") for origin in origins)
 
     def _compared(self, sides: list[Part], test: Test, is_match: bool = False) -> Iterator[Exposure]:
         carried = [self.effect.carried(side, as_a_piece=test == "search") for side in sides]

@@ -18,6 +18,7 @@ Test = Literal["equality", "search", "range"]
 
 SAY_NOTHING = frozenset({"", "0", "1"})
 _SHORT_PIECE = 4  # letters and digits, as in LIKE 'ab%' or '.com'
+_DBT_NULL = "_dbt_utils_surrogate_key_null_"
 _LITERALS = (exp.Literal, exp.RawString, exp.HexString)
 _EQUALITIES = (exp.EQ, exp.NEQ, exp.NullSafeEQ, exp.NullSafeNEQ, exp.In, exp.EqualNull, exp.Nullif, exp.ArrayContains)
 _RANGES = (exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between)
@@ -96,7 +97,7 @@ def long_texts(node: exp.Expr) -> set[str]:
 
 
 def is_long(text: str) -> bool:
-    return sum(map(str.isalnum, text)) > _SHORT_PIECE
+    return text != _DBT_NULL and sum(map(str.isalnum, text)) > _SHORT_PIECE
 
 
 def keys_made_by(node: exp.Expr) -> list[exp.Expr]:

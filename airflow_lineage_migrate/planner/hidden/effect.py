@@ -58,7 +58,7 @@ class Table:
 class Habits:
     """What the SQL so far has done with hidden values. It tells what a constant means in later SQL."""
 
-    salts: set[Salt] = field(default_factory=lambda: {"_dbt_utils_surrogate_key_null_"})  # hashed along with them
+    salts: set[Salt] = field(default_factory=set)  # hashed along with them
     keys: set[Origin] = field(default_factory=set)  # the columns whose values became the keys of objects
 
 

@@ -805,6 +805,15 @@ CASES = {
         + T + IDS + "MD5(email) = MD5(raw.f{t}(id))",
         BLOCKED,
     ),
+    "hash_of_two_hidden_values": (T + IDS + "MD5(email || email) = MD5('SECRET1' || email)", BLOCKED),
+    "hash_subtracted": (
+        LISTED + T + "SELECT COUNT(*) AS n FROM (SELECT MD5(email) AS h FROM raw.people MINUS SELECT MD5(e) FROM w{t})",
+        BLOCKED,
+    ),
+    "surrogate_key_of_no_one": (
+        T + "SELECT " + surrogate_key("email") + " AS s FROM raw.people UNION ALL SELECT " + surrogate_key("'-1'"),
+        ["S"],
+    ),
     "hashes_with_one_salt": (T + IDS + "SHA2(town || 'pepper') = SHA2(email || 'pepper')", ROWS),
     "surrogate_keys_joined": (T + IDS + surrogate_key("email", "id") + " = " + surrogate_key("town", "id"), ROWS),
     "surrogate_keys_with_labels": (
