@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import suppress
 
 from airflow_lineage_migrate.errors import SqlError
@@ -26,19 +26,25 @@ def is_a_call(text: str) -> bool:
     return bool(_CALL.match(without_leading_comments(text)))
 
 
-def queries_in_expressions(code: str) -> Iterator[str]:
+def queries_in_expressions(code: str, functions: Container[str] = ()) -> Iterator[str]:
     """Those that are no part of a statement. Snowflake does not promise them a row in the history.
+
+    A call of one of `functions` is given as a query too.
 
     >>> list(queries_in_expressions("AS $$ BEGIN LET n := (SELECT 1); DELETE FROM t WHERE a IN (SELECT 2); END $$"))
     ['SELECT 1']
     """
     tokens, in_a_statement = Tokens(code), False
+    name = ""  # as written so far
     with suppress(SqlError):  # The body may be in another language.
-        while key := tokens.take().key:
+        while key := (token := tokens.take()).key:
+            name = (name if key == "." or name.endswith(".") else "") + tokens.written(token)
             in_a_statement = key != ";" and (in_a_statement or key in _STATEMENTS)
             if in_a_statement:
                 continue
             if key == "(" and tokens.key in ("SELECT", "WITH"):
                 yield tokens.until()
             elif key in ("AS", "IMMEDIATE") and tokens.key == "'":
-                yield from queries_in_expressions(tokens.string())
+                yield from queries_in_expressions(tokens.string(), functions)
+            elif tokens.key == "(" and tokens.written(token).strip('"').upper() in functions:
+                yield f"SELECT {name}()"

@@ -13,7 +13,8 @@ from airflow_lineage_migrate.sql.split import scan
 
 # clock: read as the SQL runs. time: an earlier reading, which a table holds or a constant stands for.
 # sum: the last digits of a float depend on the order in which rows are added up.
-Volatility = Literal["clock", "time", "random", "sequence", "user", "sum"]
+# batch: a key that is made once for all the rows of a statement.
+Volatility = Literal["clock", "time", "random", "sequence", "user", "sum", "batch"]
 
 SUMS = r"(?:SUM|AVG|CORR|KURTOSIS|SKEW(?:NESS)?|RATIO_TO_REPORT|(?:STDDEV|VAR_|VARIANCE|COVAR|REGR)\w*)"
 PINNED = "/* clock */"  # follows a constant that stands for the clock

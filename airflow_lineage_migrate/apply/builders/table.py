@@ -11,7 +11,7 @@ from airflow_lineage_migrate.apply.builders.loaders import LOADERS, CreatedWithR
 from airflow_lineage_migrate.apply.builders.sequence import with_clear_identities
 from airflow_lineage_migrate.apply.builders.share_rows import shared_rows
 from airflow_lineage_migrate.apply.builders.transaction import Transaction
-from airflow_lineage_migrate.apply.checks import pointers
+from airflow_lineage_migrate.apply.checks import pointers, rows
 from airflow_lineage_migrate.apply.checks.verdict import may_be_stale, setting_for
 from airflow_lineage_migrate.apply.diff import fingerprints
 from airflow_lineage_migrate.apply.diff.change import Alteration
@@ -77,6 +77,7 @@ class TableBuilder(Builder):
 
     def reconsider(self, work: Transaction) -> None:
         """Rows that equal the source's are kept, also in place of worse ones. So their keys must be right too."""
+        _fall_back_to_compared_columns(work)
         state, change = work.state, work.change
         if (
             state.rows
@@ -120,6 +121,19 @@ def _other_expression(session: Session, state: ObjectState) -> str | None:
         if column.name in wanted and words(column.expression or "") != words(wanted[column.name]):
             return f"its virtual column {spell(column.name)} does not have the plan's expression"
     return None
+
+
+def _fall_back_to_compared_columns(work: Transaction) -> None:
+    """A reconciled table whose source has only got new stamps or keys is as good as an identical one."""
+    state, build = work.state, work.state.build
+    if not (build and state.rows and state.rows.source) or state.held == state.columns:
+        return
+    if state.edited or state.equals_source or work.change.verb != "reload" or not state.columns.compared:
+        return
+    if not work.change.alteration and (found := rows.compare(work.session, state.probes(state.columns))).equal:
+        work.note(build=replace(build, data="identical", source=found.source, warnings=(), difference=None))
+        work.update(rows=replace(state.rows, source=found.source, compared=found.target))
+        work.before = work.state
 
 
 def _load(work: Transaction) -> list[str]:

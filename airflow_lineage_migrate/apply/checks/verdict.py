@@ -53,8 +53,7 @@ def judge(state: ObjectState, upstream: Upstream, evidence: Evidence) -> RowVerd
                 "so the share cannot supply them. Plan while the input has its rows, or exclude the table."
             )
             return verdict("differs", remark=remark)
-        doubts = "" if planned.freshness.steady else listing(planned.likely_causes)
-        remark = masked_remark(state) + (doubts and f" They may be incomplete: {doubts}.")
+        remark = masked_remark(state) + _own_doubt(planned, "They may be incomplete")
         return verdict(excuse(planned), remark=remark + _inherited_doubt(state, upstream))
     if planned.rows and not comparison.source.count and not has_hidden_rows(planned):
         remark = (
@@ -71,7 +70,8 @@ def judge(state: ObjectState, upstream: Upstream, evidence: Evidence) -> RowVerd
     if evidence.fault and (planned.masked or edited_unseen):  # A column that is not compared may hold the difference.
         return verdict("differs", remark=f"{planned.name} cannot be right: {evidence.fault}.")
     if planned.masked or planned.reduction:
-        return verdict(excuse(planned), remark=masked_remark(state) + _inherited_doubt(state, upstream))
+        remark = masked_remark(state) + _own_doubt(planned, "The hidden ones may be wrong")
+        return verdict(excuse(planned), remark=remark + _inherited_doubt(state, upstream))
     if not evidence.columns.compared:
         return verdict("unavailable", remark=f"{planned.name} is unproven. {ALL_IGNORED}")
     return verdict("identical", remark="" if comparison.equal else ROUNDED)
@@ -90,6 +90,11 @@ def masked_remark(state: ObjectState) -> str:
     if has_hidden_rows(state.planned):
         return "It has the rows that a policy lets the target see."
     return f"Something hidden feeds {listing(map(spell, state.columns.hidden))}. Its other columns equal the source's."
+
+
+def _own_doubt(planned: PlannedObject, doubt: str) -> str:
+    causes = listing(planned.likely_causes) if fingerprints.is_unrepeatable(planned) else ""
+    return causes and f" {doubt}: {causes}."
 
 
 def _inherited_doubt(state: ObjectState, upstream: Upstream) -> str:

@@ -10,18 +10,25 @@ from sqlglot import exp
 
 from airflow_lineage_migrate.names import Name, spell
 from airflow_lineage_migrate.plan.model import Recipe, digest
-from airflow_lineage_migrate.planner.compile.column_uses import Source, carried_into, depended_on, looked_up, matched
+from airflow_lineage_migrate.planner.compile.column_uses import (
+    Source,
+    carried_into,
+    depended_on,
+    looked_up,
+    matched,
+    ranked_by,
+)
 from airflow_lineage_migrate.planner.compile.stamps import NEW, ValueReader, Values, some_constant, the_constant
 from airflow_lineage_migrate.sql.column import Column
 from airflow_lineage_migrate.sql.ddl import read_definition
 from airflow_lineage_migrate.sql.head import Head, read_head
 from airflow_lineage_migrate.sql.lineage import ColumnFlow
-from airflow_lineage_migrate.sql.lineage.carried import Part, Resolved
+from airflow_lineage_migrate.sql.lineage.carried import Part, Resolved, reads_a_column
 from airflow_lineage_migrate.sql.lineage.flows import flows_of
 from airflow_lineage_migrate.sql.lineage.values import Value
 from airflow_lineage_migrate.sql.memo import with_zeros
 from airflow_lineage_migrate.sql.statement import Statement, analyse
-from airflow_lineage_migrate.sql.tokens import without_leading_comments
+from airflow_lineage_migrate.sql.tokens import without_leading_comments, words_in
 from airflow_lineage_migrate.sql.volatility import Volatility, adds_up, called_name, is_hash, unpinned, volatility_of
 
 RESULT = ""  # The one "column" of a function.
@@ -54,8 +61,9 @@ class Feed:
         return self.values.content == {"stamp"} and not self.is_arbitrary
 
     @property
-    def is_a_time(self) -> bool:
-        return self.is_stamp and not self.values.origins
+    def dates_a_load(self) -> bool:
+        """A time, or the key of a batch. A replay gives each row the one of its own statement."""
+        return (self.is_stamp and not self.values.origins) or (self.is_generated and "batch" in self.volatile)
 
     @property
     def may_be_a_key(self) -> bool:
@@ -94,7 +102,8 @@ class Followed:
     feeds: dict[str, Feed] = field(default_factory=dict)
     deciding: set[Volatility] = field(default_factory=set)  # what has a say in which rows there are
     written: dict[str, set[str]] = field(default_factory=dict)  # the table's columns, by the statement that wrote them
-    tested: set[_Column] = field(default_factory=set)  # the stamps and keys on whose values its rows or data depend
+    tested: set[_Column] = field(default_factory=set)  # stamps and keys on which its rows or data depend
+    by_value: set[_Column] = field(default_factory=set)  # the keys among them that it needs to be the source's
     matched: set[tuple[_Column, _Column]] = field(default_factory=set)  # generated keys, each with a column of data
 
     @property
@@ -134,15 +143,23 @@ class Flows:
                 found.add("sum")
         return found
 
-    def of_query(self, body: str, own: Mapping[str, Feed] | None = None) -> Feed:
+    def of_query(self, body: str, own: Mapping[str, Feed] | None = None, uses: Followed | None = None) -> Feed:
         """A function's body, or a column's default or expression. That may name columns of its `own` table."""
         statement = analyse(body)
         query = body if isinstance(statement.tree, exp.Query) else f"SELECT {body}\n{'FROM OWN' if own else ''}"
         follower = _Follower(self, _OWN, {_OWN: [Column(name, "") for name in own or ()]})
         follower.feeds(_OWN).update(own or {})
         feed = Feed(volatile=self.of_expression(statement.tree.walk()))
-        for _, each in follower.outputs(analyse(f"CREATE TABLE RESULT AS {query}")):
-            feed.add(Feed(volatile=each.volatile, values=each.values))
+        outputs = [each for _, each in follower.outputs(analyse(f"CREATE TABLE RESULT AS {query}"))]
+        for each in outputs:
+            kinds = each.volatile - {"batch"}  # A function or default is worked out for each row.
+            feed.add(Feed(volatile=kinds, values=each.values, inputs=each.inputs, has_input_keys=each.has_input_keys))
+        if any(each.values.content != feed.values.content for each in outputs):
+            feed.values = Values({"data"})  # A reader of a table function may mean any of its columns.
+        if uses:
+            uses.tested |= follower.result.tested
+            uses.by_value |= follower.result.by_value
+            uses.matched |= follower.result.matched
         feed.volatile |= follower.result.deciding
         if "random" in follower.result.deciding:
             feed.values = Values({"random"})
@@ -276,20 +293,22 @@ class _Follower:
         def columns(side: Mapping[_Column, Feed]) -> set[_Column]:
             return {each for key, feed in side.items() for each in ({key} if key[0] == self.target else feed.inputs)}
 
-        if any(feed.is_a_time for feed in read.values()):
+        if any(feed.dates_a_load for feed in read.values()):
             stamps = feeds(depended_on(resolved, deciding)).values()
-            self.result.tested.update(*(feed.inputs for feed in stamps if feed.is_a_time))
+            self.result.tested.update(*(feed.inputs for feed in stamps if feed.dates_a_load))
         if not any(feed.may_be_a_key for feed in read.values()):
             return
+        keys = [feed for feed in feeds(ranked_by(resolved, deciding)).values() if not feed.dates_a_load]
         for sources, constants in looked_up(resolved):
-            made = (feed for feed in feeds(sources).values() if feed.is_generated and feed.values.origins)
-            self.result.tested.update(*(feed.inputs for feed in made if constants - feed.values.constants))
+            keys += (feed for feed in feeds(sources).values() if constants - feed.values.constants)
+        self.result.by_value.update(*(feed.inputs for feed in keys if feed.is_generated and feed.values.origins))
+        self.result.tested |= self.result.by_value
         for test in matched(resolved):
             sides = [(columns(side), any(feed.may_be_a_key for feed in side.values())) for side in map(feeds, test)]
-            keys, others = (
+            keyed, others = (
                 [each for side, is_key in sides if is_key == wanted for each in side] for wanted in (True, False)
             )
-            self.result.matched.update(product(keys, others))
+            self.result.matched.update(product(keyed, others))
 
     def _note_filters(self, resolved: Resolved) -> None:
         """A filter on a table's stamps or random keys is no sign of anything: the rows are whatever they were."""
@@ -312,10 +331,14 @@ class _Follower:
         if name not in self.own:
             return self.flows.read(name, column)
         inner = self.feeds(name, where).get(column, Feed())
+        if virtual := next((each.expression for each in self.own[name] if each.name == column), None):
+            named = {each.name for each in self.own[name]} & words_in(virtual) - {column}
+            inner = self.flows.of_query(virtual, {each: self._read(name, each) for each in sorted(named)})
         return replace(inner, sources=set()) if name in self._lasting else inner
 
     def _feed(self, resolved: Resolved, flow: ColumnFlow, where: str) -> Feed:
         feed = Feed(volatile=self.flows.of_expression(flow.expressions))
+        feed.volatile.update(["batch"] if feed.volatile and _is_made_once(flow) else ())
         if where and self._makes_keys(flow, feed.volatile):
             feed.key_makers.add(where)
         read = {(_name(table), column): self._read(_name(table), column, where) for table, column in flow.sources}
@@ -342,6 +365,18 @@ class _Follower:
         common = [node for node in flow.expressions if kinds and not node.find_ancestor(exp.ConditionalInsert)]
         made = self.flows.of_expression(common)
         return bool(made & NEW_KEYS) or (bool(made & {"clock", "time"}) and any(map(is_hash, common)))
+
+
+def _is_made_once(flow: ColumnFlow) -> bool:
+    """As the keys of `SET batch = (SELECT s.NEXTVAL)` and `MD5(SYSDATE())` are."""
+
+    def is_once(node: exp.Expr) -> bool:
+        if is_hash(node):
+            return not reads_a_column(node) and any(volatility_of(each) in ("clock", "time") for each in node.walk())
+        query = node.find_ancestor(exp.Select) if volatility_of(node) in NEW_KEYS else None
+        return bool(query and not query.args.get("from_"))
+
+    return any(map(is_once, flow.expressions))
 
 
 def _births(flow: ColumnFlow) -> Iterator[str]:

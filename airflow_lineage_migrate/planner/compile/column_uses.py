@@ -12,6 +12,8 @@ from airflow_lineage_migrate.sql.lineage.values import Value
 
 Source = tuple[exp.Table, str]
 _MATCHES = (exp.EQ, exp.NEQ, exp.NullSafeEQ, exp.NullSafeNEQ, exp.EqualNull, exp.In)
+_RANGES = (exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between)
+_RANKS = (*_RANGES, exp.Ordered, exp.Min, exp.Max, exp.ArgMin, exp.ArgMax, exp.Sum, exp.Add, exp.Sub, exp.Mod)
 
 
 def carried_into(resolved: Resolved, value: Value) -> list[Source]:
@@ -33,13 +35,22 @@ def matched(resolved: Resolved) -> Iterator[list[list[Source]]]:
     uses = resolved.analysis.uses
     for step, node in _tests(resolved, _MATCHES):
         yield [_sources(resolved, Part(step, side), same_value) for side in node.iter_expressions()]
-    for shared in set(uses.named) & set(uses.filters):  # JOIN … USING
+    joins = (join for table in uses.tables[:1] for join in table.root().find_all(exp.Join))
+    for shared in set(uses.named) & set(uses.filters) if any(join.args.get("using") for join in joins) else ():
         yield [_sources(resolved, Part(side), same_value) for side in shared.inputs]
 
 
+def ranked_by(resolved: Resolved, value: Value) -> Iterator[Source]:
+    """The columns whose order or size matters to it. `key > 0` only leaves out unknown members."""
+    for step, node in _nodes(value, _RANKS):
+        sides = list(node.iter_expressions())
+        if not (isinstance(node, exp.Predicate) and any(side.is_number and side.to_py() <= 0 for side in sides)):
+            yield from (each for side in sides for each in _sources(resolved, Part(step, side), same_value))
+
+
 def looked_up(resolved: Resolved) -> Iterator[tuple[list[Source], set[str]]]:
-    """The columns in each comparison with constants, and those constants. `key > 0` only leaves out unknown members."""
-    for step, node in _tests(resolved, (*_MATCHES, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between)):
+    """The columns in each comparison with constants, and those constants."""
+    for step, node in _tests(resolved, _MATCHES + _RANGES):
         sides = list(node.iter_expressions())
         if constants := {side.name for side in sides if isinstance(side, exp.Literal)} - {"", "0"}:
             yield [each for side in sides for each in _sources(resolved, Part(step, side), same_value)], constants
@@ -48,8 +59,11 @@ def looked_up(resolved: Resolved) -> Iterator[tuple[list[Source], set[str]]]:
 def _tests(resolved: Resolved, kinds: tuple[type[exp.Expr], ...]) -> Iterator[tuple[Value, exp.Expr]]:
     uses = resolved.analysis.uses
     written = (item.value for write in resolved.analysis.writes for item in write.fields)
-    steps = Value([*uses.filters, *uses.computed, *written]).steps()
-    return ((step, node) for step in steps for node in step.nodes if isinstance(node, kinds))
+    return _nodes(Value([*uses.filters, *uses.computed, *written]), kinds)
+
+
+def _nodes(value: Value, kinds: tuple[type[exp.Expr], ...]) -> Iterator[tuple[Value, exp.Expr]]:
+    return ((step, node) for step in value.steps() for node in step.nodes if isinstance(node, kinds))
 
 
 def _sources(resolved: Resolved, part: Part, operands: Operands) -> list[Source]:

@@ -13,7 +13,7 @@ from airflow_lineage_migrate.names import Name, Parts
 from airflow_lineage_migrate.plan.model import Edge, PlannedObject, Step
 from airflow_lineage_migrate.plan.naming import Places
 from airflow_lineage_migrate.planner.compile.blockers import Blocked
-from airflow_lineage_migrate.planner.compile.column_flow import Feed
+from airflow_lineage_migrate.planner.compile.column_flow import Feed, Followed
 from airflow_lineage_migrate.planner.compile.decision import Decision
 from airflow_lineage_migrate.planner.compile.policy_rules import refuse_omitted_columns
 from airflow_lineage_migrate.planner.discover.resolver import Resolver
@@ -41,8 +41,7 @@ class Compiled:
     feeds: Mapping[str, Feed] = field(default_factory=dict)
     staged: bool = False  # its early statements run on a temporary table with the columns of their day
     written_again: frozenset[str] = frozenset()  # the columns written by statements that the shortcut leaves out
-    tested: Set[tuple[Name, str]] = frozenset()  # as in `Followed`
-    matched: Set[tuple[tuple[Name, str], tuple[Name, str]]] = frozenset()
+    uses: Followed = field(default_factory=Followed)  # what its SQL does with its inputs' stamps and keys
 
 
 @dataclass(frozen=True)

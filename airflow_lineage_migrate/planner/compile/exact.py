@@ -60,7 +60,7 @@ def compile_exact(
         reason = next(iter(sample.unusable.values())).detail
         warnings.append(f"Its lineage is built without {labels}, which cannot run on the target. {reason}")
     planned = replace(planned, action="replay", warnings=tuple(warnings))
-    compiled = Compiled(planned, feeds=feeds, staged=replay.staged, matched=followed.matched)
+    compiled = Compiled(planned, feeds=feeds, staged=replay.staged, uses=Followed(matched=followed.matched))
     return _with_statements(compiled, sample, replay, context)
 
 

@@ -113,7 +113,7 @@ def _references(keys: set[_Column], context: Context) -> Iterator[tuple[_Column,
                 yield (key.parent, parent_column), (name, column), "by a foreign key"
         for edge, _, _ in context.sources[name].edges or ():
             yield (edge.source, edge.source_column), (name, edge.column), "by its lineage"
-        for (table, key_column), other in sorted(each.matched):
+        for (table, key_column), other in sorted(each.uses.matched):
             joined = (context.by_target.get(table, table), key_column)
             yield from ((joined, data, f"joined in {name}") for data in sorted(_stored_data(other, context)))
         fed = _with_feeds(each, keyed, context) if context.decisions[name].waived else each

@@ -92,7 +92,7 @@ def _compile_definition(source: SourceObject, planned: PlannedObject, context: C
         followed, overloads = Followed({RESULT: Feed()}), list[Feed]()
         for definition, step in zip(source.definitions, recipe.setup, strict=True):
             body = analyse(step.sql).tree.expression.name if definition.language == "SQL" else None
-            result = flows.of_query(body) if body else Feed()
+            result = flows.of_query(body, uses=followed) if body else Feed()
             overloads.append(result)
             followed.feeds[RESULT].add(result)
         if any(each.values.content != overloads[0].values.content for each in overloads):
@@ -103,7 +103,7 @@ def _compile_definition(source: SourceObject, planned: PlannedObject, context: C
             flows.keys_on_read |= {(planned.target, name) for name, feed in followed.feeds.items() if feed.key_makers}
     flows.followed[planned.target] = followed
     planned = replace(planned, recipe=recipe, warnings=tuple(warnings))
-    return Compiled(planned, shown, followed.feeds, tested=followed.tested, matched=followed.matched)
+    return Compiled(planned, shown, followed.feeds, uses=followed)
 
 
 def _asks_about_the_session(source: SourceObject) -> list[str]:
@@ -152,7 +152,7 @@ def _compile_replay(
     flows.followed[planned.target] = followed
     shown = [*replay.setup, *replay.body, *replay.teardown]
     again = _written_again(chosen, repeated, followed)
-    return Compiled(planned, shown, followed.feeds, replay.staged, again, followed.tested, followed.matched)
+    return Compiled(planned, shown, followed.feeds, replay.staged, again, followed)
 
 
 def _replays(

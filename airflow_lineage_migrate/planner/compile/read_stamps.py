@@ -17,18 +17,18 @@ _Column = tuple[Name, str]
 def follow_read_stamps(context: Context) -> Context:
     """Such stamps are kept as close to the source's as a replay can. Where that is not enough, the reader says so."""
     compiled = dict(context.compiled)
-    read = {name: _stored(each.tested, context) for name, each in compiled.items() if each.tested}
+    read = {name: _stored(each.uses.tested, context) for name, each in compiled.items() if each.uses.tested}
+    by_value = _stored((column for each in compiled.values() for column in each.uses.by_value), context)
     for table, column in sorted(set[_Column]().union(*read.values())):
-        if (holder := compiled[table]).feeds[column].is_a_time:
-            columns = (*holder.planned.read_stamps, column)
-            compiled[table] = replace(holder, planned=replace(holder.planned, read_stamps=columns))
+        holder = compiled[table].planned
+        compiled[table] = replace(compiled[table], planned=replace(holder, read_stamps=(*holder.read_stamps, column)))
     for name, each in compiled.items() if read else ():
         above = upstream_through_views(
             context.sources[name], context.sources, lambda it: context.decisions[it.name].inputs
         )
         views = (view for view in above if view in compiled and not compiled[view].planned.table)
         if stamps := {column for reader in (name, *views) for column in read.get(reader, ()) if column[0] != name}:
-            compiled[name] = replace(each, planned=_with_doubts(each.planned, stamps, context))
+            compiled[name] = replace(each, planned=_with_doubts(each.planned, stamps, by_value, context))
     return replace(context, compiled=compiled)
 
 
@@ -45,11 +45,13 @@ def _stored(tested: Iterable[_Column], context: Context) -> set[_Column]:
     return {(name, column) for name, column in seen if context.compiled[name].planned.table}
 
 
-def _with_doubts(planned: PlannedObject, stamps: set[_Column], context: Context) -> PlannedObject:
+def _with_doubts(
+    planned: PlannedObject, stamps: set[_Column], by_value: set[_Column], context: Context
+) -> PlannedObject:
     def may_differ(table: Name, column: str) -> bool:
         holder = context.compiled[table]
         feed = holder.feeds[column]
-        is_exact = holder.planned.freshness.steady and feed.is_a_time and "clock" not in feed.volatile
+        is_exact = holder.planned.freshness.steady and "clock" not in feed.volatile and (table, column) not in by_value
         # No comparison shows what a view makes of the rows that a stale table stamped.
         return not is_exact or bool(holder.planned.freshness.changed_after and not planned.table)
 

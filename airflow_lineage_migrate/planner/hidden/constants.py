@@ -17,6 +17,8 @@ from airflow_lineage_migrate.sql.volatility import is_hash, volatility_of
 Test = Literal["equality", "search", "range"]
 
 SAY_NOTHING = frozenset({"", "0", "1"})
+_PLACEHOLDERS = frozenset({"N/A", "UNKNOWN", "NULL", "-", "-1"})
+_CLASSES = re.compile(r"(?:a-z|A-Z|a-f|A-F|0-9)(?=[^\[\]]*\])|\[:\w+:\]|\\[dDsSwWb]|\{\d{0,2},?\d{0,2}\}")
 _SHORT_PIECE = 4  # letters and digits, as in LIKE 'ab%' or '.com'
 _DBT_NULL = "_dbt_utils_surrogate_key_null_"
 _LITERALS = (exp.Literal, exp.RawString, exp.HexString)
@@ -55,7 +57,7 @@ def operands(node: exp.Expr) -> Sequence[exp.Expr] | None:
         return None
     if isinstance(node, _LISTS + JOIN_TEXT):
         return [each for each in node.iter_expressions() if not isinstance(each, exp.Identifier)]
-    if isinstance(node, exp.Predicate | exp.Count) or is_hash(node):
+    if isinstance(node, exp.Predicate | exp.Count | exp.Length) or is_hash(node):
         return []
     return [each for each in node.iter_expressions() if reads_a_column(each) or _may_be_picked(each, node)]
 
@@ -73,10 +75,16 @@ def literals_in(node: exp.Expr) -> list[exp.Expr]:
 def can_be_data(node: exp.Expr, as_a_piece: bool = False) -> bool:
     if isinstance(node, exp.Column) or any(map(volatility_of, node.walk())):
         return False
-    texts = [each.name for each in literals_in(node)]
+    texts = [_spelled_out(each) for each in literals_in(node) if each.name.upper() not in _PLACEHOLDERS]
     if as_a_piece or isinstance(node.parent, JOIN_TEXT):
         return any(map(is_long, texts))
     return not SAY_NOTHING.issuperset(texts)
+
+
+def _spelled_out(literal: exp.Expr) -> str:
+    """A pattern's ranges and classes, as in `[a-z]{4}`, are no one's data."""
+    is_a_pattern = literal.parent and literal.parent.key.startswith("regexp") and literal.arg_key == "expression"
+    return _CLASSES.sub("", literal.name) if is_a_pattern else literal.name
 
 
 def is_data(default: str | None) -> bool:

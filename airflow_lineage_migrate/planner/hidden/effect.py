@@ -193,6 +193,9 @@ class Effect:
             marks = self._table(table).marks.on(name)
         elif isinstance(leaf.node, exp.Column):
             name, marks = leaf.node.name, set()
+            # A function's body stays as it was when its table's column is renamed.
+            for read in self.read.values() if self._may_be_a_column(leaf.node) else ():
+                marks |= read.marks.on(STAR)
         else:
             return self.calls.get(call_name(leaf.node), Marks()).all if leaf.node else set()
         return marks.union(self.arguments) if self.arguments and name.upper() in self.sql.parameters else marks

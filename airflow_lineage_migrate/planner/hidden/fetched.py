@@ -34,11 +34,11 @@ class Fetched:
         """The tables whose hidden values, or values of whose hidden rows, the call had read by then."""
         if call not in self.known:
             self.known[call] = {}  # Its queries may read what it wrote.
-            self.known[call] = self._hidden_in(self.reader.queries_of(call))
+            self.known[call] = self._hidden_in(self.reader.queries_of(call), call)
         earlier = (name for name, position in self.known[call].items() if position < ran.position)
-        return {*earlier, *self._hidden_in(self.reader.expressions_of(call, ran))}
+        return {*earlier, *self._hidden_in(self.reader.expressions_of(call, ran), call)}
 
-    def _hidden_in(self, queries: Iterable[tuple[Sql, Ran]]) -> dict[Name, int]:
+    def _hidden_in(self, queries: Iterable[tuple[Sql, Ran]], call: Call) -> dict[Name, int]:
         found: dict[Name, int] = {}
         for sql, ran in queries:
             if not ran.record.failed and _only_measures(sql.text, ()):
@@ -49,14 +49,14 @@ class Fetched:
             columns = [column for table in tables for column in self.reader.declared(table, ran)]
             if result.rows and not _only_measures(sql.text, columns):
                 given |= result.rows
-            for name in (mark.origin.table for mark in given if _counts(mark)):
+            for name in (mark.origin.table for mark in given if _counts(mark, call)):
                 found[name] = min(ran.position, found.get(name, ran.position))
         return found
 
 
-def _counts(mark: Mark) -> bool:
-    """A scanned result is of another of the call's queries. Code may name a work table that is not there yet."""
-    is_a_result = mark.origin == ("query result", UNNAMED, "")
+def _counts(mark: Mark, call: Call) -> bool:
+    """A scan mostly reads one of the call's own results. Code may name a work table that is not there yet."""
+    is_a_result = mark.origin == ("query result", UNNAMED, "") and not call.scans_earlier_results
     return not (is_a_result or (mark.origin.cause == "unknown object" and not mark.through))
 
 

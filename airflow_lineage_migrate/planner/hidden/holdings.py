@@ -65,7 +65,7 @@ class Holdings:
         self._emptied: dict[Relation, list[tuple[Ran, Marks]]] = defaultdict(list)
         self._cache: dict[tuple[Relation | Name, Ran | None, bool], Table] = {}
         self._seen: dict[Seen, Marks] = {}
-        self._fetched = Fetched(self.reader, lambda sql, ran: self._query(sql, UNNAMED, "", ran, True))
+        self._fetched = Fetched(self.reader, lambda sql, ran: self._query(sql, UNNAMED, UNNAMED, ran, True))
 
     def table(self, relation: Relation, moment: Ran | None = None, past: bool = False) -> Table:
         """With all that has reached it, and what it hides itself."""

@@ -41,7 +41,7 @@ class Origin(NamedTuple):
 
     @property
     def table_label(self) -> str:
-        return "a table with a computed name" if self.table == UNNAMED else str(self.table)
+        return "an unnamed table or result" if self.table == UNNAMED else str(self.table)
 
     def __str__(self) -> str:
         if self.cause in UNTRACED:

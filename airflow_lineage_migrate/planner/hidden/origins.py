@@ -9,7 +9,7 @@ from functools import cached_property
 from airflow_lineage_migrate.names import Name
 from airflow_lineage_migrate.planner.hidden.dropped_policies import DroppedPolicies
 from airflow_lineage_migrate.planner.hidden.former_rules import FormerRules
-from airflow_lineage_migrate.planner.hidden.marks import Marks
+from airflow_lineage_migrate.planner.hidden.marks import MASKS, Marks
 from airflow_lineage_migrate.planner.hidden.reader import Reader
 from airflow_lineage_migrate.planner.history.past_columns import changes_around, column_changes, layout_then
 from airflow_lineage_migrate.planner.history.statements import Ran
@@ -55,7 +55,9 @@ class Origins:
                 marks.mark(then.get(column, column), found)
             # A column's type is changed by filling a new column and dropping the old one, whose policy goes with it.
             for old in (old for old, now in layout.items() if not now and (column not in then or column == old)):
-                marks.mark(old, (mark for mark in found if mark.origin.cause in ("policy", "omitted") and mark.carried))
+                marks.mark(
+                    old, (mark for mark in found if mark.origin.cause in ("policy", "omitted", *MASKS) and mark.carried)
+                )
         return marks
 
     def _inherited(self, gone: Relation) -> Marks:

@@ -17,21 +17,23 @@ from airflow_lineage_migrate.planner.hidden.constants import SAY_NOTHING
 from airflow_lineage_migrate.planner.history.calls import Calls
 from airflow_lineage_migrate.planner.history.statements import Ran, Record
 from airflow_lineage_migrate.planner.history.timeline import Timeline
-from airflow_lineage_migrate.sql.head import read_head
 from airflow_lineage_migrate.sql.scripting import queries_in_expressions
 from airflow_lineage_migrate.sql.statement import outline
 from airflow_lineage_migrate.sql.tokens import NAME_COMMENT_OR_CONSTANT, without_leading_comments
 from airflow_lineage_migrate.sql.values import VARIABLE
 
 _NAMES_IN_STRINGS = re.compile(r"(?i)\b(?:IDENTIFIER|TABLE)\s*\(\s*'[^']*'\s*\)")
+_OF_A_RESULT = re.compile(r"(?i)RESULT_SCAN|LAST_QUERY_ID")
+_SETS = re.compile(r"(?i)SET\b")
 
 
 @dataclass(eq=False)
 class Call:
-    words: Set[str]  # of its own text, and of the procedures that this leads to
+    words: Set[str]  # of its own text, and of the procedures that this leads to, but for what its queries look for
     expressions: list[str]  # the queries in that code which may have no row in the history
     queries: list[Ran]  # and failed statements, whose errors may quote a value
     removals: list[Ran]  # An expression may have read a table that one of these took away.
+    scans_earlier_results: bool  # those of queries that ran before it
 
 
 class Procedures:
@@ -40,22 +42,29 @@ class Procedures:
         self._behind: dict[Ran, list[Call]] = {}
         self._code: dict[str, list[tuple[Record, str]]] = defaultdict(list)
         self._queries, self._removals = self._by_call(timeline.queries), self._by_call(timeline.removals)
-        self._setters: dict[int, dict[str, Record]] = defaultdict(dict)  # the calls that set a session variable
+        self._variables = timeline.variables
+        self._sets: dict[int, list[Record]] = defaultdict(list)  # the statements that set session variables
+        listed = (name for name, entry in timeline.catalog.functions.items() if entry.kind == "function")
+        made = (name for name, definer, _ in timeline.function_ddl if definer.kind == "FUNCTION")
+        self._functions = frozenset(name.name.upper() for name in (*listed, *made))
         for name, definer, record in timeline.function_ddl:
             if (definer.verb, definer.kind) == ("CREATE", "PROCEDURE"):
                 self._code[name.name.upper()].append((record, definer.rest))
-        for record in records if self._calls.by_session else ():
-            if (call := self._calls.around(record)) and read_head(without_leading_comments(record.text)).verb == "set":
-                self._setters[call.session][call.where] = call
+        for record in sorted(
+            (each for each in records if each.session in self._calls.by_session), key=lambda it: it.order
+        ):
+            if _SETS.match(without_leading_comments(record.text)):
+                self._sets[record.session].append(record)
 
     def behind(self, ran: Ran) -> list[Call]:
         """The calls whose variables may stand in the statement."""
         if ran.record.session not in self._calls.by_session:
             return []
         if ran not in self._behind:
-            setters = self._setters[ran.record.session].values() if VARIABLE.search(ran.record.text) else ()
-            around = (self._calls.around(ran.record), *(each for each in setters if each.ended <= ran.record.ended))
-            calls = (self._call(record) for record in around if record)
+            own = self._calls.around(ran.record)
+            texts = [ran.record.text, *(self._texts(own) if own and self._sets[own.session] else ())]
+            around = filter(None, [own, *map(self._calls.around, self._setting(texts, ran.record))])
+            calls = dict.fromkeys(map(self._call, around))
             self._behind[ran] = [each for each in calls if (each.queries or each.expressions) and _is_new(ran, each)]
         return self._behind[ran]
 
@@ -68,15 +77,39 @@ class Procedures:
 
     def _call(self, record: Record) -> Call:
         if record.where not in self._known:
-            texts, words = [record.text], set[str]()
-            for text in texts:
-                named = (each for word in (_words(text) - words) & self._code.keys() for each in self._code[word])
-                texts += [code for made, code in named if made.ended <= record.started]
-                words |= _words(text)
-            expressions = sorted({query for text in texts for query in _expressions(text)})
-            inside = (self._queries[record.where], self._removals[record.where])
-            self._known[record.where] = Call(_shared(frozenset(words)), expressions, *inside)
+            texts = self._texts(record)
+            sets = {each.where: each.text for each in self._setting(texts, record)}
+            made = (each.events[0] for each in self._variables.get(record.session, ()))
+            sought = {each for ran in self._queries[record.where] for each in _constants(ran.record.text)}
+            arguments = record.text if without_leading_comments(record.text)[:4].upper() == "CALL" else ""
+            self._known[record.where] = Call(
+                _shared(frozenset().union(*map(_words, texts)).difference(*map(_words, sought))),
+                sorted({query for text in (*texts, *sets.values()) for query in _expressions(text, self._functions)}),
+                [*(ran for ran in made if ran.record.query_id in sets), *self._queries[record.where]],
+                self._removals[record.where],
+                any(map(_OF_A_RESULT.search, (arguments, *sets.values()))),
+            )
         return self._known[record.where]
+
+    def _texts(self, call: Record) -> list[str]:
+        """Its own, and the code of the procedures that it leads to."""
+        texts, seen = [call.text], set[str]()
+        for text in texts:
+            names = (self._code.keys() & _words(text)) - seen
+            texts += [code for name in sorted(names) for made, code in self._code[name] if made.ended <= call.started]
+            seen |= names
+        return texts
+
+    def _setting(self, texts: list[str], reader: Record) -> list[Record]:
+        """The earlier statements that set the session variables which the texts may use."""
+        found, sets = [], self._sets[reader.session]
+        named = set[str]().union(*(_words(text) for text in texts if sets and VARIABLE.search(text)))
+        for record in reversed(sets) if named else ():
+            variables = _words(without_leading_comments(record.text).partition("=")[0]) - {"SET"}
+            if record.ended <= reader.ended and named & variables:
+                found.append(record)
+                named |= _words(record.text)
+        return found
 
 
 def _is_new(ran: Ran, call: Call) -> bool:
@@ -105,5 +138,5 @@ def _shared(words: frozenset[str]) -> frozenset[str]:
 
 
 @lru_cache(maxsize=4096)
-def _expressions(code: str) -> tuple[str, ...]:
-    return tuple(queries_in_expressions(code))
+def _expressions(code: str, functions: frozenset[str]) -> tuple[str, ...]:
+    return tuple(queries_in_expressions(code, functions))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -17,6 +18,7 @@ from airflow_lineage_migrate.planner.hidden.marks import REDUCING, UNTRACED, Mar
 from airflow_lineage_migrate.planner.hidden.redaction import holds, without_constants
 from airflow_lineage_migrate.planner.hidden.reductions import Rules
 
+_A_CONSTANT = re.compile(r"'|\$\$|(?<![\w$])\d{5}")
 _VERBS = {
     "written": "writes a constant that may be a value of",
     "compared": "compares a constant with",
@@ -38,6 +40,18 @@ def refusal(planned: PlannedObject, columns: Sequence[str], hidden: Hidden) -> B
         or _refuse_clear_copy(planned, reached, hidden.rules.get(planned.name, Rules()))
         or _refuse_exposing_sql(planned, hidden.exposures)
         or _refuse_value_names(reached)
+        or _refuse_broken_sql(planned, hidden)
+    )
+
+
+def _refuse_broken_sql(planned: PlannedObject, hidden: Hidden) -> Blocked | None:
+    """Its names no longer lead to the columns that it was written for."""
+    if not (planned.broken and hidden.objects and any(_A_CONSTANT.search(step.sql) for step in planned.recipe.steps)):
+        return None
+    return Withheld(
+        "its SQL may hold a hidden value",
+        f"It is broken at the source: {planned.broken}. So nothing shows whether its constants are values of a hidden "
+        "column, and the target can read the plan's SQL. Repair it at the source, or exclude it.",
     )
 
 

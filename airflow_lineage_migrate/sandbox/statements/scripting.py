@@ -52,10 +52,10 @@ class _State:
         found = list(tokens(sql))
         into = [n for n, token in enumerate(found) if token.key == "INTO" and found[n + 1].text == ":"]
         names, end = list[str](), into[0] if into else 0
-        while into and found[end + 1].text == ":" and (not names or found[end].text == ","):
+        while into and end + 2 < len(found) and found[end + 1].text == ":" and (not names or found[end].text == ","):
             names.append(found[end + 2].key)
             end += 3
-        text = splice(sql, [(found[into[0]].start, found[end].start, "")]) if into else sql
+        text = splice(sql, [(found[into[0]].start, found[end - 1].end, "")]) if into else sql
         result = self.statement.run_child(replace(self.statement.context, binds=self.variables), text, None)
         for n, name in enumerate(names):
             self.variables[name] = Constant(result.rows[0][n] if result.rows else None, result.columns[n][1])

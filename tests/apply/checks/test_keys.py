@@ -119,3 +119,44 @@ def test_a_key_is_followed_into_a_column_of_another_scale(shop):
     load = "CREATE TABLE t (id NUMBER, sk NUMBER(18, 2)); INSERT INTO t " + KEYED.format(key="sk")
     shop.source(f"{STAFF}{TOWNS}{load}; UPDATE raw.staff SET town = 'Oslo'")
     assert shop.migrate()["MART.T"]["data"] == "stale"
+
+
+def test_data_beside_a_key_in_a_table_function_is_compared(shop):
+    shop.source("""CREATE FUNCTION f() RETURNS TABLE (price NUMBER(8, 2), k VARCHAR) AS
+        'SELECT price, UUID_STRING() FROM prod.raw.sales';
+        CREATE TABLE t AS SELECT id, price FROM raw.buyers, TABLE(mart.f()); UPDATE raw.sales SET price = price + 1""")
+    assert shop.migrate(status=1)["MART.T"]["data"] == "differs"
+
+
+def test_a_work_tables_virtual_column_is_data(shop):
+    shop.source("""CREATE TEMP TABLE w (id NUMBER, day DATE AS (DATE_FROM_PARTS(2020, 1, id)));
+        INSERT INTO w (id) SELECT id FROM raw.buyers;
+        CREATE TABLE t AS SELECT 1 n, COALESCE(day, CURRENT_DATE) v FROM w;
+        UPDATE raw.buyers SET id = id + 1""")
+    assert shop.migrate()["MART.T"]["data"] == "stale"
+
+
+def test_the_names_that_unpivot_gives_are_no_join(shop):
+    shop.source("""CREATE TABLE d AS SELECT UUID_STRING()::VARCHAR AS u, town FROM raw.buyers;
+        CREATE VIEW v AS SELECT k FROM d UNPIVOT (v FOR k IN (u, town)) WHERE k = 'TOWN' """)
+    assert not shop.plan("--dry-run")["MART.D"]["reason"]
+
+
+def test_a_reconciled_table_that_lacks_only_new_stamps_is_not_replaced_by_stale_rows(shop):
+    load = "INSERT OVERWRITE INTO t SELECT id, price, SYSDATE() FROM raw.sales;"
+    shop.source("CREATE TABLE t (id NUMBER, price NUMBER(8, 2), at TIMESTAMP_NTZ);" + load)
+    shop.source("UPDATE raw.sales SET price = price + 1")
+    shop.configure(on_stale="reconcile")
+    assert shop.migrate()["MART.T"]["data"] == "reconciled"
+    shop.configure(on_stale="warn")
+    shop.source("UPDATE raw.sales SET price = price - 1;" + load + "UPDATE raw.sales SET price = 0")
+    assert shop.migrate()["MART.T"]["data"] == "identical"
+    shop.verify()
+    assert shop.target("SELECT SUM(price) FROM DEV.MART.T") == shop.source("SELECT SUM(price) FROM PROD.MART.T")
+
+
+def test_a_masked_table_says_why_its_hidden_columns_may_be_wrong(shop):
+    load = "INSERT INTO t SELECT id, price FROM raw.sales;"
+    shop.source(f"CREATE TABLE t (id NUMBER, price NUMBER); {load} UPDATE raw.sales SET price = 500; {load}")
+    shop.configure(objects={"PROD.RAW.SALES": {"mask": {"PRICE": {"sql": "ROUND(price)"}}}})
+    assert "may be wrong: PROD.RAW.SALES changed between" in " ".join(shop.migrate()["MART.T"]["warnings"])

@@ -82,11 +82,43 @@ def test_stamps_that_had_to_be_kept_excuse_no_table(shop):
     assert "stamps of an earlier load" in shop.migrate(status=1)["MART.T"]["error"]
 
 
-@pytest.mark.parametrize(("test", "warns"), [("sk = 2", True), ("sk BETWEEN 1 AND 9", True), ("sk > 0", False)])
+@pytest.mark.parametrize(
+    ("test", "warns"),
+    [
+        ("sk = 2", True),
+        ("sk BETWEEN 1 AND 9", True),
+        ("sk > 0", False),
+        ("sk = (SELECT MAX(sk) FROM t)", True),
+        ("sk IN (SELECT sk FROM t)", False),
+        ("TRUE ORDER BY sk LIMIT 1", True),
+    ],
+)
 def test_a_view_that_looks_up_a_generated_key_gets_a_warning(shop, test, warns):
     shop.source(f"""CREATE TABLE t (sk NUMBER AUTOINCREMENT, town VARCHAR);
         INSERT INTO t (town) SELECT town FROM raw.buyers; CREATE VIEW v AS SELECT town FROM t WHERE {test}""")
     assert ("PROD.MART.T.SK" in " ".join(shop.plan("--dry-run")["MART.V"]["warnings"])) == warns
+
+
+@pytest.mark.parametrize("batch", ["$batch", "MD5(SYSDATE()::VARCHAR)"])
+def test_a_batch_key_that_a_replay_gives_to_other_rows_warns_its_readers(shop, batch):
+    shop.source("CREATE SEQUENCE batches; CREATE TABLE t (id NUMBER, batch VARCHAR)")
+    for night in range(2):
+        shop.source(f"""INSERT INTO raw.buyers (id) VALUES ({night}); SET batch = (SELECT batches.NEXTVAL);
+            INSERT INTO t SELECT id, {batch} FROM raw.buyers WHERE id NOT IN (SELECT id FROM t)""")
+    shop.source("""CREATE VIEW v AS SELECT COUNT(*) AS n FROM t GROUP BY batch;
+        CREATE FUNCTION f() RETURNS NUMBER AS 'SELECT COUNT(DISTINCT batch) FROM t';
+        CREATE VIEW w AS SELECT mart.f() n""")
+    plan = shop.plan("--dry-run")
+    assert all("PROD.MART.T.BATCH" in " ".join(plan[name]["warnings"]) for name in ("MART.V", "MART.W"))
+
+
+def test_keys_whose_order_is_read_are_generated_again(shop):
+    shop.source("""CREATE TABLE board (place NUMBER AUTOINCREMENT ORDER, id NUMBER);
+        CREATE VIEW best AS SELECT id FROM board ORDER BY place LIMIT 1""")
+    for order in ("id", "id DESC"):
+        shop.source(f"INSERT OVERWRITE INTO board (id) SELECT id FROM raw.sales ORDER BY {order}")
+        shop.migrate()
+        assert_same_rows(shop, "best")
 
 
 def test_a_new_constant_in_a_stamp_reaches_the_target(shop):

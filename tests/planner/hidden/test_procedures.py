@@ -37,6 +37,8 @@ HIDDEN = {
     + STORE,
     "by_a_function": "SELECT MAX(raw.pay()) INTO :v FROM raw.buyers; " + STORE,
     "by_place": "SELECT $2 INTO :v FROM hr.pay; " + STORE,
+    "assigned_by_a_function": "v := raw.pay(); " + STORE,
+    "looked_up": "SELECT s INTO :v FROM raw.people WHERE s = 'SECRET'; " + STORE,
     "scanned": "SELECT s FROM hr.pay; SELECT $1 INTO :v FROM TABLE(RESULT_SCAN(LAST_QUERY_ID())); " + STORE,
     "to_a_work_table": PAY + "CREATE TEMP TABLE x AS SELECT :v AS s; INSERT INTO {t} SELECT s FROM x, raw.buyers; ",
     "in_an_error": "INSERT INTO raw.sales (id) SELECT s FROM hr.pay; EXCEPTION WHEN OTHER THEN v := SQLERRM; " + STORE,
@@ -59,6 +61,14 @@ OPEN = {
 }
 OUTSIDE_A_PROCEDURE = {
     "in_a_block": "EXECUTE IMMEDIATE $$ DECLARE v VARCHAR; BEGIN " + PAY + STORE + "END $$",
+    "function_as_an_argument": "CALL store('{t}', raw.pay())",
+    "variable_as_an_argument": "SET a = (SELECT MAX(s) FROM hr.pay); SET b = $a; CALL store('{t}', $b)",
+    "function_in_a_variable": "SET c = raw.pay(); CALL store('{t}', $c)",
+    "variable_as_sql": "SET q = (SELECT 'INSERT INTO {t} VALUES (''' || MAX(s) || ''')' FROM hr.pay); "
+    "EXECUTE IMMEDIATE $q",
+    "variable_in_a_block": "SET d = (SELECT MAX(s) FROM hr.pay); "
+    "EXECUTE IMMEDIATE $$ DECLARE v VARCHAR; BEGIN SELECT $d INTO :v; " + STORE + "END $$",
+    "earlier_result": "SELECT s FROM hr.pay; CALL store('{t}', (SELECT s FROM TABLE(RESULT_SCAN(LAST_QUERY_ID()))))",
     "as_an_argument": "CALL store('{t}', (SELECT MAX(s) FROM hr.pay))",
     "in_a_session_variable": "EXECUTE IMMEDIATE $$ DECLARE v VARCHAR; BEGIN " + PAY + "SET x = :v; END $$; "
     "INSERT INTO {t} SELECT $x FROM raw.buyers",
@@ -89,6 +99,8 @@ def planned(module_shop):
         module_shop.source(job(f"t_{name}", steps))
     for name, sql in OUTSIDE_A_PROCEDURE.items():
         module_shop.source(f"CREATE TABLE t_{name} (s VARCHAR); {sql.format(t=f't_{name}')}")
+    module_shop.source("""CREATE VIEW unrelated AS SELECT town FROM raw.buyers; CREATE TABLE by_watermark (s VARCHAR);
+        SET mark = (SELECT MAX(id) + 40 FROM raw.cases); CALL store('by_watermark', $mark)""")
     module_shop.configure(**SETTINGS)
     return module_shop.plan(status=1)
 
@@ -101,6 +113,11 @@ def test_a_value_that_a_procedure_may_have_read_from_something_hidden_blocks(pla
 @pytest.mark.parametrize("name", OPEN)
 def test_other_values_pass(planned, name):
     assert not planned[f"MART.t_{name}"]["reason"]
+
+
+@pytest.mark.parametrize("name", ["unrelated", "by_watermark"])
+def test_other_objects_pass(planned, name):
+    assert not planned[f"MART.{name}"]["reason"]
 
 
 def test_nothing_hidden_reaches_the_target(planned, module_shop):
