@@ -2,28 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set, Sized
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
-from itertools import product
 
 from sqlglot import exp
 
 from airflow_lineage_migrate.names import Name, spell
-from airflow_lineage_migrate.plan.model import Recipe, digest
-from airflow_lineage_migrate.planner.compile.column_uses import (
-    Source,
-    carried_into,
-    depended_on,
-    looked_up,
-    matched,
-    ranked_by,
-)
+from airflow_lineage_migrate.plan.model import Recipe
+from airflow_lineage_migrate.planner.compile.column_uses import carried_into, note_uses
+from airflow_lineage_migrate.planner.compile.feeds import NEW_KEYS, Feed, Followed
+from airflow_lineage_migrate.planner.compile.key_births import births, is_made_once
 from airflow_lineage_migrate.planner.compile.stamps import NEW, ValueReader, Values, some_constant, the_constant
 from airflow_lineage_migrate.sql.column import Column
 from airflow_lineage_migrate.sql.ddl import read_definition
 from airflow_lineage_migrate.sql.head import Head, read_head
 from airflow_lineage_migrate.sql.lineage import ColumnFlow
-from airflow_lineage_migrate.sql.lineage.carried import Part, Resolved, reads_a_column
+from airflow_lineage_migrate.sql.lineage.carried import Part, Resolved
 from airflow_lineage_migrate.sql.lineage.flows import flows_of
 from airflow_lineage_migrate.sql.lineage.values import Value
 from airflow_lineage_migrate.sql.memo import with_zeros
@@ -32,84 +26,9 @@ from airflow_lineage_migrate.sql.tokens import without_leading_comments, words_i
 from airflow_lineage_migrate.sql.volatility import Volatility, adds_up, called_name, is_hash, unpinned, volatility_of
 
 RESULT = ""  # The one "column" of a function.
-_Column = tuple[Name, str]
 _OWN = Name("", "", "OWN")
-NEW_KEYS: frozenset[Volatility] = frozenset({"sequence", "random"})
 MOST_CONSTANTS = 100  # among a column's stamps. More are data.
 ITS_READER = "*"  # As a maker of keys: a view generates them again for whichever statement reads it.
-
-
-@dataclass
-class Feed:
-    """What reaches one column."""
-
-    sources: set[tuple[Name, str]] = field(default_factory=set)  # columns of inputs, in target names
-    volatile: set[Volatility] = field(default_factory=set)
-    key_makers: set[str] = field(default_factory=set)  # statements whose new keys another table may have got too
-    values: Values = field(default_factory=Values)
-    inputs: set[tuple[Name, str]] = field(default_factory=set)  # `sources`, and those behind lasting work tables
-    has_input_keys: bool = False  # it carries keys that were generated for an input
-    births: set[str] = field(default_factory=set)  # where its keys were generated, if several rows can have got one
-
-    @property
-    def is_arbitrary(self) -> bool:
-        """Nothing about its values can be expected to match."""
-        return "user" in self.volatile or self.values.is_random
-
-    @property
-    def is_stamp(self) -> bool:
-        return self.values.content == {"stamp"} and not self.is_arbitrary
-
-    @property
-    def dates_a_load(self) -> bool:
-        """A time, or the key of a batch. A replay gives each row the one of its own statement."""
-        return (self.is_stamp and not self.values.origins) or (self.is_generated and "batch" in self.volatile)
-
-    @property
-    def may_be_a_key(self) -> bool:
-        return bool(self.volatile & NEW_KEYS or self.values.origins)
-
-    @property
-    def is_generated(self) -> bool:
-        """It holds nothing but stamps, keys and constants."""
-        content = self.values.content
-        return bool(content) and content <= {"stamp", "random key"} and "user" not in self.volatile
-
-    @property
-    def size(self) -> int:
-        sets: tuple[Sized, ...] = (
-            self.sources,
-            self.inputs,
-            self.volatile,
-            self.key_makers,
-            self.births,
-            *vars(self.values).values(),
-        )
-        return sum(map(len, sets), int(self.has_input_keys))
-
-    def add(self, other: Feed) -> None:
-        self.sources |= other.sources
-        self.volatile |= other.volatile
-        self.key_makers |= other.key_makers
-        self.values.merge(other.values)
-        self.inputs |= other.inputs
-        self.has_input_keys |= other.has_input_keys
-        self.births |= other.births
-
-
-@dataclass
-class Followed:
-    feeds: dict[str, Feed] = field(default_factory=dict)
-    deciding: set[Volatility] = field(default_factory=set)  # what has a say in which rows there are
-    written: dict[str, set[str]] = field(default_factory=dict)  # the table's columns, by the statement that wrote them
-    tested: set[_Column] = field(default_factory=set)  # stamps and keys on which its rows or data depend
-    by_value: set[_Column] = field(default_factory=set)  # the keys among them that it needs to be the source's
-    matched: set[tuple[_Column, _Column]] = field(default_factory=set)  # generated keys, each with a column of data
-
-    @property
-    def has_constants(self) -> bool:
-        """Whether any stand among a column's stamps or keys."""
-        return any(feed.values.constants for feed in self.feeds.values())
 
 
 @dataclass
@@ -128,9 +47,9 @@ class Flows:
         values = Values(set(feed.values.content) or {"data"})
         if feed.is_generated:
             values.merge(feed.values)
-        births = {spell(*name, column)} if (name, column) in self.keys_on_read else set()
-        has_keys = feed.has_input_keys or bool(feed.values.origins and not births)
-        return Feed({(name, column)}, volatile, set(), values, {(name, column)}, has_keys, births)
+        made = {spell(*name, column)} if (name, column) in self.keys_on_read else set()
+        has_keys = feed.has_input_keys or bool(feed.values.origins - {NEW} and not made)
+        return Feed({(name, column)}, volatile, set(), values, {(name, column)}, has_keys, made)
 
     def of_expression(self, nodes: Iterable[exp.Expr]) -> set[Volatility]:
         found: set[Volatility] = set()
@@ -282,33 +201,12 @@ class _Follower:
         return [(flow, self._feed(resolved, flow, where)) for flow in flows_of(resolved.analysis)]
 
     def _note_uses(self, resolved: Resolved, outputs: Iterable[tuple[ColumnFlow, Feed]]) -> None:
-        uses = resolved.analysis.uses
-        deciding = Value([*uses.filters, *(flow.value for flow, feed in outputs if not feed.is_generated)])
-        every = Value([deciding, *uses.computed]).sources()
-        read = {key: self._read(*key) for key in {(_name(table), column) for table, column in every}}
+        data = [flow.value for flow, feed in outputs if not feed.is_generated]
+        note_uses(self.result, resolved, data, self._read_as_input)
 
-        def feeds(sources: Iterable[Source]) -> dict[_Column, Feed]:
-            return {key: read.get(key, Feed()) for key in ((_name(table), column) for table, column in sources)}
-
-        def columns(side: Mapping[_Column, Feed]) -> set[_Column]:
-            return {each for key, feed in side.items() for each in ({key} if key[0] == self.target else feed.inputs)}
-
-        if any(feed.dates_a_load for feed in read.values()):
-            stamps = feeds(depended_on(resolved, deciding)).values()
-            self.result.tested.update(*(feed.inputs for feed in stamps if feed.dates_a_load))
-        if not any(feed.may_be_a_key for feed in read.values()):
-            return
-        keys = [feed for feed in feeds(ranked_by(resolved, deciding)).values() if not feed.dates_a_load]
-        for sources, constants in looked_up(resolved):
-            keys += (feed for feed in feeds(sources).values() if constants - feed.values.constants)
-        self.result.by_value.update(*(feed.inputs for feed in keys if feed.is_generated and feed.values.origins))
-        self.result.tested |= self.result.by_value
-        for test in matched(resolved):
-            sides = [(columns(side), any(feed.may_be_a_key for feed in side.values())) for side in map(feeds, test)]
-            keyed, others = (
-                [each for side, is_key in sides if is_key == wanted for each in side] for wanted in (True, False)
-            )
-            self.result.matched.update(product(keyed, others))
+    def _read_as_input(self, table: exp.Table, column: str) -> Feed:
+        feed = self._read(name := _name(table), column)
+        return replace(feed, inputs={(name, column)}) if name == self.target else feed
 
     def _note_filters(self, resolved: Resolved) -> None:
         """A filter on a table's stamps or random keys is no sign of anything: the rows are whatever they were."""
@@ -338,7 +236,7 @@ class _Follower:
 
     def _feed(self, resolved: Resolved, flow: ColumnFlow, where: str) -> Feed:
         feed = Feed(volatile=self.flows.of_expression(flow.expressions))
-        feed.volatile.update(["batch"] if feed.volatile and _is_made_once(flow) else ())
+        feed.volatile.update(["batch"] if feed.volatile and is_made_once(flow) else ())
         if where and self._makes_keys(flow, feed.volatile):
             feed.key_makers.add(where)
         read = {(_name(table), column): self._read(_name(table), column, where) for table, column in flow.sources}
@@ -346,7 +244,9 @@ class _Follower:
             feed.add(inner)
         carried = carried_into(resolved, flow.value) if feed.has_input_keys else ()
         feed.has_input_keys = any(read[_name(table), column].has_input_keys for table, column in carried)
-        feed.births.update(_births(flow) if feed.volatile & NEW_KEYS else ())
+        for called in (self.flows.read(name, RESULT) for name in filter(None, map(called_name, flow.expressions))):
+            feed.add(Feed(inputs=called.inputs, has_input_keys=called.has_input_keys and called.is_generated))
+        feed.births.update(births(flow) if feed.volatile & NEW_KEYS else ())
 
         def known(part: Part) -> Values:
             if part.node is None and (source := part.value.source):
@@ -365,26 +265,6 @@ class _Follower:
         common = [node for node in flow.expressions if kinds and not node.find_ancestor(exp.ConditionalInsert)]
         made = self.flows.of_expression(common)
         return bool(made & NEW_KEYS) or (bool(made & {"clock", "time"}) and any(map(is_hash, common)))
-
-
-def _is_made_once(flow: ColumnFlow) -> bool:
-    """As the keys of `SET batch = (SELECT s.NEXTVAL)` and `MD5(SYSDATE())` are."""
-
-    def is_once(node: exp.Expr) -> bool:
-        if is_hash(node):
-            return not reads_a_column(node) and any(volatility_of(each) in ("clock", "time") for each in node.walk())
-        query = node.find_ancestor(exp.Select) if volatility_of(node) in NEW_KEYS else None
-        return bool(query and not query.args.get("from_"))
-
-    return any(map(is_once, flow.expressions))
-
-
-def _births(flow: ColumnFlow) -> Iterator[str]:
-    """The places in subqueries at which its keys are generated. A join can then hand one key to several rows."""
-    for node in flow.expressions:
-        query = node.find_ancestor(exp.Select) if volatility_of(node) in NEW_KEYS else None
-        if query and query.find_ancestor(exp.CTE, exp.From, exp.Join, exp.Select, exp.Merge):
-            yield digest(with_zeros(unpinned(query.sql())), [each is node for each in query.walk()].index(True))
 
 
 def _name(table: exp.Table) -> Name:

@@ -11,7 +11,7 @@ from airflow_lineage_migrate.errors import listing
 from airflow_lineage_migrate.names import Name, spell
 from airflow_lineage_migrate.plan.model import Edge, Step, digest
 from airflow_lineage_migrate.plan.table import TableShape
-from airflow_lineage_migrate.planner.compile.column_flow import NEW_KEYS, Feed, Followed
+from airflow_lineage_migrate.planner.compile.feeds import NEW_KEYS, Feed, Followed
 from airflow_lineage_migrate.sql.memo import remembered, with_zeros
 from airflow_lineage_migrate.sql.statement import analyse
 from airflow_lineage_migrate.sql.tokens import without_leading_comments, words_in

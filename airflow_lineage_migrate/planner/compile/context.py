@@ -13,8 +13,8 @@ from airflow_lineage_migrate.names import Name, Parts
 from airflow_lineage_migrate.plan.model import Edge, PlannedObject, Step
 from airflow_lineage_migrate.plan.naming import Places
 from airflow_lineage_migrate.planner.compile.blockers import Blocked
-from airflow_lineage_migrate.planner.compile.column_flow import Feed, Followed
 from airflow_lineage_migrate.planner.compile.decision import Decision
+from airflow_lineage_migrate.planner.compile.feeds import Feed, Followed
 from airflow_lineage_migrate.planner.compile.policy_rules import refuse_omitted_columns
 from airflow_lineage_migrate.planner.discover.resolver import Resolver
 from airflow_lineage_migrate.planner.discover.source_object import Sources

@@ -11,9 +11,10 @@ from airflow_lineage_migrate.plan.model import Edge, PlannedObject, digest
 from airflow_lineage_migrate.plan.table import TableShape
 from airflow_lineage_migrate.planner.compile.blockers import Blocked
 from airflow_lineage_migrate.planner.compile.choose_action import replay_whole
-from airflow_lineage_migrate.planner.compile.column_flow import Feed, Flows, Followed
+from airflow_lineage_migrate.planner.compile.column_flow import Flows
 from airflow_lineage_migrate.planner.compile.context import Compiled, Context, Rewritten
 from airflow_lineage_migrate.planner.compile.expected_lineage import edges_of, source_lineage
+from airflow_lineage_migrate.planner.compile.feeds import Feed, Followed
 from airflow_lineage_migrate.planner.compile.known_flows import follow_once
 from airflow_lineage_migrate.planner.compile.replay import Replay, compile_replay
 from airflow_lineage_migrate.planner.discover.source_object import SourceObject

@@ -6,8 +6,8 @@ from collections.abc import Mapping, Set
 
 from airflow_lineage_migrate.names import Name
 from airflow_lineage_migrate.plan.model import Edge, SourceLineage
-from airflow_lineage_migrate.planner.compile.column_flow import Feed
 from airflow_lineage_migrate.planner.compile.decision import Decision
+from airflow_lineage_migrate.planner.compile.feeds import Feed
 from airflow_lineage_migrate.planner.discover.resolver import Resolver
 from airflow_lineage_migrate.planner.discover.source_object import SeenEdge, SourceObject
 from airflow_lineage_migrate.planner.history.slice import Slice

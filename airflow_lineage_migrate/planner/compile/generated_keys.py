@@ -10,9 +10,10 @@ from dataclasses import replace
 from airflow_lineage_migrate.errors import SqlError, listing
 from airflow_lineage_migrate.names import Name, spell
 from airflow_lineage_migrate.planner.compile.blockers import Blocked
-from airflow_lineage_migrate.planner.compile.column_flow import NEW_KEYS, Feed, Flows
+from airflow_lineage_migrate.planner.compile.column_flow import Flows
 from airflow_lineage_migrate.planner.compile.comparison import KEY_ENDINGS
 from airflow_lineage_migrate.planner.compile.context import Compiled, Context
+from airflow_lineage_migrate.planner.compile.feeds import NEW_KEYS, Feed
 from airflow_lineage_migrate.planner.compile.known_flows import follow_once
 from airflow_lineage_migrate.planner.compile.replay import compile_replay
 from airflow_lineage_migrate.planner.history.slice import take_slice

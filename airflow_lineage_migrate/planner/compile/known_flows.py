@@ -10,7 +10,8 @@ from pydantic import TypeAdapter
 
 from airflow_lineage_migrate.names import Name
 from airflow_lineage_migrate.plan.model import Recipe, Step, digest
-from airflow_lineage_migrate.planner.compile.column_flow import ITS_READER, Flows, Followed, follow, form_of
+from airflow_lineage_migrate.planner.compile.column_flow import ITS_READER, Flows, follow, form_of
+from airflow_lineage_migrate.planner.compile.feeds import Followed
 from airflow_lineage_migrate.sql.column import Column
 from airflow_lineage_migrate.sql.memo import remembered
 

@@ -12,13 +12,14 @@ from airflow_lineage_migrate.plan.table import TableShape
 from airflow_lineage_migrate.plan.upstream import upstream_through_views
 from airflow_lineage_migrate.planner.compile.blockers import EXACT, Blocked, Unresolved
 from airflow_lineage_migrate.planner.compile.choose_action import give_up, with_advice
-from airflow_lineage_migrate.planner.compile.column_flow import RESULT, Feed, Flows, Followed
+from airflow_lineage_migrate.planner.compile.column_flow import RESULT, Flows
 from airflow_lineage_migrate.planner.compile.comparison import Comparison
 from airflow_lineage_migrate.planner.compile.context import Compiled, Context
 from airflow_lineage_migrate.planner.compile.decision import Decision
 from airflow_lineage_migrate.planner.compile.definitions import clause_warnings, create_steps, table_shape
 from airflow_lineage_migrate.planner.compile.dependencies import body_of
 from airflow_lineage_migrate.planner.compile.exact import compile_exact
+from airflow_lineage_migrate.planner.compile.feeds import Feed, Followed
 from airflow_lineage_migrate.planner.compile.known_flows import follow_once
 from airflow_lineage_migrate.planner.compile.policy_rules import check_policies
 from airflow_lineage_migrate.planner.compile.replay import Replay, compile_replay

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from dataclasses import replace
 
 from airflow_lineage_migrate.errors import listing
@@ -10,30 +10,33 @@ from airflow_lineage_migrate.names import Name, spell
 from airflow_lineage_migrate.plan.model import PlannedObject
 from airflow_lineage_migrate.plan.upstream import upstream_through_views
 from airflow_lineage_migrate.planner.compile.context import Context
+from airflow_lineage_migrate.planner.compile.feeds import InputColumn
 
-_Column = tuple[Name, str]
+_Column = tuple[Name, str]  # in source names
 
 
 def follow_read_stamps(context: Context) -> Context:
     """Such stamps are kept as close to the source's as a replay can. Where that is not enough, the reader says so."""
     compiled = dict(context.compiled)
-    read = {name: _stored(each.uses.tested, context) for name, each in compiled.items() if each.uses.tested}
-    by_value = _stored((column for each in compiled.values() for column in each.uses.by_value), context)
+    read = {name: _stored(each.uses.tested, name, context) for name, each in compiled.items() if each.uses.tested}
+    by_value = {name: _stored(compiled[name].uses.by_value, name, context) for name in read}
     for table, column in sorted(set[_Column]().union(*read.values())):
         holder = compiled[table].planned
         compiled[table] = replace(compiled[table], planned=replace(holder, read_stamps=(*holder.read_stamps, column)))
     for name, each in compiled.items() if read else ():
-        above = upstream_through_views(
-            context.sources[name], context.sources, lambda it: context.decisions[it.name].inputs
-        )
-        views = (view for view in above if view in compiled and not compiled[view].planned.table)
-        if stamps := {column for reader in (name, *views) for column in read.get(reader, ()) if column[0] != name}:
-            compiled[name] = replace(each, planned=_with_doubts(each.planned, stamps, by_value, context))
+        readers = [reader for reader in (name, *_views_above(name, context)) if reader in read]
+        doubtful = {
+            (table, column)
+            for reader in readers
+            for table, column in read[reader]
+            if (table, column) in by_value[reader] or _may_differ(table, column, each.planned, context)
+        }
+        compiled[name] = replace(each, planned=_with_doubts(each.planned, doubtful))
     return replace(context, compiled=compiled)
 
 
-def _stored(tested: Iterable[_Column], context: Context) -> set[_Column]:
-    """The tables' columns through which those stamps came."""
+def _stored(tested: Iterable[InputColumn], reader: Name, context: Context) -> set[_Column]:
+    """The columns of other tables through which those stamps came."""
     seen, pending = set[_Column](), list(tested)
     while pending:
         target, column = pending.pop()
@@ -42,24 +45,29 @@ def _stored(tested: Iterable[_Column], context: Context) -> set[_Column]:
         if each and feed and feed.is_generated and (each.planned.name, column) not in seen:
             seen.add((each.planned.name, column))
             pending += feed.inputs
-    return {(name, column) for name, column in seen if context.compiled[name].planned.table}
+    return {(name, column) for name, column in seen if name != reader and context.compiled[name].planned.table}
 
 
-def _with_doubts(
-    planned: PlannedObject, stamps: set[_Column], by_value: set[_Column], context: Context
-) -> PlannedObject:
-    def may_differ(table: Name, column: str) -> bool:
-        holder = context.compiled[table]
-        feed = holder.feeds[column]
-        is_exact = holder.planned.freshness.steady and "clock" not in feed.volatile and (table, column) not in by_value
-        # No comparison shows what a view makes of the rows that a stale table stamped.
-        return not is_exact or bool(holder.planned.freshness.changed_after and not planned.table)
+def _views_above(name: Name, context: Context) -> list[Name]:
+    """And functions."""
+    sources = context.sources
+    above = upstream_through_views(sources[name], sources, lambda each: context.decisions[each.name].inputs)
+    return [each for each in above if each in sources and sources[each].kind != "table"]
 
-    if not (
-        doubtful := listing(spell(*table, column) for table, column in sorted(stamps) if may_differ(table, column))
-    ):
+
+def _may_differ(table: Name, column: str, reader: PlannedObject, context: Context) -> bool:
+    holder = context.compiled[table]
+    freshness = holder.planned.freshness
+    # No comparison shows what a view makes of the rows that a stale table stamped.
+    is_unseen = bool(freshness.changed_after) and not reader.table
+    return is_unseen or not freshness.steady or "clock" in holder.feeds[column].volatile
+
+
+def _with_doubts(planned: PlannedObject, doubtful: Set[_Column]) -> PlannedObject:
+    if not doubtful:
         return planned
-    cause = f"it depends on the values in {doubtful}, which a replay cannot give exactly"
+    columns = listing(spell(*table, column) for table, column in sorted(doubtful))
+    cause = f"it depends on the values in {columns}, which a replay cannot give exactly"
     if not planned.table:
         warning = f"It may give other rows on the target: {cause}. `rows: exact` on that table brings the source's."
         return replace(planned, warnings=(*planned.warnings, warning))

@@ -160,3 +160,10 @@ def test_a_masked_table_says_why_its_hidden_columns_may_be_wrong(shop):
     shop.source(f"CREATE TABLE t (id NUMBER, price NUMBER); {load} UPDATE raw.sales SET price = 500; {load}")
     shop.configure(objects={"PROD.RAW.SALES": {"mask": {"PRICE": {"sql": "ROUND(price)"}}}})
     assert "may be wrong: PROD.RAW.SALES changed between" in " ".join(shop.migrate()["MART.T"]["warnings"])
+
+
+def test_old_keys_that_a_function_looked_up_block(shop):
+    shop.source(f"""{TOWNS} CREATE FUNCTION first_town() RETURNS NUMBER AS 'SELECT MAX(sk) FROM towns';
+        CREATE TABLE t AS SELECT id, mart.first_town() AS place FROM raw.buyers""")
+    shop.configure(objects={"PROD.MART.T": {"rows": "exact"}})
+    assert "holds the old ones" in shop.plan("--dry-run", status=1)["MART.T"]["reason"]

@@ -1,7 +1,8 @@
 from airflow_lineage_migrate.names import Name
 from airflow_lineage_migrate.plan.model import Recipe, Step
 from airflow_lineage_migrate.planner.compile import column_flow
-from airflow_lineage_migrate.planner.compile.column_flow import Feed, Flows, Followed, follow
+from airflow_lineage_migrate.planner.compile.column_flow import Flows, follow
+from airflow_lineage_migrate.planner.compile.feeds import Feed, Followed
 from airflow_lineage_migrate.planner.compile.known_flows import follow_once
 from airflow_lineage_migrate.sql.column import Column
 from airflow_lineage_migrate.sql.memo import Memo, using
