@@ -53,7 +53,7 @@ def judge(state: ObjectState, upstream: Upstream, evidence: Evidence) -> RowVerd
                 "so the share cannot supply them. Plan while the input has its rows, or exclude the table."
             )
             return verdict("differs", remark=remark)
-        remark = masked_remark(state) + _own_doubt(planned, "They may be incomplete")
+        remark = masked_remark(state) + _own_doubt(planned, "They may be incomplete or wrong")
         return verdict(excuse(planned), remark=remark + _inherited_doubt(state, upstream))
     if planned.rows and not comparison.source.count and not has_hidden_rows(planned):
         remark = (

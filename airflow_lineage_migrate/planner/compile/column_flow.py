@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
+from functools import cache
 
 from sqlglot import exp
 
 from airflow_lineage_migrate.names import Name, spell
 from airflow_lineage_migrate.plan.model import Recipe
-from airflow_lineage_migrate.planner.compile.column_uses import carried_into, note_uses
+from airflow_lineage_migrate.planner.compile.column_uses import UseReader, carried
 from airflow_lineage_migrate.planner.compile.feeds import NEW_KEYS, Feed, Followed
 from airflow_lineage_migrate.planner.compile.key_births import births, is_made_once
 from airflow_lineage_migrate.planner.compile.stamps import NEW, ValueReader, Values, some_constant, the_constant
@@ -75,6 +76,7 @@ class Flows:
             feed.add(Feed(volatile=kinds, values=each.values, inputs=each.inputs, has_input_keys=each.has_input_keys))
         if any(each.values.content != feed.values.content for each in outputs):
             feed.values = Values({"data"})  # A reader of a table function may mean any of its columns.
+            follower.result.tested.update(*(each.inputs for each in outputs if each.dates_a_load))
         if uses:
             uses.tested |= follower.result.tested
             uses.by_value |= follower.result.by_value
@@ -188,7 +190,7 @@ class _Follower:
                     feed.key_makers = {where} if where and feed.volatile & NEW_KEYS and table != self.target else set()
                     self._store(table, column.name, feed)
                     columns.update([column.name] if column.default or column.identity else ())
-        self._note_uses(resolved, ((flow, feed) for _, flow, feed in written))
+        self._note_uses(resolved, [(flow, feed) for _, flow, feed in written])
         return columns
 
     def outputs(self, statement: Statement, where: str = "") -> list[tuple[ColumnFlow, Feed]]:
@@ -200,13 +202,21 @@ class _Follower:
         self._note_filters(resolved)
         return [(flow, self._feed(resolved, flow, where)) for flow in flows_of(resolved.analysis)]
 
-    def _note_uses(self, resolved: Resolved, outputs: Iterable[tuple[ColumnFlow, Feed]]) -> None:
-        data = [flow.value for flow, feed in outputs if not feed.is_generated]
-        note_uses(self.result, resolved, data, self._read_as_input)
+    def _note_uses(self, resolved: Resolved, outputs: list[tuple[ColumnFlow, Feed]]) -> None:
+        @cache
+        def column(name: Name, column: str) -> Feed:
+            feed = self._read(name, column)
+            return replace(feed, inputs={(name, column)}) if name == self.target else feed
 
-    def _read_as_input(self, table: exp.Table, column: str) -> Feed:
-        feed = self._read(name := _name(table), column)
-        return replace(feed, inputs={(name, column)}) if name == self.target else feed
+        def read(leaf: Part) -> Feed | None:
+            if leaf.node:
+                return column(function, RESULT) if (function := called_name(leaf.node)) else None
+            return column(_name(leaf.value.source[0]), leaf.value.source[1]) if leaf.value.source else None
+
+        data, generated = (
+            [flow.value for flow, feed in outputs if feed.is_generated == kind] for kind in (False, True)
+        )
+        UseReader(self.result, resolved, read).note(data, generated)
 
     def _note_filters(self, resolved: Resolved) -> None:
         """A filter on a table's stamps or random keys is no sign of anything: the rows are whatever they were."""
@@ -242,8 +252,9 @@ class _Follower:
         read = {(_name(table), column): self._read(_name(table), column, where) for table, column in flow.sources}
         for inner in read.values():
             feed.add(inner)
-        carried = carried_into(resolved, flow.value) if feed.has_input_keys else ()
-        feed.has_input_keys = any(read[_name(table), column].has_input_keys for table, column in carried)
+        leaves = resolved.carried(Part(flow.value), carried) if feed.has_input_keys else ()
+        sources = (leaf.value.source for leaf in leaves if leaf.node is None and leaf.value.source)
+        feed.has_input_keys = any(read[_name(table), column].has_input_keys for table, column in sources)
         for called in (self.flows.read(name, RESULT) for name in filter(None, map(called_name, flow.expressions))):
             feed.add(Feed(inputs=called.inputs, has_input_keys=called.has_input_keys and called.is_generated))
         feed.births.update(births(flow) if feed.volatile & NEW_KEYS else ())

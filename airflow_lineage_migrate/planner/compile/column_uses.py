@@ -1,107 +1,154 @@
-"""What a statement does with the columns that it reads: carry their values, depend on them, or match them."""
+"""What a statement does with stamps and generated keys, whose values differ between the accounts.
+
+A few uses give the same result for any values, such as passing a key on or joining it to itself. All others count.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import product
 
 from sqlglot import exp
 
-from airflow_lineage_migrate.planner.compile.feeds import Feed, Followed, InputColumn
+from airflow_lineage_migrate.planner.compile.feeds import NEW_KEYS, Feed, Followed
 from airflow_lineage_migrate.planner.compile.stamps import same_value
 from airflow_lineage_migrate.sql.lineage.carried import Operands, Part, Resolved, alternatives
 from airflow_lineage_migrate.sql.lineage.values import Value
+from airflow_lineage_migrate.sql.volatility import called_name, is_hash
 
-Source = tuple[exp.Table, str]
-_MATCHES = (exp.EQ, exp.NEQ, exp.NullSafeEQ, exp.NullSafeNEQ, exp.EqualNull, exp.In)
-_RANGES = (exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between)
-_RANKS = (*_RANGES, exp.Ordered, exp.Min, exp.Max, exp.ArgMin, exp.ArgMax, exp.Sum, exp.Add, exp.Sub, exp.Mod)
-
-
-def note_uses(
-    followed: Followed, resolved: Resolved, data: list[Value], read: Callable[[exp.Table, str], Feed]
-) -> None:
-    """Note the stamps and keys on which the statement's rows depend, or the `data` that it writes."""
-    uses = resolved.analysis.uses
-    deciding = Value([*uses.filters, *data])
-    known = {(id(table), column): read(table, column) for table, column in Value([deciding, *uses.computed]).sources()}
-
-    def feeds(sources: Iterable[Source]) -> list[Feed]:
-        return [known.get((id(table), column), Feed()) for table, column in sources]
-
-    if any(feed.dates_a_load for feed in known.values()):
-        followed.tested.update(*(feed.inputs for feed in feeds(_depended_on(resolved, deciding)) if feed.dates_a_load))
-    if not any(feed.may_be_a_key for feed in known.values()):
-        return
-    keys = [feed for feed in feeds(_ranked_by(resolved, deciding)) if not feed.dates_a_load]
-    for sources, constants in _looked_up(resolved):
-        keys += (feed for feed in feeds(sources) if constants - feed.values.constants)
-    followed.by_value.update(*(feed.inputs for feed in keys if feed.is_generated and feed.values.origins))
-    followed.tested |= followed.by_value
-    for test in _matched(resolved):
-        keyed, others = set[InputColumn](), set[InputColumn]()
-        for side in map(feeds, test):
-            (keyed if any(feed.may_be_a_key for feed in side) else others).update(*(feed.inputs for feed in side))
-        followed.matched.update(product(keyed, others))
+_MATCHES = (exp.EQ, exp.NEQ, exp.NullSafeEQ, exp.NullSafeNEQ, exp.EqualNull, exp.In, exp.ArrayContains, exp.Nullif)
+_RANGES = (exp.GT, exp.GTE, exp.LT, exp.LTE)
+_READS = (exp.Column, exp.Query, exp.Parameter)
+_PICKS = (exp.Min, exp.Max, exp.Greatest, exp.Least)
+_PASSES_ON = (exp.Select, exp.Alias, exp.Values, exp.Tuple, exp.Update, exp.Insert, exp.Exists)
+_GROUPS = (exp.Group, exp.Rollup, exp.Cube, exp.Window, exp.Distinct)
 
 
-def carried_into(resolved: Resolved, value: Value) -> list[Source]:
+def carried(node: exp.Expr) -> Sequence[exp.Expr] | None:
     """`id + 1` is still a key, and `COUNT(id)` is not."""
-
-    def operands(node: exp.Expr) -> Sequence[exp.Expr] | None:
-        return None if isinstance(node, exp.Predicate | exp.Count) else alternatives(node) or _children(node)
-
-    return _sources(resolved, Part(value), operands)
+    if isinstance(node, exp.Predicate | exp.Count):
+        return None
+    return alternatives(node) or list(node.iter_expressions())
 
 
-def _depended_on(resolved: Resolved, value: Value) -> list[Source]:
-    """The columns whose values matter, and not only whether they are NULL."""
-    return _sources(resolved, Part(value), lambda node: None if _asks_for_null(node) else _children(node))
+@dataclass(frozen=True)
+class UseReader:
+    """Notes the uses of one statement in `followed`."""
+
+    followed: Followed
+    resolved: Resolved
+    read: Callable[[Part], Feed | None]  # of a table's column, or of a call to a user's function
+
+    def note(self, data: list[Value], generated: list[Value]) -> None:
+        """`data` and `generated` are the columns that it writes."""
+        uses = self.resolved.analysis.uses
+        deciding = Value([*uses.filters, *data])
+        steps = list(Value([deciding, *generated]).steps())
+        leaves = (
+            Part(step, node) for step in steps for node in ([None] if step.source else filter(called_name, step.nodes))
+        )
+        if not any(feed and (feed.may_be_a_key or feed.is_generated) for feed in map(self.read, leaves)):
+            return
+        self._need(feed for feed in self._feeds(Part(deciding), _unless_null_is_asked) if feed.dates_a_load)
+        decides = set(deciding.steps())
+        for step in steps:
+            for node in (node for node in step.nodes if isinstance(node, _READS) or called_name(node)):
+                self._note_use(Part(step, node), step in decides)
+        for pair in uses.paired:
+            for place, side in enumerate(pair.inputs):
+                self._note_match(
+                    self._feeds(Part(side)), [Part(each) for each in pair.inputs[:place] + pair.inputs[place + 1 :]]
+                )
+
+    def _note_use(self, part: Part, decides: bool) -> None:
+        node, feeds = part.node, [feed for feed in self._feeds(part) if feed.may_be_a_key or feed.is_generated]
+        while node and feeds and (user := node.parent):
+            if isinstance(user.parent, exp.Pivot) and user.parent.args.get("unpivot"):
+                return  # Its IN only lists columns.
+            if others := _matched_with(node):
+                self._note_match(feeds, [Part(part.value, each) for each in others])
+            if _is_among(node, same_value(user)) or isinstance(user, exp.Any | exp.All):
+                if (decides and isinstance(user, _PICKS)) or any(map(_may_be_a_key, alternatives(user) or ())):
+                    self._need_values(feed for feed in feeds if not feed.dates_a_load)
+                node = user
+                continue
+            if not (others or _is_harmless(user) or (is_hash(user) and not decides)):
+                self._need(feeds)
+                self._need_values(feed for feed in feeds if not feed.dates_a_load)
+            return
+
+    def _note_match(self, feeds: list[Feed], others: list[Part]) -> None:
+        keys = [feed for feed in feeds if feed.may_be_a_key]
+        self._need(feed for feed in feeds if feed.dates_a_load)
+        for other in others if keys else ():
+            found = self._feeds(other, carried)
+            origins = set().union(*(each.values.origins for each in found))
+            if any(each.may_be_a_key for each in found):  # Two tables can each hash the same day.
+                self._need(key for key in keys if not (key.volatile & NEW_KEYS or key.values.origins & origins))
+            elif found:
+                self.followed.matched.update(*(product(key.inputs, each.inputs) for key in keys for each in found))
+            else:
+                named = {each.name for each in self._constants(other) if not _says_unknown(each)}
+                named = {text for text in named if any(map(str.isdigit, text))}  # A word such as 'none' is no key.
+                self._need_values(key for key in keys if named - key.values.constants)
+
+    def _need(self, feeds: Iterable[Feed]) -> None:
+        self.followed.tested.update(*(feed.inputs for feed in feeds if feed.is_generated))
+
+    def _need_values(self, feeds: Iterable[Feed]) -> None:
+        self._need(keys := [feed for feed in feeds if feed.values.origins])
+        self.followed.by_value.update(*(feed.inputs for feed in keys if feed.is_generated))
+
+    def _feeds(self, part: Part, operands: Operands = same_value) -> list[Feed]:
+        leaves = self.resolved.carried(
+            part, operands, lambda it: bool(called_name(it.node) if it.node else it.value.is_label)
+        )
+        return list(filter(None, map(self.read, leaves)))
+
+    def _constants(self, part: Part) -> Iterator[exp.Expr]:
+        leaves = self.resolved.carried(part, lambda node: None if isinstance(node, exp.Neg) else carried(node) or None)
+        return (leaf.node for leaf in leaves if isinstance(leaf.node, exp.Literal))
 
 
-def _matched(resolved: Resolved) -> Iterator[list[list[Source]]]:
-    """The columns on each side of each test for equality."""
-    uses = resolved.analysis.uses
-    for step, node in _tests(resolved, _MATCHES):
-        yield [_sources(resolved, Part(step, side), same_value) for side in node.iter_expressions()]
-    joins = (join for table in uses.tables[:1] for join in table.root().find_all(exp.Join))
-    for shared in set(uses.named) & set(uses.filters) if any(join.args.get("using") for join in joins) else ():
-        yield [_sources(resolved, Part(side), same_value) for side in shared.inputs]
+def _matched_with(node: exp.Expr) -> list[exp.Expr]:
+    """What it is tested for equality with."""
+    user = node.parent
+    if isinstance(user, exp.Tuple) and node.index is not None:
+        rows = _matched_with(user)
+        return [each.expressions[node.index] if isinstance(each, exp.Tuple) else each for each in rows]
+    if isinstance(user, exp.Case) and node.arg_key == "this":
+        return [branch.this for branch in user.args["ifs"]]
+    if isinstance(user, exp.DecodeCase) and node.index == 0:
+        return list(user.expressions[1:-1:2])
+    is_assigned = user and isinstance(user.parent, exp.Update) and user.arg_key == "expressions"
+    return (
+        [each for each in user.iter_expressions() if each is not node]
+        if isinstance(user, _MATCHES) and not is_assigned
+        else []
+    )
 
 
-def _ranked_by(resolved: Resolved, value: Value) -> Iterator[Source]:
-    """The columns whose order or size matters to it. `key > 0` only leaves out unknown members."""
-    for step, node in _nodes(value, _RANKS):
-        sides = list(node.iter_expressions())
-        if not (isinstance(node, exp.Predicate) and any(side.is_number and side.to_py() <= 0 for side in sides)):
-            yield from (each for side in sides for each in _sources(resolved, Part(step, side), same_value))
+def _is_harmless(user: exp.Expr) -> bool:
+    if isinstance(user, _RANGES):
+        return any(map(_says_unknown, user.iter_expressions()))
+    is_assigned = isinstance(user, exp.EQ) and isinstance(user.parent, exp.Update)
+    return is_assigned or isinstance(user, (exp.Is, exp.Count, exp.Nvl2, *_PASSES_ON, *_GROUPS))
 
 
-def _looked_up(resolved: Resolved) -> Iterator[tuple[list[Source], set[str]]]:
-    """The columns in each comparison with constants, and those constants."""
-    for step, node in _tests(resolved, _MATCHES + _RANGES):
-        sides = list(node.iter_expressions())
-        if constants := {side.name for side in sides if isinstance(side, exp.Literal)} - {"", "0"}:
-            yield [each for side in sides for each in _sources(resolved, Part(step, side), same_value)], constants
+def _says_unknown(node: exp.Expr) -> bool:
+    """No sequence gives the key of an unknown member, as in `key > 0`."""
+    return (node.is_number and node.to_py() <= 0) or (node.is_string and node.name in ("", "0", "-1"))
 
 
-def _tests(resolved: Resolved, kinds: tuple[type[exp.Expr], ...]) -> Iterator[tuple[Value, exp.Expr]]:
-    uses = resolved.analysis.uses
-    written = (item.value for write in resolved.analysis.writes for item in write.fields)
-    return _nodes(Value([*uses.filters, *uses.computed, *written]), kinds)
+def _may_be_a_key(node: exp.Expr) -> bool:
+    return node.is_number and not _says_unknown(node)
 
 
-def _nodes(value: Value, kinds: tuple[type[exp.Expr], ...]) -> Iterator[tuple[Value, exp.Expr]]:
-    return ((step, node) for step in value.steps() for node in step.nodes if isinstance(node, kinds))
+def _is_among(node: exp.Expr, others: Sequence[exp.Expr] | None) -> bool:
+    return any(each is node for each in others or ())
 
 
-def _sources(resolved: Resolved, part: Part, operands: Operands) -> list[Source]:
-    return [leaf.value.source for leaf in resolved.carried(part, operands) if leaf.node is None and leaf.value.source]
-
-
-def _children(node: exp.Expr) -> list[exp.Expr]:
-    return list(node.iter_expressions())
-
-
-def _asks_for_null(node: exp.Expr) -> bool:
-    return isinstance(node, exp.Is | exp.Count) and isinstance(node.this, exp.Column)
+def _unless_null_is_asked(node: exp.Expr) -> list[exp.Expr] | None:
+    is_asked = isinstance(node, exp.Is | exp.Count) and isinstance(node.this, exp.Column)
+    return None if is_asked else list(node.iter_expressions())

@@ -151,6 +151,7 @@ class QueryResolver:
             self._note_matched_stars(node, branches)
         result = union_by_name(branches) if node.args.get("by_name") else union(branches)
         self.uses.computed += (item.value for item in result.fields)
+        self.uses.paired += () if isinstance(node, exp.Union) else (item.value for item in result.fields)
         self._filter_result(node, result, scope)
         return result
 

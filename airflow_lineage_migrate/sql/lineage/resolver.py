@@ -26,6 +26,7 @@ class Uses:
     starred: list[Value] = field(default_factory=list)  # Every column that a * expands to.
     computed: list[Value] = field(default_factory=list)  # Every column of every query, used or not.
     filters: list[Value] = field(default_factory=list)  # What decides which rows there are.
+    paired: list[Value] = field(default_factory=list)  # Each has columns that USING, INTERSECT or EXCEPT matches.
 
 
 class Resolver(Protocol):

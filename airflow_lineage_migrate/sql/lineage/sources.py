@@ -111,6 +111,7 @@ class SourceReader:
             scope.shared[name] = Value([value for side in (left, right) if (value := side.find(name))])
             self.uses.named.append(scope.shared[name])
             self.uses.filters.append(scope.shared[name])
+            self.uses.paired.append(scope.shared[name])
         self.uses.spelled += ((node, scope.shared[self.naming.name(node)]) for node in join.args.get("using") or ())
         shared = [Field(name, scope.shared[name]) for name in names]
         scope.row = shared + [item for item in scope.row if item.name not in names]

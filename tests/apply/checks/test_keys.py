@@ -64,6 +64,10 @@ JOINS = {
     "cast": "SELECT id FROM raw.tickets JOIN (SELECT * FROM towns) ON place::NUMBER = sk",
     "view": "SELECT id FROM raw.seen JOIN towns ON place = sk",
     "table": "SELECT id FROM raw.staged JOIN towns ON place = sk",
+    "path": "SELECT id FROM raw.tickets JOIN towns ON PARSE_JSON(place::VARCHAR):town::INT = sk",
+    "pair": "SELECT id FROM raw.tickets JOIN towns ON (place, 1) = (sk, 1)",
+    "natural": "SELECT id FROM (SELECT id, place AS sk FROM raw.tickets) NATURAL JOIN towns",
+    "intersect": "SELECT place FROM raw.tickets INTERSECT SELECT sk FROM towns",
     "using": "SELECT id FROM (SELECT id, place AS sk FROM raw.tickets) JOIN towns USING (sk)",
 }
 

@@ -47,6 +47,11 @@ def test_stamps_that_no_replay_can_give_warn_a_view_and_excuse_no_table(shop):
     [
         "VIEW r AS SELECT id FROM snap WHERE day = CURRENT_DATE",
         "VIEW r AS SELECT id, IFF(day = CURRENT_DATE, town, '') AS town FROM relay",
+        "VIEW r AS SELECT id, IFF(day = CURRENT_DATE, day, NULL) AS day FROM snap",
+        "FUNCTION f() RETURNS DATE AS 'SELECT MAX(day) FROM snap'; "
+        "CREATE OR REPLACE VIEW r AS SELECT id FROM raw.buyers WHERE mart.f() = CURRENT_DATE",
+        "FUNCTION f() RETURNS TABLE (id NUMBER, day DATE) AS 'SELECT id, day FROM snap'; "
+        "CREATE OR REPLACE VIEW r AS SELECT id FROM TABLE(mart.f()) WHERE day = CURRENT_DATE",
         "TABLE r AS SELECT id FROM relay WHERE day = CURRENT_DATE",
     ],
 )
@@ -88,6 +93,15 @@ def test_stamps_that_had_to_be_kept_excuse_no_table(shop):
         ("sk = 2", True),
         ("sk BETWEEN 1 AND 9", True),
         ("sk > 0", False),
+        ("CASE sk WHEN 1 THEN TRUE END", True),
+        ("DECODE(sk, 1, TRUE)", True),
+        ("sk = '2'::INT", True),
+        ("MOD(HASH(sk), 2) = 0", True),
+        ("sk IN (SELECT * FROM VALUES (2))", True),
+        ("COALESCE(sk, 1) IN (SELECT sk FROM t)", True),
+        ("COALESCE(sk, -1) <> -1", False),
+        ("sk IS NOT NULL QUALIFY ROW_NUMBER() OVER (PARTITION BY sk ORDER BY town) = 1", False),
+        ("TRUE GROUP BY town, sk HAVING COUNT(DISTINCT sk) = 1", False),
         ("sk = (SELECT MAX(sk) FROM t)", True),
         ("sk IN (SELECT sk FROM t)", False),
         ("TRUE ORDER BY sk LIMIT 1", True),
@@ -119,6 +133,19 @@ def test_keys_whose_order_is_read_are_generated_again(shop):
         shop.source(f"INSERT OVERWRITE INTO board (id) SELECT id FROM raw.sales ORDER BY {order}")
         shop.migrate()
         assert_same_rows(shop, "best")
+
+
+def test_two_tables_that_hash_the_day_still_join(shop):
+    keyed = "CREATE OR REPLACE TABLE {} AS SELECT MD5(id || '-' || CURRENT_DATE) AS k, {} FROM raw.{};"
+    for _ in range(2):
+        shop.source("UPDATE raw.sales SET id = buyer_id, price = price + 1;" + keyed.format("a", "town", "buyers"))
+        shop.source(
+            keyed.format("b", "price", "sales")
+            + "CREATE OR REPLACE VIEW r AS SELECT price, town FROM a JOIN b USING (k)"
+        )
+        shop.migrate()
+        assert_same_rows(shop, "r")
+        shop.accounts.advance(DAY)
 
 
 def test_a_new_constant_in_a_stamp_reaches_the_target(shop):
