@@ -18,6 +18,13 @@ _SECRET = re.compile(
 )
 _CONSTANT = r"(?:\w+\(\s*)*(?:(?:\\?')+[%.@+(-]*\w|(?:\\?\")+\w[^\"]*\"(?!\s*\.)(?<![A-Z]\")|\$\$\w|-?\d\d)"
 _TEST = r"(?:[=!]?=|<>|(?:NOT\s+)?(?:IN|I?LIKE|RLIKE|REGEXP)\b(?:\s+ANY)?|IS\s+(?:NOT\s+)?DISTINCT\s+FROM)"
+# What may close around a column before it is tested: a path, a fallback, a cast and brackets.
+_WRAPPING = (
+    r"""(?:["')\]]|:{1,2}[\w.]+(?:\([\d, ]+\))?"""
+    r"""|\s*,\s*(?:\\?'){1,2}[^',()]{0,12}(?:\\?'){1,2}\)|\s+(?i:AS)\s+\w+[\d(, ]*\)){0,6}"""
+)
+_EARLIER_ITEMS = r"(?:(?:--[^\n]*\n|/\*.*?\*/|(?:\\?')+\s*,|(?i:NULL)\s*,|-?\d\s*,)\s*){0,4}"
+_SEARCH = "CONTAINS|STARTSWITH|ENDSWITH|EQUAL_NULL|DECODE|LIKE"
 _GIVEN_A_CONSTANT = re.compile(rf"(\w+)(?:\s+\w+(?:\(\d+\))?)?\s*(?::=|\s(?i:DEFAULT))\s*{_CONSTANT}")
 _ITEM = r"(?:'[^']*'|\([^()]*\)|[^,()'])+"
 _ROW = rf"\(({_ITEM}+(?:,{_ITEM}+)*+)\)"
@@ -52,11 +59,9 @@ def compared_in_text(code: str, hidden: Collection[str]) -> Iterator[str]:
     value = "|".join([_CONSTANT, *(rf":(?i:{name})\b" for name in _GIVEN_A_CONSTANT.findall(code))])
     for name in hidden:
         column = rf"(?<![\w$:])(?i:{re.escape(name)})(?![\w$])"
-        after = rf"{column}[\"')\]]*(?:::\w+)?\s*(?i:{_TEST})[\s(]*(?:{value})"
+        after = rf"{column}{_WRAPPING}\s*(?:(?i:{_TEST})[\s(]*{_EARLIER_ITEMS}|(?i:WHEN)\s+)(?:{value})"
         before = rf"(?:\w'+|\d\d)\)*\s*(?i:{_TEST})[\s(]*(?:\w+[(.]\s*)*\"?{column}"
-        searched = (
-            rf"(?i:CONTAINS|STARTSWITH|ENDSWITH|EQUAL_NULL|DECODE)\((?:\w+[(.]\s*)*\"?{column}[\")]*,\s*(?:{value})"
-        )
+        searched = rf"(?i:{_SEARCH})\((?:\w+[(.]\s*)*\"?{column}[\")]*,\s*(?:{value})"
         if re.search(f"{after}|{before}|{searched}", code):
             yield name
 

@@ -31,6 +31,7 @@ from airflow_lineage_migrate.sql.ddl import Definition, read_definition
 HiddenColumns = tuple[Name, list[str], list[str]]
 HiddenIn = Callable[[Name], HiddenColumns | None]
 
+_A_TABLES_NAME = re.compile(r'(?i)(?:\.|\b(?:FROM|JOIN|INTO|UPDATE|USING)\s+)"?([\w$]+)(?![\w$.])')
 _HIDDEN = "The source role may not read its definition. Run `lineage-migrate doctor`, or plan with its owner's role."
 
 
@@ -131,9 +132,12 @@ def _check_hidden(rewriting: Rewriting, context: Context, scope: Scope, hidden_i
     refuse_secrets(code)
     for followed in filter(None, map(hidden_in, rewriting.required)):  # A stream's table
         refuse_hidden_values(code, *followed, writes=False)
-    for name in dict.fromkeys(named):
+    # Code may choose its schema, or put a name together, as it runs.
+    words = set(map(str.upper, _A_TABLES_NAME.findall(code))) - {name.name.upper() for name in named}
+    alike = sorted(name for name in resolver.catalog.relations if name.name.upper() in words)
+    for name in dict.fromkeys([*named, *alike]):
         if found := hidden_in(name):
-            writes = any(each.name == name and each.mention.role == "write" for each in rewriting.named)
+            writes = name in alike or any(it.name == name and it.mention.role == "write" for it in rewriting.named)
             refuse_hidden_values(code, *found, writes)
             tables.append(found[0])
     if tables:

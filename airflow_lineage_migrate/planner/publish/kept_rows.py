@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -13,7 +14,7 @@ from airflow_lineage_migrate.names import Name, spell
 from airflow_lineage_migrate.plan.model import Plan
 from airflow_lineage_migrate.planner.compile.blockers import Blocked, Withheld
 from airflow_lineage_migrate.planner.discover.source_object import Sources
-from airflow_lineage_migrate.planner.hidden.reductions import in_a_cycle
+from airflow_lineage_migrate.planner.hidden.reductions import Rules, in_a_cycle
 from airflow_lineage_migrate.planner.publish.extracts import Extracts
 from airflow_lineage_migrate.sql.column import Column
 
@@ -21,6 +22,7 @@ _TABLES_PER_QUERY = 50
 _NO_TIME_TRAVEL = 707
 # These errors are about names and types. Any other may quote a value, and a blocked table's reason is published.
 _QUOTABLE = frozenset({904, 1044, 2003, 2043, 2140, 2141, 3001})
+_AS_A_VALUE = re.compile(r'(?:[=<>,]|\bIN\s*\(|\bI?LIKE\b)\s*"?([\w$]+)')
 _UNHASHABLE = ("GEO", "VECTOR", "MAP", "ARRAY(", "OBJECT(")
 
 
@@ -45,7 +47,10 @@ def count_kept_rows(
     # A job has replaced a table since the instant. Publication has its early clone, or plans again.
     moved = [name for name, it in counted.items() if isinstance(it, WarehouseError) and it.errno == _NO_TIME_TRAVEL]
     counted |= _count(session, replace(extracts, time_travel=False), moved)
-    return found | {name: _failed(it) if isinstance(it, WarehouseError) else it for name, it in counted.items()}
+    return found | {
+        name: _failed(it, extracts.rules[name]) if isinstance(it, WarehouseError) else it
+        for name, it in counted.items()
+    }
 
 
 def _computed(extracts: Extracts, name: Name) -> list[Column]:
@@ -95,11 +100,13 @@ def _judged(extracts: Extracts, name: Name, row: Mapping[str, int]) -> int | Blo
     return int(row["kept"])
 
 
-def _failed(error: WarehouseError) -> Blocked:
-    # A value in double quotes is taken for a name.
+def _failed(error: WarehouseError, rules: Rules) -> Blocked:
+    # A value without its single quotes is taken for a name.
+    written = " ".join([*rules.conditions, *rules.described_masks.values()]).upper()
+    may_be_a_value = '"' in str(error) or any(f"'{word}'" in str(error) for word in _AS_A_VALUE.findall(written))
     said = (
         f"{str(error).rstrip('.')}."
-        if error.errno in _QUOTABLE and '"' not in str(error)
+        if error.errno in _QUOTABLE and not may_be_a_value
         else f"error {error.errno:06}. The message may hold a value, so read it under query {error.query_id}."
     )
     fix = "`lineage-migrate doctor` prints the grants that it needs." if error.not_allowed else ""

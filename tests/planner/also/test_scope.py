@@ -82,6 +82,27 @@ def test_code_may_not_spell_out_a_masked_value(shop):
     assert "in which something is hidden" in plan["MART.CLEAN"]["warnings"][0]
 
 
+CODE = {
+    "own_schema": "USE SCHEMA prod.raw; DELETE FROM buyers WHERE town = 'Lima'",
+    "computed": "EXECUTE IMMEDIATE 'DELETE FROM ' || db || '.raw.buyers WHERE town = ''Lima' || CHR(39)",
+    "listed": "DELETE FROM raw.buyers WHERE town IN (-- asked for\n '', 'Lima')",
+    "fallback": "DELETE FROM raw.buyers WHERE COALESCE(town, '') = 'Lima'",
+    "by_cast": "DELETE FROM raw.buyers WHERE CAST(town AS VARCHAR(9)) = 'Lima'",
+    "by_path": "DELETE FROM raw.buyers WHERE town:name::VARCHAR(9) = 'Lima'",
+    "by_case": "DELETE FROM raw.buyers WHERE CASE town WHEN 'Lima' THEN TRUE END",
+    "matched": "DELETE FROM raw.buyers WHERE REGEXP_LIKE(town, 'Lima')",
+}
+
+
+def test_a_masked_value_counts_however_code_names_its_table_or_wraps_its_column(shop):
+    for name, sql in CODE.items():
+        shop.source(f"CREATE PROCEDURE {name}(db VARCHAR) RETURNS DATE EXECUTE AS CALLER AS $$ BEGIN {sql}; END $$")
+    shop.source("CREATE TABLE t AS SELECT * FROM raw.buyers")
+    shop.configure(also=["procedures"], objects={"PROD.RAW.BUYERS": {"mask": {"TOWN": "hash"}}})
+    plan = shop.plan("--dry-run", status=1)
+    assert [name for name in CODE if "BUYERS.TOWN" not in (plan[f"MART.{name}"]["reason"] or "")] == []
+
+
 def test_values_beside_the_code_and_tables_outside_the_plan_count_too(shop):
     shop.source("""CREATE TABLE t AS SELECT id FROM raw.sales; CREATE TABLE raw.far (email VARCHAR);
         CREATE PROCEDURE forget(t VARCHAR) RETURNS DATE AS $$ BEGIN DELETE FROM raw.buyers WHERE town = :t; END $$;

@@ -77,3 +77,10 @@ def test_what_is_newly_hidden_leaves_the_share_even_if_publishing_fails(shop):
     shop.accounts.inject("error", "source", pattern="^CREATE OR REPLACE TRANSIENT TABLE")
     shop.plan(status=1)
     assert "BUYERS" not in str(shop.source(f"SHOW GRANTS TO SHARE {SHARE}"))
+
+
+def test_a_value_without_its_quotes_stays_out_of_the_reason(shop):
+    shop.source("CREATE TABLE t AS SELECT * FROM raw.buyers")
+    shop.configure(objects={"PROD.RAW.BUYERS": {"where": "town <> LIMA"}})
+    reason = shop.plan("--dry-run", status=1)["RAW.BUYERS"]["reason"]
+    assert "error 000904" in reason and "LIMA" not in reason
