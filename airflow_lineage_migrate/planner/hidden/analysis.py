@@ -10,6 +10,7 @@ from datetime import datetime
 from airflow_lineage_migrate.names import Name
 from airflow_lineage_migrate.planner.discover.resolver import Resolver
 from airflow_lineage_migrate.planner.hidden.ancestry import Ancestry
+from airflow_lineage_migrate.planner.hidden.batches import Ancestries, Batches, SpreadOfBatches
 from airflow_lineage_migrate.planner.hidden.clones import OriginsOfAClone, SpreadToClones, brought_to, cloned_along
 from airflow_lineage_migrate.planner.hidden.effect import Exposure, Table
 from airflow_lineage_migrate.planner.hidden.former_keys import Followed, FormerKeys
@@ -57,7 +58,7 @@ class Hidden:
 
 
 def find_hidden(
-    ancestry: Ancestry,
+    ancestries: Ancestries,
     replays: Mapping[Name, Slice | None],
     resolver: Resolver,
     took: Took,
@@ -65,6 +66,7 @@ def find_hidden(
     now: datetime,
 ) -> Hidden:
     """`replays` has each object of the plan, with its statements if it is replayed."""
+    ancestry, batches = ancestries
     reader, config = ancestry.reader, resolver.config
     keys = FormerKeys(reader, resolver, {name for name, chosen in replays.items() if chosen}, followed)
     origins = Origins(reader, resolver.is_excluded, FormerRules(config, reader, keys) if config.reduces else None)
@@ -73,6 +75,7 @@ def find_hidden(
     if not (hides_parts or reader.hides):
         return Hidden(took=took)
     published = {where for chosen in replays.values() if chosen and hides_parts for where in _statements(chosen)}
+    published |= {ran.record.where for ran, _ in batches.other_targets}  # Such a target may be excluded.
     views = {name for name in replays if hides_parts and name in reader.facts and reader.facts[name].kind != "table"}
     # Only a key that names the table counts: a pattern was not written with this table's rows in mind.
     released = {key.name for key in config.objects if key.name and config.objects[key].action == "copy"}
@@ -85,11 +88,24 @@ def find_hidden(
     _follow_assumptions(spread, scripts)
     objects = {name: _reached(spread, name) for name in replays}
     exposures: dict[str | Name, list[Exposure]] = defaultdict(list)
-    for each in sorted(spread.exposures, key=lambda each: each[1:]):
+    for each in sorted(spread.exposures | _exposed_elsewhere(batches, origins, released), key=lambda each: each[1:]):
         exposures[each.statement].append(each)
     rules = {name: facts.rules for name, facts in reader.facts.items() if facts.rules}
     lost = {name: keys.lost(reader.timeline.current(name)) for name in replays if config.reduces}
     return Hidden(objects, dict(exposures), rules, memory.took, lost)
+
+
+def _exposed_elsewhere(batches: Batches, origins: Origins, released: Set[Name]) -> set[Exposure]:
+    """Where published constants met something hidden, in statements that no planned object depends on."""
+    if not batches.ancestry.reads:
+        return set()
+    spread = SpreadOfBatches(batches.ancestry, origins, batches.followed, released, other_targets=batches.other_targets)
+    _bring_to_clones(spread)
+    _follow_statements(spread)
+    _follow_assumptions(spread, ())
+    published = {ran.record.where for ran in batches.published}
+    met = (each for each in spread.exposures if each.how in ("written", "compared", "bounded"))
+    return {each for each in met if each.statement in published}
 
 
 def _follow_statements(spread: Spread) -> None:

@@ -82,6 +82,13 @@ class Ancestry:
                 self.events[ran].add(table)
                 self._walk(self._visits(self.reader.of_statement(ran), ran, False))
 
+    def include_write(self, ran: Ran, table: Relation) -> None:
+        """With the table's whole life, which shows what its columns held and what they came to be called."""
+        self.walk([table], past=True)
+        if table not in self.events[ran]:
+            self.events[ran].add(table)
+            self._walk(self._visits(self.reader.of_statement(ran), ran, False))
+
     def include_namers(self, names: Iterable[Name]) -> None:
         """A table keeps the names that a PIVOT gave its columns, also when it is emptied or copied without rows."""
         for name in names:

@@ -145,14 +145,14 @@ class Effect:
     def constants(self, value: Value) -> set[Constant]:
         return self.carried(Part(value))[1]
 
-    def selected_constants(self, write: Write) -> set[Constant]:
+    def selected_constants(self, value: Value) -> set[Constant]:
         """Those that the query gives it, without those of its own INTO clause."""
-        steps = (step for item in write.fields for step in item.value.steps())
-        return set().union(*(self.constants(s) for s in steps if s.nodes and s.nodes[0].find_ancestor(exp.Query)))
+        selected = (s for s in value.steps() if s.source or (s.nodes and s.nodes[0].find_ancestor(exp.Query)))
+        return set().union(*map(self.constants, selected))
 
-    def sources(self, value: Value) -> Iterator[tuple[Parts, str]]:
+    def sources(self, part: Part) -> Iterator[tuple[Parts, str]]:
         """The tables' columns whose values arrive in it."""
-        for leaf in self._resolved.carried(Part(value), operands):
+        for leaf in self._resolved.carried(part, operands):
             if leaf.node is None and leaf.value.source:
                 yield self._name_of(leaf.value.source[0]), leaf.value.source[1]
 

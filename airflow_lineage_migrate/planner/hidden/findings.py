@@ -6,12 +6,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Set
 
 from airflow_lineage_migrate.names import Name, Parts
-from airflow_lineage_migrate.planner.hidden.comparisons import Comparisons
 from airflow_lineage_migrate.planner.hidden.effect import Effect, Exposure, columns_in
+from airflow_lineage_migrate.planner.hidden.equated import exposures_in
 from airflow_lineage_migrate.planner.hidden.marks import Constant, Mark, Marks
 from airflow_lineage_migrate.planner.hidden.origins import Origins
 from airflow_lineage_migrate.planner.history.statements import Ran
 from airflow_lineage_migrate.planner.history.timeline import Relation
+from airflow_lineage_migrate.sql.lineage.carried import Part
 from airflow_lineage_migrate.sql.lineage.values import Value
 
 
@@ -21,15 +22,15 @@ class Findings(set[Exposure]):
         self.origins, self._assumed = origins, assumed
 
     def note_all(self, effect: Effect) -> None:
-        found = Comparisons(effect).exposures()
+        found = exposures_in(effect)
         if effect.is_blurred:  # Nothing tells which constant meets which column.
-            found = (each._replace(constant="") for each in found if each.how not in ("joined", "tested"))
+            found = {each._replace(constant="") for each in found if each.how not in ("joined", "tested")}
         self.update(found)
 
     def note_assuming(self, effect: Effect, more: Mapping[Parts, Marks]) -> None:
         """What the SQL compares with columns that are not hidden when it runs, but whose values will be."""
         if any(more.values()):
-            self.update(each for each in Comparisons(effect.assuming(more)).exposures() if each.how == "compared")
+            self.update(each for each in exposures_in(effect.assuming(more)) if each.how == "compared")
 
     def note_fetched(self, label: str | Name, marks: Marks) -> None:
         fetched = (mark.origin for mark in marks.rows if mark.origin.cause == "call" and not mark.through)
@@ -60,7 +61,7 @@ def feeding(effect: Effect, values: Iterable[tuple[str, Value]], guarded: Marks)
     found: dict[Parts, Marks] = defaultdict(Marks)
     for column, value in values:
         if marks := {mark for mark in guarded.on(column) if mark.origin.column}:
-            for parts, source in effect.sources(value):
+            for parts, source in effect.sources(Part(value)):
                 found[parts].mark(source, marks)
     return found
 

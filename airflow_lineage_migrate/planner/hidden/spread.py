@@ -11,13 +11,13 @@ from airflow_lineage_migrate.planner.hidden.clauses import note_clauses
 from airflow_lineage_migrate.planner.hidden.effect import Effect, Exposure, columns_in
 from airflow_lineage_migrate.planner.hidden.hindsight import Hindsight, Statement, written_values
 from airflow_lineage_migrate.planner.hidden.holdings import Holdings, unresolved
-from airflow_lineage_migrate.planner.hidden.marks import REDUCING, Mark, Marks
+from airflow_lineage_migrate.planner.hidden.marks import REDUCING, Constant, Mark, Marks
 from airflow_lineage_migrate.planner.hidden.memory import Memory
 from airflow_lineage_migrate.planner.hidden.reads import Reads, Sql
 from airflow_lineage_migrate.planner.history.past_columns import column_changes
 from airflow_lineage_migrate.planner.history.statements import Ran
 from airflow_lineage_migrate.planner.history.timeline import Relation
-from airflow_lineage_migrate.sql.lineage.values import STAR
+from airflow_lineage_migrate.sql.lineage.values import STAR, Value
 
 
 @dataclass
@@ -111,7 +111,10 @@ class Spread(Holdings):
             if is_published:
                 self._keep_for_hindsight(effect, ran, reads, relations)
             return {each: replace(marks, statements=statements) for each, marks in written.items()}
-        return dict.fromkeys(relations, self._blurred(sql, ran.record.where, reads, ran, inputs, is_published))
+        blurred = self._blurred(sql, ran.record.where, reads, ran, inputs, is_published)
+        for relation in relations:
+            self.exposures.note_rows(relation, blurred.constants_in(STAR), ran)
+        return dict.fromkeys(relations, blurred)
 
     def _keep_for_hindsight(self, effect: Effect, ran: Ran, reads: Reads, relations: Sequence[Relation]) -> None:
         targets = ran.head.names if ran.head.verb in ("update", "delete", "merge") else ()
@@ -137,7 +140,7 @@ class Spread(Holdings):
         for parts, write in effect.writes if ran.head.verb == "insert_many" else ():
             name, table = self.reader.timeline.resolve(parts, ran)
             if table not in relations and self.origins.by_name(table, None, ran):
-                found = effect.selected_constants(write)
+                found = (each for item in write.fields for each in effect.selected_constants(item.value))
                 self.exposures.update(Exposure(each.statement, f"the rows of {name}", "written") for each in found)
 
     def _write(self, effect: Effect, ran: Ran, relation: Relation) -> Marks:
@@ -147,11 +150,14 @@ class Spread(Holdings):
         for column, value in written_values(effect, ran, relation, columns, self.reader.timeline):
             reached = {mark for mark in effect.marks(value) if mark.origin.column or not _is_own(mark, relation)}
             marks.mark(column, reached | decisions if effect.only_updates else reached)
-            if found := effect.constants(value):
+            if found := self._constants(effect, ran, relation, value):
                 marks.constants.setdefault(column, set()).update(found)
         marks.rows = set() if effect.only_updates else decisions
         self.exposures.note_rows(relation, marks.constants_in(STAR), ran, every=ran.head.literal or effect.only_updates)
         return marks
+
+    def _constants(self, effect: Effect, ran: Ran, relation: Relation, value: Value) -> set[Constant]:
+        return effect.constants(value)
 
     def held_more(self, table: Relation) -> bool:
         return any(marks for _, marks in self._emptied.get(table, ()))

@@ -12,6 +12,7 @@ from airflow_lineage_migrate.planner.discover.policies import has_policies, with
 from airflow_lineage_migrate.planner.discover.source_object import Sources
 from airflow_lineage_migrate.planner.discover.walk import Discovery
 from airflow_lineage_migrate.planner.hidden.ancestry import Ancestry
+from airflow_lineage_migrate.planner.hidden.batches import Ancestries, Batches
 from airflow_lineage_migrate.planner.hidden.clones import tables_in_clones
 from airflow_lineage_migrate.planner.hidden.facts import Facts
 from airflow_lineage_migrate.planner.hidden.former_keys import Followed, FormerKeys
@@ -28,7 +29,7 @@ from airflow_lineage_migrate.privileges.held import ADMINISTRATOR
 _NOT_DATABASES = ("", "SNOWFLAKE")
 
 
-def read_ancestry(discovery: Discovery, sources: Sources, now: datetime, took: Took, followed: Followed) -> Ancestry:
+def read_ancestry(discovery: Discovery, sources: Sources, now: datetime, took: Took, followed: Followed) -> Ancestries:
     """A copied table, or an earlier life of an input, can have read what the plan itself never needs."""
     history, catalog = discovery.history, discovery.resolver.catalog
     config, described = discovery.resolver.config, dict(sources)
@@ -45,19 +46,24 @@ def read_ancestry(discovery: Discovery, sources: Sources, now: datetime, took: T
         ancestry.walk(ancestry.named(name) for name in sorted(roots))
         ancestry.include_creations(table for chosen in replays if hides for table in chosen.work)
         ancestry.include_namers(sources if hides else ())
-        ancestry.models.update(tables_in_clones(ancestry) if hides else ())
-        if filters:
-            keys = FormerKeys(ancestry.reader, discovery.resolver, replayed, followed)
-            ancestry.models |= keys.tables_above([*ancestry.relations, *ancestry.models])
-        entries = _unread(ancestry, facts, config.names.source_databases)
-        entries |= _unread_parents(described, discovery)
+        batches = Batches(ancestry, replays if hides else (), discovery.resolver.is_excluded)
+        batches.walk()
+        both = (ancestry, batches.ancestry)
+        entries = _unread_parents(described, discovery)
+        for each in both:
+            each.models.update(tables_in_clones(each) if hides else ())
+            if filters:
+                keys = FormerKeys(each.reader, discovery.resolver, replayed, followed)
+                each.models |= keys.tables_above([*each.relations, *each.models])
+            entries = _unread(each, facts, config.names.source_databases) | entries
         # One object that the role may not see fails a whole batch, so those outside the map go apart.
         for group in ({n: e for n, e in entries.items() if bool(catalog.get(n)) == known} for known in (True, False)):
             read = with_policies(discovery.session, discovery.describe(group), now) if group else {}
             hides = hides or _has_a_policy(read)
             facts |= _facts(read, discovery, hides)
             described |= read
-        wants = [*_wants(ancestry, history), *(_wants_of_side_ways(ancestry) if hides else ())]
+        wants = [want for each in both for want in _wants(each, history)]
+        wants += (want for each in both if hides for want in _wants_of_side_ways(each))
         wants += [(Name("", "", "REFERENCES"), EVER)] if filters else []  # the keys of tables that were replaced
         if history.require(wants) or entries:
             continue
@@ -68,7 +74,7 @@ def read_ancestry(discovery: Discovery, sources: Sources, now: datetime, took: T
         accesses |= found
     for name, rules in read_rules(described, replayed, discovery.resolver).items():
         facts[name] = replace(facts[name], rules=rules)
-    return ancestry
+    return Ancestries(ancestry, batches)
 
 
 def _unread_parents(described: Sources, discovery: Discovery) -> dict[Name, Entry]:
