@@ -16,6 +16,7 @@ from airflow_lineage_migrate.planner.compile.blockers import Blocked, Withheld, 
 from airflow_lineage_migrate.planner.compile.context import Compiled, Context, Rewritten
 from airflow_lineage_migrate.planner.hidden.clauses import clauses_of, condition_of, defining
 from airflow_lineage_migrate.planner.hidden.constants import can_be_data, is_data, tests
+from airflow_lineage_migrate.planner.hidden.fallbacks import is_a_fallback
 from airflow_lineage_migrate.planner.hidden.redaction import replaced_in, spells
 from airflow_lineage_migrate.sql.column import Column
 from airflow_lineage_migrate.sql.comments import comment_clauses, without_body_comments, without_comments
@@ -232,7 +233,7 @@ def _shows_a_value(expression: str | None, hidden: Set[str]) -> bool:
 
     return any(
         any(meet(sides, test == "search") for test, sides in tests(node) if test != "range")
-        or (not isinstance(node, exp.Coalesce) and meet(list(alternatives(node) or ()), False))
+        or meet([each for each in alternatives(node) or () if reads_a_column(each) or not is_a_fallback(each)], False)
         for node in tree.walk()
     )
 

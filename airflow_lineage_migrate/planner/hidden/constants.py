@@ -9,6 +9,7 @@ from typing import Literal
 from sqlglot import exp
 
 from airflow_lineage_migrate.errors import SqlError
+from airflow_lineage_migrate.planner.hidden.fallbacks import is_a_fallback
 from airflow_lineage_migrate.sql.lineage.carried import JOIN_TEXT, alternatives, reads_a_column
 from airflow_lineage_migrate.sql.statement import analyse
 from airflow_lineage_migrate.sql.volatility import is_hash, volatility_of
@@ -20,6 +21,7 @@ SAY_NOTHING = frozenset({"", "0", "1"})
 _PLACEHOLDERS = frozenset({"N/A", "UNKNOWN", "NULL", "-", "-1"})
 _CLASSES = re.compile(r"(?:a-z|A-Z|a-f|A-F|0-9)(?=[^\[\]]*\])|\[:\w+:\]|\\[dDsSwWb]|\{\d{0,2},?\d{0,2}\}")
 _SHORT_PIECE = 4  # letters and digits, as in LIKE 'ab%' or '.com'
+_DIGEST = re.compile(r"[0-9a-fA-F]{32,128}")
 _DBT_NULL = "_dbt_utils_surrogate_key_null_"
 _LITERALS = (exp.Literal, exp.RawString, exp.HexString)
 _EQUALITIES = (exp.EQ, exp.NEQ, exp.NullSafeEQ, exp.NullSafeNEQ, exp.In, exp.EqualNull, exp.Nullif, exp.ArrayContains)
@@ -78,7 +80,7 @@ def can_be_data(node: exp.Expr, as_a_piece: bool = False) -> bool:
     texts = [_spelled_out(each) for each in literals_in(node) if each.name.upper() not in _PLACEHOLDERS]
     if as_a_piece or isinstance(node.parent, JOIN_TEXT):
         return any(map(is_long, texts))
-    return not SAY_NOTHING.issuperset(texts)
+    return any(text not in SAY_NOTHING and any(map(str.isalnum, text)) for text in texts)
 
 
 def _spelled_out(literal: exp.Expr) -> str:
@@ -97,7 +99,13 @@ def is_data(default: str | None) -> bool:
 
 def is_hashed(node: exp.Expr) -> bool:
     """A short text, as in `MD5('-1')`, is the key of an unknown member and not someone's data."""
-    return any(is_hash(each) and can_be_data(each, as_a_piece=True) for each in node.walk())
+    is_computed = any(is_hash(each) and can_be_data(each, as_a_piece=True) for each in node.walk())
+    return is_computed or any(_is_a_digest(each.name) for each in literals_in(node))
+
+
+def _is_a_digest(text: str) -> bool:
+    """A run of zeros is the key of an unknown member too."""
+    return bool(_DIGEST.fullmatch(text)) and len(set(text)) > _SHORT_PIECE
 
 
 def long_texts(node: exp.Expr) -> set[str]:
@@ -130,8 +138,7 @@ def _takes_keys(node: exp.Expr) -> bool:
 
 def is_whole(node: exp.Expr) -> bool:
     """False for the constants in `'mailto:' || email` and `COALESCE(email, 'unknown')`."""
-    is_a_fallback = isinstance(node.parent, exp.Coalesce) and node.arg_key != "this"
-    return not (node.parent and (is_a_fallback or isinstance(node.parent, JOIN_TEXT)) and reads_a_column(node.parent))
+    return not (is_a_fallback(node) or (isinstance(node.parent, JOIN_TEXT) and reads_a_column(node.parent)))
 
 
 def is_in_a_row(node: exp.Expr) -> bool:
@@ -155,13 +162,22 @@ def tests(node: exp.Expr) -> Iterator[tuple[Test, list[exp.Expr]]]:
         yield "equality", [node.this, *(branch.this for branch in node.args["ifs"])]
     elif isinstance(node, exp.DecodeCase):
         yield "equality", [node.expressions[0], *node.expressions[1:-1:2]]
+    elif difference := _difference_from_zero(node):
+        yield "equality", [difference.this, difference.expression]
     elif isinstance(node, _BY_KEY) and not any(map(reads_a_column, list(node.iter_expressions())[1:])):
         return  # A constant key is the name of a field.
     elif isinstance(node, _EQUALITIES + _RANGES + _SEARCHES):
         kind: Test = "equality" if isinstance(node, _EQUALITIES) else "range" if isinstance(node, _RANGES) else "search"
         yield "search" if kind == "range" and _has_text(node) else kind, list(node.iter_expressions())
     elif isinstance(node, exp.Func) and not _takes_no_data(node) and _has_text(node):  # It may look for the text.
-        yield "search", [each for each in node.iter_expressions() if each.arg_key not in _SETTINGS]
+        yield "search", [each for each in node.iter_expressions() if not _is_a_setting(each)]
+
+
+def _difference_from_zero(node: exp.Expr) -> exp.Expr | None:
+    """`DATEDIFF(day, dob, '1971-03-12') = 0` compares the two dates."""
+    sides = [each.unnest() for each in node.iter_expressions()] if isinstance(node, exp.EQ | exp.NEQ) else []
+    has_zero = any(each.is_number and each.name == "0" for each in sides)
+    return next((each for each in sides if has_zero and isinstance(each, exp.Sub | exp.DateDiff)), None)
 
 
 def is_a_match(node: exp.Expr) -> bool:
@@ -180,6 +196,11 @@ def _has_text(node: exp.Expr) -> bool:
     return any(_is_text(each) for each in node.iter_expressions() if not reads_a_column(each))
 
 
+def _is_a_setting(node: exp.Expr) -> bool:
+    """The namespace of `UUID_STRING(namespace, email)` is a salt."""
+    return node.arg_key in _SETTINGS or (isinstance(node.parent, exp.Uuid) and node.arg_key == "this")
+
+
 def _is_text(constant: exp.Expr) -> bool:
-    is_data = constant.arg_key not in _SETTINGS and can_be_data(constant, as_a_piece=True)
+    is_data = not _is_a_setting(constant) and can_be_data(constant, as_a_piece=True)
     return is_data and not all(_NUMBER_OR_TIME.fullmatch(each.name) for each in literals_in(constant))

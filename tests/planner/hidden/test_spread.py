@@ -828,7 +828,7 @@ CASES = {
         BLOCKED,
     ),
     "body_with_a_list": (passed_to("IFF(e IN (SELECT column1 FROM VALUES ('SECRET1')), 'a', 'b')"), BLOCKED),
-    "body_with_a_choice": (passed_to("IFF(e IS NULL, 'SECRET1', e)"), BLOCKED),
+    "body_with_a_choice": (passed_to("IFF(LENGTH(e) > 3, 'SECRET1', e)"), BLOCKED),
     "body_with_a_hash": (passed_to("IFF(e = MD5('SECRET1'), 'a', 'b')", argument="MD5(email)"), BLOCKED),
     "body_with_a_salt": (passed_to("SHA2(COALESCE(e, 'unknown') || 'pepper')"), ["S"]),
     "javascript_list": (passed_to("return ['SECRET1'].includes(E)", JAVASCRIPT), BLOCKED),

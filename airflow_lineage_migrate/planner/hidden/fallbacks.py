@@ -1,0 +1,37 @@
+"""Tell a constant that only fills in for a missing value from one that is given to chosen rows."""
+
+from __future__ import annotations
+
+from sqlglot import exp
+
+from airflow_lineage_migrate.sql.lineage.carried import alternatives, reads_a_column
+
+
+def is_a_fallback(node: exp.Expr) -> bool:
+    """As in `COALESCE(email, 'none')` and `IFF(email = '', 'none', email)`, but not `IFF(id = 7, 'ann', email)`."""
+    choice = node.parent
+    if isinstance(choice, exp.Coalesce):
+        return node.arg_key != "this" and reads_a_column(choice)
+    if not isinstance(choice, exp.If | exp.Case | exp.Nvl2) or node.arg_key == "this":
+        return False
+    choice = choice.parent if isinstance(choice.parent, exp.Case) and choice.arg_key == "ifs" else choice
+    branches, tested = alternatives(choice) or [], [choice.this]
+    if isinstance(choice, exp.Case):
+        if choice.this:
+            return False
+        branches = [each.args["true"] if each.arg_key == "ifs" else each for each in branches]
+        tested = [each.this for each in choice.args["ifs"]]
+    columns = {column for each in tested for column in each.find_all(exp.Column)}
+    given = {column for each in branches for column in each.find_all(exp.Column)}
+    return bool(columns) and columns <= given and (isinstance(choice, exp.Nvl2) or all(map(_asks_if_missing, tested)))
+
+
+def _asks_if_missing(condition: exp.Expr) -> bool:
+    if isinstance(condition, exp.Paren | exp.Not | exp.Connector):
+        return all(map(_asks_if_missing, condition.iter_expressions()))
+    is_a_test = isinstance(condition, exp.Is | exp.EQ | exp.NEQ)
+    return is_a_test and any(map(_is_nothing, condition.iter_expressions()))
+
+
+def _is_nothing(node: exp.Expr) -> bool:
+    return isinstance(node, exp.Null) or (node.is_string and not node.name.strip())
