@@ -28,6 +28,7 @@ from airflow_lineage_migrate.client.session import RefusedError, Session
 from airflow_lineage_migrate.errors import listing
 from airflow_lineage_migrate.names import Name, spell
 from airflow_lineage_migrate.plan.model import PlannedObject
+from airflow_lineage_migrate.sql.tokens import words_in
 from airflow_lineage_migrate.sql.volatility import SUMS
 
 SAMPLES = 5
@@ -98,7 +99,11 @@ def _key_fault(
     session: Session, state: ObjectState, columns: TableColumns, plan_objects: Mapping[Name, PlannedObject]
 ) -> str:
     """No hash covers keys that the target generates, but they must tell as many rows apart as the source's do."""
-    for column, _, _ in generated_columns(state.planned, plan_objects):
+    constraints = state.planned.table.constraints if state.planned.table else ()
+    names = {column.name for column in columns.all}
+    unique = (words_in(text) & names for text in constraints if words_in(text) & {"PRIMARY", "UNIQUE"})
+    counted = (column for column, _, _ in generated_columns(state.planned, plan_objects))
+    for column in sorted({*counted, *(name for key in unique if len(key) == 1 for name in key)}):
         if not state.shared or column not in columns.ignored or column in columns.hidden:
             continue
         ours, theirs = (rows.count_keys(session, table, column) for table in (state.planned.target, state.shared.name))

@@ -20,7 +20,7 @@ from airflow_lineage_migrate.sql.head import Head, read_head
 from airflow_lineage_migrate.sql.lineage import ColumnFlow
 from airflow_lineage_migrate.sql.lineage.carried import Part, Resolved
 from airflow_lineage_migrate.sql.lineage.flows import flows_of
-from airflow_lineage_migrate.sql.lineage.values import Value
+from airflow_lineage_migrate.sql.lineage.values import STAR, Value
 from airflow_lineage_migrate.sql.memo import with_zeros
 from airflow_lineage_migrate.sql.statement import Statement, analyse
 from airflow_lineage_migrate.sql.tokens import without_leading_comments, words_in
@@ -181,6 +181,9 @@ class _Follower:
         columns = {flow.column for _, flow, _ in written}
         for table, flow, feed in written:
             self._store(table, flow.column, feed)
+            # BY NAME, an input whose columns are not known may fill any of them.
+            for each in self.own.get(table, ()) if flow.column == STAR else ():
+                self._store(table, each.name, Feed(values=Values({"data"})))
         inserts = statement.tree.find(exp.Insert) is not None
         for table in {table for table, _, _ in written}:
             defaults = {flow.column: _asks_for_default(flow) for name, flow, _ in written if name == table}

@@ -68,6 +68,8 @@ class UseReader:
                 return  # Its IN only lists columns.
             if others := _matched_with(node):
                 self._note_match(feeds, [Part(part.value, each) for each in others])
+            if isinstance(user, _GROUPS) and node.arg_key != "this":  # Rows that a replay stamps alike get one hash.
+                self._need(feed for feed in feeds if not feed.volatile & NEW_KEYS)
             if _is_among(node, same_value(user)) or isinstance(user, exp.Any | exp.All):
                 if (decides and isinstance(user, _PICKS)) or any(map(_may_be_a_key, alternatives(user) or ())):
                     self._need_values(feed for feed in feeds if not feed.dates_a_load)

@@ -132,11 +132,13 @@ class Comparisons:
     def _removed(self, side: Part, other: Part) -> str:
         """The one constant in `other`, if all that `side` shows is hashed or erased."""
         found = literals_in(other.node) if other.node and not reads_a_column(other.node) else []
-        columns = [{origin.cause for origin in columns_in(marks)} for marks in self.effect.columns_behind(side)]
+        behind = self.effect.columns_behind(side)
+        columns = [{origin.cause for origin in columns_in(marks)} for marks in behind]
         if (
             len(found) != 1
             or isinstance(found[0], exp.HexString)
             or not columns
+            or any(mark.mixed for marks in behind for mark in marks)
             or not all(causes and causes <= BLANKING for causes in columns)
         ):
             return ""

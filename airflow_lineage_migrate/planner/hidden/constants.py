@@ -55,7 +55,8 @@ def operands(node: exp.Expr) -> Sequence[exp.Expr] | None:
     if (chosen := alternatives(node)) is not None:
         return chosen
     is_joined_to_the_clock = isinstance(node, JOIN_TEXT) and any(map(volatility_of, node.walk()))
-    if not (isinstance(node, _LISTS) or is_joined_to_the_clock or reads_a_column(node)):
+    is_a_list = isinstance(node, _LISTS) and not isinstance(node, exp.Struct)  # An object's keys may be data too.
+    if not (is_a_list or is_joined_to_the_clock or reads_a_column(node)):
         return None
     if isinstance(node, _LISTS + JOIN_TEXT):
         return [each for each in node.iter_expressions() if not isinstance(each, exp.Identifier)]
@@ -71,7 +72,9 @@ def _may_be_picked(constant: exp.Expr, call: exp.Expr) -> bool:
 
 
 def literals_in(node: exp.Expr) -> list[exp.Expr]:
-    return [each for each in node.find_all(*_LITERALS) if not each.find_ancestor(exp.DataType)]
+    keys = (pair.this for pair in node.find_all(exp.PropertyEQ) if isinstance(pair.this, exp.Identifier))
+    found = (*node.find_all(*_LITERALS), *(key for key in keys if key.parent and not reads_a_column(key.parent)))
+    return [each for each in found if not each.find_ancestor(exp.DataType)]
 
 
 def can_be_data(node: exp.Expr, as_a_piece: bool = False) -> bool:

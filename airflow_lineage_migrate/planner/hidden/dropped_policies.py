@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from airflow_lineage_migrate.errors import SqlError
-from airflow_lineage_migrate.planner.hidden.facts import ON_ONE_COLUMN
+from airflow_lineage_migrate.planner.hidden.facts import ON_ONE_COLUMN, Facts
 from airflow_lineage_migrate.planner.hidden.marks import Mark, Marks, Origin
 from airflow_lineage_migrate.planner.hidden.reader import Reader
 from airflow_lineage_migrate.planner.history.past_columns import column_changes
@@ -65,9 +65,14 @@ class DroppedPolicies:
             return
         # Where a table of today's has the name and the column, its policies decide.
         heirs = [] if table.temporary else filter(None, map(self.reader.facts.get, table.names))
-        decided = {name for facts in heirs if facts.columns for name in (_ROWS, *(c.name for c in facts.columns))}
+        decided = {name for facts in heirs if facts.columns for name in (_ROWS, *_decided_by(facts))}
         protected = {column for column, kinds in guards.items() if kinds}
         yield from (_Lost({column, *names.get(column, ())}, math.inf) for column in protected - decided)
+
+
+def _decided_by(heir: Facts) -> set[str]:
+    """A job that rebuilds a table loses its policies. If the file still asks to omit columns, no one meant that."""
+    return {*heir.omitted} if heir.omits else {column.name for column in heir.columns}
 
 
 def _statements(table: Relation) -> list[Ran]:

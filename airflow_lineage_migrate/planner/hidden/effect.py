@@ -20,9 +20,9 @@ from airflow_lineage_migrate.planner.hidden.constants import (
     operands,
 )
 from airflow_lineage_migrate.planner.hidden.guesses import is_a_guess
-from airflow_lineage_migrate.planner.hidden.marks import Constant, Mark, Marks, Origin, decided
+from airflow_lineage_migrate.planner.hidden.marks import BLANKING, Constant, Mark, Marks, Origin, decided
 from airflow_lineage_migrate.planner.hidden.reads import Sql
-from airflow_lineage_migrate.sql.lineage.carried import Operands, Part, Resolved, reads_a_column
+from airflow_lineage_migrate.sql.lineage.carried import Operands, Part, Resolved, alternatives, reads_a_column
 from airflow_lineage_migrate.sql.lineage.naming import naming_for
 from airflow_lineage_migrate.sql.lineage.resolver import Uses
 from airflow_lineage_migrate.sql.lineage.statements import Write
@@ -140,7 +140,16 @@ class Effect:
                 reached.update(*(table.marks.all for table in (*self.read.values(), *self._tables.values())))
             for node in step.nodes if self.calls else ():
                 reached |= self.calls.get(call_name(node), Marks()).all
-        return decided(reached) | self.carried(Part(value))[0] if reached else reached
+        if not reached:
+            return reached
+        carried = self.carried(Part(value))[0]
+        if blanked := {mark for mark in carried if mark.origin.cause in BLANKING and self._has_open_values(value)}:
+            carried |= {mark._replace(mixed=True) for mark in blanked}
+        return decided(reached) | carried
+
+    def _has_open_values(self, value: Value) -> bool:
+        leaves = self._resolved.carried(Part(value), alternatives)
+        return any(not isinstance(leaf.node, exp.Null) and not columns_in(self.behind(leaf)) for leaf in leaves)
 
     def constants(self, value: Value) -> set[Constant]:
         return self.carried(Part(value))[1]

@@ -53,6 +53,7 @@ class Mark(NamedTuple):
     origin: Origin
     carried: bool = True  # the values themselves arrive, and not only something that they decided
     through: Name | None = None  # the first table of today's that took it in
+    mixed: bool = False  # its column holds open values too, as after `COALESCE(email, kind)`
 
 
 class Constant(NamedTuple):

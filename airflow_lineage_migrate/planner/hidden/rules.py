@@ -76,7 +76,7 @@ def _refuse_held_values(name: Name, kind: str, columns: Sequence[str], reached: 
     )
     if not held:
         return None
-    origin, _, through = held[0]
+    origin, through = held[0].origin, held[0].through
     way = f", through {through}" if through and through != name else ""
     if origin.cause == "omitted":
         return Withheld(
@@ -96,7 +96,7 @@ def _refuse_untraced_copy(planned: PlannedObject, reached: Reached) -> Blocked |
     untraced = [mark for mark in reached.received.all if mark.origin.cause in UNTRACED]
     if planned.action != "copy" or not untraced:
         return None
-    origin, _, through = min(untraced, key=lambda mark: (mark.origin, mark.through or ()))
+    origin, _, through, _ = min(untraced, key=lambda mark: (mark.origin, mark.through or ()))
     first = through or planned.name
     return Blocked(
         "its rows may come from something hidden",

@@ -129,7 +129,16 @@ def _has_a_policy(sources: Sources) -> bool:
 def _facts(sources: Sources, discovery: Discovery, hides: bool) -> dict[Name, Facts]:
     unloaded = discovery.edges.behind_stages([name for name, each in sources.items() if hides and each.fed_by_a_stage])
     facts = {
-        name: Facts(name, s.kind, s.definitions, s.policies, s.edges, s.omitted, unloaded.get(name, ()))
+        name: Facts(
+            name,
+            s.kind,
+            s.definitions,
+            s.policies,
+            s.edges,
+            s.omitted,
+            unloaded.get(name, ()),
+            omits=s.settings.on_policy == "omit_columns",
+        )
         for name, s in sources.items()
     }
     # Lineage shows what a new table was made from, but not that a table was renamed or swapped.

@@ -171,3 +171,26 @@ def test_old_keys_that_a_function_looked_up_block(shop):
         CREATE TABLE t AS SELECT id, mart.first_town() AS place FROM raw.buyers""")
     shop.configure(objects={"PROD.MART.T": {"rows": "exact"}})
     assert "holds the old ones" in shop.plan("--dry-run", status=1)["MART.T"]["reason"]
+
+
+@pytest.mark.parametrize("constraint", ["PRIMARY KEY", ""])
+def test_hashes_of_the_day_that_a_replay_makes_alike_do_not_pass_unnoticed(shop, constraint):
+    shop.source(
+        f"CREATE TABLE t (k VARCHAR {constraint}, id NUMBER); CREATE VIEW v AS SELECT COUNT(DISTINCT k) n FROM t"
+    )
+    for night in range(2):
+        shop.source(f"""INSERT INTO raw.buyers VALUES ({night}, 'Rome'); INSERT INTO t
+            SELECT MD5(town || CURRENT_DATE), id FROM raw.buyers WHERE id < 2 AND id NOT IN (SELECT id FROM t)""")
+        shop.accounts.advance(86_400)
+    done = shop.migrate(status=int(bool(constraint)))
+    assert "different keys" in done["MART.T"]["error"] if constraint else "T.K" in done["MART.V"]["warnings"][0]
+
+
+def test_an_external_table_may_fill_a_column_that_defaults_to_the_clock(shop):
+    make = "CREATE DATABASE ref; CREATE TABLE ref.public.i AS SELECT 1 AS id, '{}'::DATE AS day"
+    shop.target(make.format("2022-02-02"))
+    shop.source(f"""{make.format("2021-01-01")}; USE SCHEMA prod.mart;
+        CREATE TABLE t (id NUMBER, day DATE DEFAULT CURRENT_DATE);
+        MERGE INTO t USING ref.public.i i ON t.id = i.id WHEN NOT MATCHED THEN INSERT ALL BY NAME""")
+    shop.configure(external=["REF.*.*"])
+    assert shop.migrate(status=1)["MART.T"]["data"] == "differs"

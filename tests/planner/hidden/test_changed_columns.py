@@ -48,3 +48,31 @@ def test_everyday_cleaning_holds_no_hidden_value(shop, value, is_blocked):
         CREATE VIEW v AS SELECT {value} AS v FROM prod.raw.people""")
     shop.configure(objects={"PROD.RAW.PEOPLE": {"on_policy": "accept_masked"}})
     shop.plan("--dry-run", status=int(is_blocked))
+
+
+def test_an_omitted_column_stays_out_when_a_job_rebuilds_its_table(shop):
+    shop.source("""CREATE MASKING POLICY raw.hide AS (v VARCHAR) RETURNS VARCHAR -> v;
+        CREATE TABLE t (id NUMBER, email VARCHAR MASKING POLICY raw.hide); INSERT INTO t VALUES (1, 'SECRET')""")
+    shop.configure(objects={"PROD.MART.T": {"on_policy": "omit_columns"}})
+    shop.migrate()
+    shop.source("CREATE OR REPLACE TABLE t AS SELECT DISTINCT * FROM t")
+    for _ in range(2):
+        assert "PROD.MART.T.EMAIL" in shop.plan(status=1)["MART.T"]["reason"]
+
+
+@pytest.mark.parametrize(
+    ("staged", "is_blocked"),
+    [("COALESCE(email, 'SECRET2')", True), ("COALESCE(email, id::VARCHAR)", True), ("LOWER(email)", False)],
+)
+def test_no_stand_in_changes_what_open_values_match(shop, staged, is_blocked):
+    shop.source(f"""{PEOPLE} CREATE TABLE staged AS SELECT {staged} AS contact FROM raw.people;
+        CREATE TABLE t AS SELECT COUNT_IF(contact = 'SECRET2') AS n FROM staged""")
+    shop.configure(objects={"PROD.RAW.PEOPLE": {"mask": {"EMAIL": "erase"}}})
+    assert bool(shop.plan("--dry-run", status=int(is_blocked))["MART.T"]["reason"]) == is_blocked
+
+
+@pytest.mark.parametrize("value", ["{'SECRET': 1}[email]::INT", "GET({'SECRET': 1}, email)"])
+def test_the_keys_of_a_constant_object_are_constants(shop, value):
+    shop.source(f"{PEOPLE} CREATE TABLE t AS SELECT id, {value} AS v FROM raw.people")
+    shop.configure(objects={"PROD.RAW.PEOPLE": {"mask": {"EMAIL": "erase"}}})
+    assert "SECRET" not in shop.plan("--dry-run", status=1).text
