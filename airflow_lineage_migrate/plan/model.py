@@ -177,6 +177,11 @@ class PlannedObject:
     def buildable(self) -> bool:
         return self.action != "blocked" and not self.waits_on
 
+    @property
+    def has_telling_stamps(self) -> bool:
+        """Whether it matters which row got which stamp or key, although no hash shows that."""
+        return bool(self.borrowed_keys or self.linked_keys or self.read_stamps)
+
     @cached_property
     def fingerprint(self) -> str:
         """Changes when what is built changes, and not when the same SQL merely ran again at the source."""

@@ -46,16 +46,10 @@ def adopted(session: Session, state: ObjectState, upstream: Upstream) -> ObjectS
 
 def _differs_only_in_stamps(session: Session, state: ObjectState, build: Build) -> bool:
     """A column such as LOADED_AT gets other values whenever the same SQL runs."""
-    planned, columns, now, then = state.planned, state.held, state.contents, build.contents
+    columns, now, then = state.held, state.contents, build.contents
     if not (columns.stamps and now and then) or (now.count, now.columns) != (then.count, then.columns):
         return False
-    if (
-        build.data != "identical"
-        or set(columns.ignored) != set(columns.stamps)
-        or planned.borrowed_keys
-        or planned.linked_keys
-        or planned.read_stamps
-    ):
+    if build.data != "identical" or set(columns.ignored) != set(columns.stamps) or state.planned.has_telling_stamps:
         return False
     probe = state.probes(columns).target
     return rows.measure(session, [probe])[probe] == build.source

@@ -9,6 +9,7 @@ from typing import Self
 from airflow_lineage_migrate.names import Name
 from airflow_lineage_migrate.plan.model import Blocker, digest
 
+EXPOSING_SQL = "its SQL may hold a hidden value"
 EXACT = "`rows: exact` resolves this: it takes the rows from the share, and runs the SQL only for its lineage."
 
 
@@ -69,3 +70,12 @@ class Unresolved(Blocked):
             "or set {action: copy}, which brings the rows without their lineage.",
             {"objects": {str(name): {"sql_file": f"sql/{file_name(name)}"}}},
         )
+
+
+def exposing_sql(name: Name, kind: str, finding: str) -> Blocked:
+    """A table's SQL can be replaced by a file. Another object's cannot."""
+    detail = f"{finding} The target can read the plan's SQL."
+    if kind != "table":
+        return Withheld(EXPOSING_SQL, f"{detail} Move the constant into a table, or exclude the object.")
+    fix = "Give the table a sql_file that holds only what may be published, or exclude it."
+    return Blocked(EXPOSING_SQL, f"{detail} {fix}", {"sql_file": f"sql/{file_name(name)}"})

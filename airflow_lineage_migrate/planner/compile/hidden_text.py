@@ -12,7 +12,7 @@ from airflow_lineage_migrate.names import Name, spell
 from airflow_lineage_migrate.plan.model import PlannedObject, Recipe, Step
 from airflow_lineage_migrate.plan.table import TableShape
 from airflow_lineage_migrate.planner.also.exposure import compared_in_text
-from airflow_lineage_migrate.planner.compile.blockers import Blocked, Withheld, file_name
+from airflow_lineage_migrate.planner.compile.blockers import EXPOSING_SQL, Blocked, Withheld, exposing_sql
 from airflow_lineage_migrate.planner.compile.context import Compiled, Context, Rewritten
 from airflow_lineage_migrate.planner.hidden.clauses import clauses_of, condition_of, defining
 from airflow_lineage_migrate.planner.hidden.constants import can_be_data, is_data, tests
@@ -26,7 +26,6 @@ from airflow_lineage_migrate.sql.lineage.carried import alternatives, reads_a_co
 from airflow_lineage_migrate.sql.statement import analyse
 from airflow_lineage_migrate.sql.tokens import words_in
 
-_CAUSE = "its SQL may hold a hidden value"
 _REASON = "comments on what is hidden"
 
 
@@ -157,18 +156,12 @@ def _refuse_repeated_values(planned: PlannedObject, context: Context) -> Blocked
     text = "\n".join(texts) if values else ""
     if not any(spells(text, value) for value in values):
         return None
-    detail = (
+    return exposing_sql(
+        planned.name,
+        planned.kind,
         "Its SQL compares a masked column with a constant that also stands in a name or another text, so a stand-in "
-        "would not hide it. The target can read the plan's SQL."
+        "would not hide it.",
     )
-    if planned.kind != "table":
-        return Withheld(_CAUSE, f"{detail} Move the constant into a table, or exclude the object.")
-    return _needs_a_file(planned.name, detail)
-
-
-def _needs_a_file(name: Name, detail: str) -> Blocked:
-    fix = "Give the table a sql_file that holds only what may be published, or exclude it."
-    return Blocked(_CAUSE, f"{detail} {fix}", {"sql_file": f"sql/{file_name(name)}"})
 
 
 def _refuse_clauses(name: Name, own: Set[str], context: Context) -> Blocked | None:
@@ -185,7 +178,7 @@ def _refuse_clauses(name: Name, own: Set[str], context: Context) -> Blocked | No
     places += ["One of its virtual columns"] if clauses_of(name) in context.hidden.exposures else []
     if places:
         return Withheld(
-            _CAUSE,
+            EXPOSING_SQL,
             f"{places[0]} has a constant that may be a value of a hidden column. The target can read the plan's SQL. "
             "Move the constant into a table, or exclude the object.",
         )
@@ -201,10 +194,11 @@ def _refuse_work_clauses(name: Name, near: Set[str], context: Context) -> Blocke
             # A default writes its constant as a statement would.
             named = [spell(each.name) for each in definition.columns if each.name in near and is_data(each.default)]
             if named := named or [each.column for each in context.hidden.exposures.get(clauses_of(ran), ())]:
-                return _needs_a_file(
+                return exposing_sql(
                     name,
+                    "table",
                     "Its history defines a default, a virtual column or a check with a constant that may be a value "
-                    f"of {named[0]}, which is hidden. The target can read the plan's SQL.",
+                    f"of {named[0]}, which is hidden.",
                 )
     return None
 

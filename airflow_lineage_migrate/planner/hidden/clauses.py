@@ -33,10 +33,8 @@ def clauses_of(definer: Ran | Name) -> str:
 def defining(table: Relation) -> Iterator[tuple[Ran, Definition]]:
     """The statements that gave it columns, each with those columns."""
     if (creation := table.creation) and creation.head.form in ("columns", "query") and not table.is_view:
-        is_query = creation.head.form == "query"  # Its query need not be scanned.
         with suppress(SqlError):
-            head = f"{creation.text[: creation.head.body]} SELECT 1" if is_query else creation.text
-            yield creation, read_definition(head)
+            yield creation, read_definition(creation.without_query)
     for ran in column_changes(table):
         yield ran, Definition(ran.text, columns=[new for _, new in ran.head.changes if new])
 

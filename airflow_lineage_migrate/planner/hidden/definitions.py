@@ -118,10 +118,8 @@ class Definitions:
     def _first_columns(self, relation: Relation) -> Sequence[Column]:
         if not (creation := relation.creation):
             return ()
-        if creation.head.form == "query":  # Its query need not be scanned.
-            return _listed_columns(f"{creation.text[: creation.head.body]} SELECT 1")
-        if creation.head.form == "columns":
-            return _listed_columns(creation.text)
+        if creation.head.form in ("query", "columns"):
+            return _listed_columns(creation.without_query)
         for table, model in self.models(relation, until=self._inherited):
             self._inherited[table] = self.declared(model, table.creation)
         return self._inherited.get(relation, ())

@@ -84,7 +84,7 @@ def _policy_changes(ran: Ran) -> list[PolicyChange]:
     if ran.head.verb != "create":
         found = read_policy_ddl(ran.text)
         return found.changes if found else []
-    head = f"{ran.text[: ran.head.body]} SELECT 1" if ran.head.form == "query" else ran.text
+    head = ran.without_query
     with suppress(SqlError):
         policies = (policy for policy, _ in read_definition(head).policies) if "POLICY" in head.upper() else ()
         placed = ((p.columns[0] if p.kind in ON_ONE_COLUMN and p.columns else _ROWS, p.kind) for p in policies)

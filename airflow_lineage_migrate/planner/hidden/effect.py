@@ -143,7 +143,8 @@ class Effect:
         if not reached:
             return reached
         carried = self.carried(Part(value))[0]
-        if blanked := {mark for mark in carried if mark.origin.cause in BLANKING and self._has_open_values(value)}:
+        blanked = {mark for mark in carried if mark.origin.cause in BLANKING}
+        if blanked and self._has_open_values(value):
             carried |= {mark._replace(mixed=True) for mark in blanked}
         return decided(reached) | carried
 

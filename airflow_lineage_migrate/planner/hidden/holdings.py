@@ -234,10 +234,11 @@ class Holdings:
                 self.exposures.note_assuming(effect, feeding(effect, by_position(effect.result, names), own))
             marks.rows = effect.decisions()
             for column, value in by_position(effect.result, names):
-                marks.mark(column, effect.marks(value))
+                reached, constants = effect.marks(value), effect.constants(value)
+                marks.mark(column, reached)
                 if has_constants:
-                    marks.constants.setdefault(column, set()).update(effect.constants(value))
-                self.exposures.note_mixed(effect.marks(value), effect.constants(value))
+                    marks.constants.setdefault(column, set()).update(constants)
+                self.exposures.note_mixed(reached, constants)
             return marks.add(untraced)
         return self._blurred(sql, label, reads, moment, inputs, has_constants)
 

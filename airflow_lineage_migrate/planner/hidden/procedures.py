@@ -50,11 +50,10 @@ class Procedures:
         for name, definer, record in timeline.function_ddl:
             if (definer.verb, definer.kind) == ("CREATE", "PROCEDURE"):
                 self._code[name.name.upper()].append((record, definer.rest))
-        for record in sorted(
-            (each for each in records if each.session in self._calls.by_session), key=lambda it: it.order
-        ):
-            if _SETS.match(without_leading_comments(record.text)):
-                self._sets[record.session].append(record)
+        callers = (each for each in records if each.session in self._calls.by_session)
+        sets = (each for each in callers if _SETS.match(without_leading_comments(each.text)))
+        for record in sorted(sets, key=lambda each: each.order):
+            self._sets[record.session].append(record)
 
     def behind(self, ran: Ran) -> list[Call]:
         """The calls whose variables may stand in the statement."""

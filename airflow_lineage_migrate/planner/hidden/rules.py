@@ -9,7 +9,7 @@ from dataclasses import replace
 from airflow_lineage_migrate.errors import listing
 from airflow_lineage_migrate.names import Name, spell
 from airflow_lineage_migrate.plan.model import PlannedObject, Recipe, Reduction, Step, digest
-from airflow_lineage_migrate.planner.compile.blockers import Blocked, Withheld, file_name
+from airflow_lineage_migrate.planner.compile.blockers import EXPOSING_SQL, Blocked, Withheld, exposing_sql
 from airflow_lineage_migrate.planner.compile.context import Compiled
 from airflow_lineage_migrate.planner.discover.resolver import excluded
 from airflow_lineage_migrate.planner.hidden.analysis import Exposures, Hidden, Reached
@@ -49,7 +49,7 @@ def _refuse_broken_sql(planned: PlannedObject, hidden: Hidden) -> Blocked | None
     if not (planned.broken and hidden.objects and any(_A_CONSTANT.search(step.sql) for step in planned.recipe.steps)):
         return None
     return Withheld(
-        "its SQL may hold a hidden value",
+        EXPOSING_SQL,
         f"It is broken at the source: {planned.broken}. So nothing shows whether its constants are values of a hidden "
         "column, and the target can read the plan's SQL. Repair it at the source, or exclude it.",
     )
@@ -147,15 +147,8 @@ def _refuse_exposing_sql(planned: PlannedObject, exposures: Exposures) -> Blocke
     if not (found := [(place, each) for place, each in found if each.how not in ("bounded", *_LOSSES)]):
         return None
     place, exposure = found[0]
-    cause = "its SQL may hold a hidden value"
-    detail = f"{place} {_VERBS[exposure.how]} {exposure.column}, which is hidden. The target can read the plan's SQL."
-    if planned.kind != "table":
-        return Withheld(cause, f"{detail} Move the constant into a table, or exclude the object.")
-    return Blocked(
-        cause,
-        f"{detail} Give the table a sql_file that holds only what may be published, or exclude it.",
-        {"sql_file": f"sql/{file_name(planned.name)}"},
-    )
+    finding = f"{place} {_VERBS[exposure.how]} {exposure.column}, which is hidden."
+    return exposing_sql(planned.name, planned.kind, finding)
 
 
 def with_hidden(compiled: Compiled, hidden: Hidden) -> Compiled:

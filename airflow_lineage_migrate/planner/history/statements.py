@@ -93,6 +93,11 @@ class Ran:
         return self.record.text.removesuffix(without_leading_comments(self.record.text))
 
     @property
+    def without_query(self) -> str:
+        """A CREATE's columns and clauses, so that its query need not be scanned."""
+        return f"{self.text[: self.head.body]} SELECT 1" if self.head.form == "query" else self.text
+
+    @property
     def writes_rows(self) -> bool:
         if self.head.verb == "create":
             return self.head.kind == "TABLE" and self.head.form in ("query", "clone")
