@@ -59,7 +59,7 @@ def compared_in_text(code: str, hidden: Collection[str]) -> Iterator[str]:
     value = "|".join([_CONSTANT, *(rf":(?i:{name})\b" for name in _GIVEN_A_CONSTANT.findall(code))])
     for name in hidden:
         column = rf"(?<![\w$:])(?i:{re.escape(name)})(?![\w$])"
-        after = rf"{column}{_WRAPPING}\s*(?:(?i:{_TEST})[\s(]*{_EARLIER_ITEMS}|(?i:WHEN)\s+)(?:{value})"
+        after = rf"{column}[\"')\]]*{_WRAPPING}\s*(?:(?i:{_TEST})[\s(]*{_EARLIER_ITEMS}|(?i:WHEN)\s+)(?:{value})"
         before = rf"(?:\w'+|\d\d)\)*\s*(?i:{_TEST})[\s(]*(?:\w+[(.]\s*)*\"?{column}"
         searched = rf"(?i:{_SEARCH})\((?:\w+[(.]\s*)*\"?{column}[\")]*,\s*(?:{value})"
         if re.search(f"{after}|{before}|{searched}", code):

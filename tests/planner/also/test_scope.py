@@ -89,6 +89,7 @@ CODE = {
     "fallback": "DELETE FROM raw.buyers WHERE COALESCE(town, '') = 'Lima'",
     "by_cast": "DELETE FROM raw.buyers WHERE CAST(town AS VARCHAR(9)) = 'Lima'",
     "by_path": "DELETE FROM raw.buyers WHERE town:name::VARCHAR(9) = 'Lima'",
+    "nested": "DELETE FROM raw.buyers WHERE " + "TRIM(" * 7 + "town" + ")" * 7 + " = 'Lima'",
     "by_case": "DELETE FROM raw.buyers WHERE CASE town WHEN 'Lima' THEN TRUE END",
     "matched": "DELETE FROM raw.buyers WHERE REGEXP_LIKE(town, 'Lima')",
 }
