@@ -148,6 +148,13 @@ def has_outdated_keys(state: ObjectState, upstream: Upstream) -> bool:
     return build is not None and any(not maker.build or maker.build.edges_at > build.at for maker in makers)
 
 
+def may_be_rekeyed(state: ObjectState) -> bool:
+    """Whether the source changed a table after this one took its keys. Neither table's hash need show that."""
+    planned = state.planned
+    is_behind = any(edge.source in planned.freshness.changed_after for edge in planned.borrowed_keys)
+    return is_behind and bool(state.held.ignored_keys) and state.equals_source
+
+
 def _fed_keys(state: ObjectState) -> list[str]:
     lineage = state.planned.lineage
     known = lineage.state == "known" and lineage.columns_known and not lineage.unrecorded

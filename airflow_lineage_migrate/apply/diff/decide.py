@@ -8,6 +8,7 @@ from airflow_lineage_migrate.apply.builders import BUILDERS
 from airflow_lineage_migrate.apply.checks.verdict import (
     carries_keys,
     has_outdated_keys,
+    may_be_rekeyed,
     may_hold_hidden_values,
     what_is_left,
 )
@@ -80,6 +81,8 @@ def _decide(state: ObjectState, upstream: Upstream, force: bool) -> Change | Out
         return Change("check", "it was re-created on the target just as it was built")
     if state.aside:
         return Change("check", "the last run could not drop the table that it replaced")
+    if may_be_rekeyed(state):
+        return Change("check", "its keys may stand for other rows at the source now", incremental=True)
     return state.as_built("unchanged")
 
 

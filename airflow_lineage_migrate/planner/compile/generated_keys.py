@@ -16,6 +16,7 @@ from airflow_lineage_migrate.planner.compile.context import Compiled, Context
 from airflow_lineage_migrate.planner.compile.feeds import NEW_KEYS, Feed
 from airflow_lineage_migrate.planner.compile.known_flows import follow_once
 from airflow_lineage_migrate.planner.compile.replay import compile_replay
+from airflow_lineage_migrate.planner.hidden.analysis import Reached
 from airflow_lineage_migrate.planner.history.slice import take_slice
 
 _Column = tuple[Name, str]
@@ -40,14 +41,26 @@ def block_broken_keys(context: Context) -> Context:
     )
     for key, referrer, evidence in references:
         if key in keys and not (key[0] in reasons or context.decisions[key[0]].blocked):
-            reasons[key[0]] = reasons[referrer[0]] = Blocked(
-                f"the keys of {key[0]} would be generated again",
-                f"A replay would generate new values for {spell(*key[0], key[1])}, while the copied column "
-                f"{spell(*referrer[0], referrer[1])} holds the old ones ({evidence}), so their joins would be wrong. "
-                f"Copy {key[0]} too.",
-                patch={"objects": {str(key[0]): {"action": "copy"}}},
-            ).unless_exact()
+            reasons[key[0]] = reasons[referrer[0]] = _old_keys_held(key, referrer, evidence, context)
     return context.block(reasons).block(_keys_made_once(copies, context), override=False)
+
+
+def _old_keys_held(key: _Column, referrer: _Column, evidence: str, context: Context) -> Blocked:
+    maker = key[0]
+    cause = f"the keys of {maker} would be generated again"
+    finding = (
+        f"A replay would generate new values for {spell(*maker, key[1])}, while the copied column "
+        f"{spell(*referrer[0], referrer[1])} holds the old ones ({evidence}), so their joins would be wrong."
+    )
+    marks = context.hidden.objects.get(maker, Reached()).marks
+    if any(mark.origin.column for mark in marks.rows):
+        fix = f"A hidden column chose the rows of {maker}, so it cannot be copied either. Exclude {referrer[0]}."
+        return Blocked(cause, f"{finding} {fix}", patch={"exclude": [str(referrer[0])]})
+    copy = {"objects": {str(maker): {"action": "copy"}}}
+    if marks.all:
+        fix = f"Copy {maker} too. Something hidden reaches it, so give it the same kind of rule."
+        return Blocked(cause, f"{finding} {fix}", patch=copy)
+    return Blocked(cause, f"{finding} Copy {maker} too.", patch=copy).unless_exact()
 
 
 def _stored_behind(column: _Column, context: Context) -> list[_Column]:

@@ -6,7 +6,7 @@ from collections.abc import Set
 from dataclasses import replace
 
 from airflow_lineage_migrate.errors import SqlError, UsageError, did_you_mean, listing
-from airflow_lineage_migrate.names import spell
+from airflow_lineage_migrate.names import Name, spell
 from airflow_lineage_migrate.plan.model import PlannedObject, Recipe
 from airflow_lineage_migrate.plan.table import TableShape
 from airflow_lineage_migrate.plan.upstream import upstream_through_views
@@ -122,7 +122,7 @@ def _compile_replay(
     followed = follow_once(recipe, planned.target, shape.columns, flows)
     if shortcut and followed.has_constants:  # The repeats may have others.
         followed = follow_once(replay.recipe, planned.target, shape.columns, flows)
-    _add_ignored_columns(source, shape, followed.feeds, flows)
+    _add_ignored_columns(source, planned.target, shape, followed.feeds, flows)
     comparison = Comparison(planned.columns, followed)
     upstream = upstream_through_views(source, context.sources, lambda each: context.decisions[each.name].inputs)
     inputs = {name: context.sources[name] for name in upstream if name in context.sources}
@@ -185,12 +185,14 @@ def _variable_warnings(chosen: Slice) -> list[str]:
     ]
 
 
-def _add_ignored_columns(source: SourceObject, shape: TableShape, feeds: dict[str, Feed], flows: Flows) -> None:
+def _add_ignored_columns(
+    source: SourceObject, target: Name, shape: TableShape, feeds: dict[str, Feed], flows: Flows
+) -> None:
     for column in shape.columns:
         if column.expression:
-            feeds[column.name] = flows.of_query(
-                column.expression, {each: feeds.get(each, Feed()) for each in source.columns}
-            )
+            own = {each: feeds.get(each, Feed()) for each in source.columns}
+            own = {each: replace(feed, inputs={*feed.inputs, (target, each)}) for each, feed in own.items()}
+            feeds[column.name] = flows.of_query(column.expression, own)
         if column.name in source.settings.ignore_columns:
             feeds.setdefault(column.name, Feed()).volatile.add("user")
 

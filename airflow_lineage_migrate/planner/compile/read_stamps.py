@@ -9,7 +9,7 @@ from airflow_lineage_migrate.errors import listing
 from airflow_lineage_migrate.names import Name, spell
 from airflow_lineage_migrate.plan.model import PlannedObject
 from airflow_lineage_migrate.plan.upstream import upstream_through_views
-from airflow_lineage_migrate.planner.compile.context import Context
+from airflow_lineage_migrate.planner.compile.context import Compiled, Context
 from airflow_lineage_migrate.planner.compile.feeds import InputColumn
 
 _Column = tuple[Name, str]  # in source names
@@ -20,6 +20,10 @@ def follow_read_stamps(context: Context) -> Context:
     compiled = dict(context.compiled)
     read = {name: _stored(each.uses.tested, name, context) for name, each in compiled.items() if each.uses.tested}
     by_value = {name: _stored(compiled[name].uses.by_value, name, context) for name in read}
+    for name, each in compiled.items():
+        if computed := _under_virtual_columns(each, context):
+            read[name] = read.get(name, set()) | computed
+            by_value[name] = by_value.get(name, set()) | {it for it in computed if not _dates_a_load(it, context)}
     for table, column in sorted(set[_Column]().union(*read.values())):
         holder = compiled[table].planned
         compiled[table] = replace(compiled[table], planned=replace(holder, read_stamps=(*holder.read_stamps, column)))
@@ -31,11 +35,28 @@ def follow_read_stamps(context: Context) -> Context:
             for table, column in read[reader]
             if (table, column) in by_value[reader] or _may_differ(table, column, each.planned, context)
         }
-        compiled[name] = replace(each, planned=_with_doubts(each.planned, doubtful))
+        planned = _with_doubts(each.planned, {it for it in doubtful if it[0] != name})
+        compiled[name] = replace(
+            each, planned=_with_virtual_doubts(planned, doubtful & _under_virtual_columns(each, context))
+        )
     return replace(context, compiled=compiled)
 
 
-def _stored(tested: Iterable[InputColumn], reader: Name, context: Context) -> set[_Column]:
+def _under_virtual_columns(each: Compiled, context: Context) -> set[_Column]:
+    """The stamps and keys from which a table's virtual columns compute data. No hash covers that data."""
+    columns = each.planned.table.columns if each.planned.table else ()
+    feeds = (each.feeds.get(column.name) for column in columns if column.expression)
+    inputs = [
+        source for feed in feeds if feed and not (feed.is_generated or feed.is_arbitrary) for source in feed.inputs
+    ]
+    return _stored((it for it in inputs if it[0] == each.planned.target), None, context)
+
+
+def _dates_a_load(column: _Column, context: Context) -> bool:
+    return context.compiled[column[0]].feeds[column[1]].dates_a_load
+
+
+def _stored(tested: Iterable[InputColumn], reader: Name | None, context: Context) -> set[_Column]:
     """The columns of other tables through which those stamps came."""
     seen, pending = set[_Column](), list(tested)
     while pending:
@@ -61,6 +82,17 @@ def _may_differ(table: Name, column: str, reader: PlannedObject, context: Contex
     # No comparison shows what a view makes of the rows that a stale table stamped.
     is_unseen = bool(freshness.changed_after) and not reader.table
     return is_unseen or not freshness.steady or "clock" in holder.feeds[column].volatile
+
+
+def _with_virtual_doubts(planned: PlannedObject, doubtful: Set[_Column]) -> PlannedObject:
+    if not doubtful:
+        return planned
+    columns = listing(spell(*table, column) for table, column in sorted(doubtful))
+    warning = (
+        f"Its virtual columns may have other values on the target: they are computed from {columns}, which a replay "
+        "cannot give exactly. `rows: exact` brings the source's."
+    )
+    return replace(planned, warnings=(*planned.warnings, warning))
 
 
 def _with_doubts(planned: PlannedObject, doubtful: Set[_Column]) -> PlannedObject:

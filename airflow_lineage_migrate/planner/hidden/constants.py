@@ -18,7 +18,7 @@ from airflow_lineage_migrate.sql.volatility import is_hash, volatility_of
 Test = Literal["equality", "search", "range"]
 
 SAY_NOTHING = frozenset({"", "0", "1"})
-_PLACEHOLDERS = frozenset({"N/A", "UNKNOWN", "NULL", "-", "-1"})
+_PLACEHOLDERS = frozenset({"N/A", "NOT APPLICABLE", "UNKNOWN", "REDACTED", "NULL", "-", "-1"})
 _CLASSES = re.compile(r"(?:a-z|A-Z|a-f|A-F|0-9)(?=[^\[\]]*\])|\[:\w+:\]|\\[dDsSwWb]|\{\d{0,2},?\d{0,2}\}")
 _SHORT_PIECE = 4  # letters and digits, as in LIKE 'ab%' or '.com'
 _DIGEST = re.compile(r"[0-9a-fA-F]{32,128}")

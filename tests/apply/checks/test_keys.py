@@ -1,5 +1,7 @@
 """Generated keys differ between the accounts. Each must still stand for the same row, by whatever way it came."""
 
+import json
+
 import pytest
 
 STAFF = """
@@ -194,3 +196,44 @@ def test_an_external_table_may_fill_a_column_that_defaults_to_the_clock(shop):
         MERGE INTO t USING ref.public.i i ON t.id = i.id WHEN NOT MATCHED THEN INSERT ALL BY NAME""")
     shop.configure(external=["REF.*.*"])
     assert shop.migrate(status=1)["MART.T"]["data"] == "differs"
+
+
+def test_run_notices_that_the_source_gave_a_dimension_new_keys_without_its_fact(shop):
+    shop.source(f"{STAFF}{TOWNS}CREATE TABLE t AS {KEYED.format(key='sk')}")
+    shop.migrate()
+    shop.source("TRUNCATE towns")
+    shop.source("INSERT INTO towns (name) SELECT DISTINCT town FROM raw.buyers ORDER BY 1")
+    assert shop.migrate()["MART.T"]["data"] == shop.verify()["MART.T"]["data"] == "stale"
+    assert shop.run()["MART.T"]["status"] == "unchanged"
+
+
+@pytest.mark.parametrize(
+    ("rows", "fix"),
+    [("DISTINCT town", {"exclude": ["PROD.RAW.TICKETS"]}), ("town", "give it the same kind of rule")],
+)
+def test_the_advice_for_old_keys_allows_for_a_mask(shop, rows, fix):
+    shop.source(f"""{TOWNS.replace("DISTINCT town", rows).replace("ORDER BY 1", "")}
+        CREATE TABLE raw.tickets (place NUMBER); INSERT INTO raw.tickets VALUES (1);
+        CREATE VIEW v AS SELECT name FROM raw.tickets JOIN towns ON sk = place""")
+    masked = {"PROD.RAW.BUYERS": {"mask": {"TOWN": "hash"}}}
+    shop.configure(objects=masked)
+    reason = shop.plan("--dry-run", status=1)["RAW.TICKETS"]["reason"]
+    assert "rows: exact" not in reason
+    if isinstance(fix, str):
+        assert fix in reason
+        shop.configure(objects=masked | {"PROD.MART.TOWNS": {"action": "copy", "mask": {"NAME": "hash"}}})
+    else:
+        assert json.dumps(fix) in reason
+        shop.configure(exclude=[*fix["exclude"], "PROD.MART.V"])
+    shop.migrate()
+
+
+def test_a_doubt_about_an_uncompared_table_reaches_what_is_built_on_it(shop):
+    load = "INSERT INTO t SELECT id, price FROM raw.sales;"
+    shop.source(f"""CREATE TABLE t (id NUMBER, price NUMBER); {load} UPDATE raw.sales SET price = 500; {load}
+        CREATE VIEW v AS SELECT * FROM t; CREATE TABLE total AS SELECT SUM(price) p FROM v;
+        CREATE TABLE sound AS SELECT * FROM raw.sales""")
+    shop.configure(objects={"PROD.RAW.SALES": {"where": "id < 3"}})
+    done = shop.migrate()
+    doubted = {name.name for name, each in done.objects.items() if "built on PROD.MART.T," in str(each["warnings"])}
+    assert doubted == {"V", "TOTAL"}

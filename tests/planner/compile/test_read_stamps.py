@@ -162,3 +162,19 @@ def test_a_column_that_was_replaced_behind_a_view_between_two_loads_is_no_stalen
         ALTER TABLE raw.i DROP COLUMN n; ALTER TABLE raw.i ADD COLUMN n NUMBER DEFAULT 2;
         INSERT INTO t SELECT n FROM raw.v; INSERT INTO raw.i VALUES (2, 5)""")
     assert shop.migrate(status=1)["MART.T"]["data"] == "differs"
+
+
+def test_a_virtual_column_reads_its_own_tables_stamp(shop):
+    load = "INSERT OVERWRITE INTO t (id, day) SELECT id, CURRENT_DATE FROM raw.sales;"
+    shop.source("CREATE TABLE t (id NUMBER, day DATE, n NUMBER AS (DAYOFYEAR(day)));" + load)
+    shop.migrate()
+    shop.accounts.advance(2 * 86_400)
+    shop.source(load)
+    assert not shop.migrate()["MART.T"]["warnings"]
+    assert shop.target("SELECT DISTINCT n FROM DEV.MART.T") == shop.source("SELECT DISTINCT n FROM PROD.MART.T")
+
+
+def test_a_virtual_column_over_a_generated_key_gets_a_warning(shop):
+    shop.source("""CREATE TABLE t (sk NUMBER AUTOINCREMENT, id NUMBER, is_early BOOLEAN AS (sk < 3));
+        INSERT INTO t (id) SELECT id FROM raw.sales""")
+    assert "computed from PROD.MART.T.SK" in shop.migrate()["MART.T"]["warnings"][0]
