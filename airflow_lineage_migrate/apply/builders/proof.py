@@ -9,7 +9,7 @@ from airflow_lineage_migrate.apply.builders.sequence import pass_copied_keys
 from airflow_lineage_migrate.apply.builders.share_rows import bring_all, bring_difference
 from airflow_lineage_migrate.apply.builders.transaction import Transaction
 from airflow_lineage_migrate.apply.checks import drift, rows
-from airflow_lineage_migrate.apply.checks.verdict import Evidence, RowVerdict, settle, what_is_left
+from airflow_lineage_migrate.apply.checks.verdict import Evidence, RowVerdict, settle, what_is_left, with_old_stamps
 from airflow_lineage_migrate.apply.diff import fingerprints
 from airflow_lineage_migrate.apply.diff.catalog import read_change_tokens
 from airflow_lineage_migrate.apply.diff.columns import TableColumns, is_replayed
@@ -74,6 +74,7 @@ def _commit(work: Transaction, verdict: RowVerdict, untidy: bool, partial_write:
         if planned.table
         else {},
         untidy=untidy,
+        old_stamps=bool(planned.read_stamps and verdict.evidence.columns.stamps and with_old_stamps(work.upstream)),
         filled=state.build.edges_at if partial_write and state.build else None,
         rows_before=work.rows_before,
         rows_written=work.rows_written,

@@ -15,6 +15,7 @@ from airflow_lineage_migrate.apply.checks.verdict import (
     inputs_judged,
     judge,
     newer_inputs,
+    old_stamps_read,
     with_old_stamps,
 )
 from airflow_lineage_migrate.apply.diff import fingerprints
@@ -58,7 +59,8 @@ def examine(
     if search_inputs and unproved and is_replayed(state.planned):
         states.update(*read_contents(target.run_log, session, upstream.through_views))
         upstream = states.upstream(name)
-        evidence = replace(evidence, fault=_fault_in_inputs(upstream, target.options.run_id))
+        unseen = old_stamps_read(state, upstream) if state.planned.masked else ""
+        evidence = replace(evidence, fault=_fault_in_inputs(upstream, target.options.run_id) or unseen)
     verdict = judge(state, upstream, evidence)
     if verdict.remark or verdict.data in PROVED or not theirs:
         return verdict
@@ -141,7 +143,7 @@ def _known_causes(state: ObjectState, upstream: Upstream) -> Iterator[str]:
     if differing := inputs_judged(upstream, "differs"):
         yield f"{listing(differing)}, which it reads, differs too"
     if kept := with_old_stamps(upstream):
-        yield f"{listing(kept)}, which it reads, was kept with the stamps of an earlier load"
+        yield f"{listing(kept)}, which it reads, has the stamps of an earlier load"
     then = state.log.build.external if state.log.build else {}
     versions = sorted(fingerprints.external_versions(state, upstream).items())
     if moved := [name for name, now in versions if then.get(name, now) != now]:

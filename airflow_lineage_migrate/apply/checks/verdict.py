@@ -114,6 +114,12 @@ def with_old_stamps(upstream: Upstream) -> list[Name]:
     return [table.planned.name for table in upstream.tables if table.build and table.build.old_stamps]
 
 
+def old_stamps_read(state: ObjectState, upstream: Upstream) -> str:
+    """As a cause and its fix. Empty unless its rows depend on stamps that are known not to be the source's."""
+    kept = listing(name for name in with_old_stamps(upstream) if name in state.planned.reads_stamps_of)
+    return kept and f"{kept}, which it reads, has the stamps of an earlier load, which snapshot: as_read prevents"
+
+
 def inputs_judged(upstream: Upstream, data: Data) -> list[Name]:
     return [table.planned.name for table in upstream.tables if table.build and table.build.data == data]
 
@@ -148,11 +154,11 @@ def has_outdated_keys(state: ObjectState, upstream: Upstream) -> bool:
     return build is not None and any(not maker.build or maker.build.edges_at > build.at for maker in makers)
 
 
-def may_be_rekeyed(state: ObjectState) -> bool:
-    """Whether the source changed a table after this one took its keys. Neither table's hash need show that."""
+def may_be_rekeyed(state: ObjectState, upstream: Upstream) -> bool:
+    """Whether the source changed it or a table above in a way that its statements do not show. Nor need any hash."""
     planned = state.planned
-    is_behind = any(edge.source in planned.freshness.changed_after for edge in planned.borrowed_keys)
-    return is_behind and bool(state.held.ignored_keys) and state.equals_source
+    moved = state.moved_after_plan or newer_inputs(state, upstream)
+    return bool(moved and (planned.borrowed_keys or planned.linked_keys) and state.held.ignored and state.equals_source)
 
 
 def _fed_keys(state: ObjectState) -> list[str]:

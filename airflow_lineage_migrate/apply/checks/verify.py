@@ -7,6 +7,7 @@ from dataclasses import replace
 from airflow_lineage_migrate.apply.account import Target
 from airflow_lineage_migrate.apply.checks import drift, rows
 from airflow_lineage_migrate.apply.checks.lineage import LineageProof
+from airflow_lineage_migrate.apply.checks.old_stamps import old_stamp_warnings
 from airflow_lineage_migrate.apply.checks.rows import Comparison
 from airflow_lineage_migrate.apply.checks.verdict import (
     Evidence,
@@ -43,7 +44,8 @@ def verify(target: Target) -> RunResult:
     lineage = LineageProof(target, present, trust_log=False)
     lineage.wait()
     departed = target.retrying(lambda session: find_departed(target, session))
-    judged = {name: lineage.judged(outcome) for name, outcome in outcomes.items()}
+    old = old_stamp_warnings(target.plan, {state.planned.target: state.log for state in states.values()})
+    judged = {name: lineage.judged(outcome).warned(*old.get(name, ())) for name, outcome in outcomes.items()}
     judged |= {name: replace(o, status="failed") for name, o in judged.items() if o.error and o.status == "unchanged"}
     return RunResult(target.options.run_id, target.plan.plan_id, target.login.now, judged, departed=departed)
 

@@ -81,7 +81,7 @@ def _decide(state: ObjectState, upstream: Upstream, force: bool) -> Change | Out
         return Change("check", "it was re-created on the target just as it was built")
     if state.aside:
         return Change("check", "the last run could not drop the table that it replaced")
-    if may_be_rekeyed(state):
+    if may_be_rekeyed(state, upstream):
         return Change("check", "its keys may stand for other rows at the source now", incremental=True)
     return state.as_built("unchanged")
 

@@ -82,7 +82,8 @@ class Build:
         default_factory=dict
     )  # of a procedure, task or the like: digests by signature
     undrained: bool = False  # migrated streams may still show what it wrote
-    old_stamps: bool = False  # its rows were kept from an earlier load, although others read its stamps
+    old_stamps: bool = False  # it has stamps of an earlier load, or may have got some, and others read them
+    old_dates: tuple[str, ...] = ()  # DATE stamps that were kept while the source's moved on to a later day
 
     @property
     def edges_at(self) -> datetime:

@@ -81,6 +81,7 @@ class Flows:
             uses.tested |= follower.result.tested
             uses.by_value |= follower.result.by_value
             uses.matched |= follower.result.matched
+            uses.joined |= follower.result.joined
         feed.volatile |= follower.result.deciding
         if "random" in follower.result.deciding:
             feed.values = Values({"random"})
@@ -226,8 +227,13 @@ class _Follower:
         deciding, uses = self.result.deciding, resolved.analysis.uses
         for step in Value(uses.filters).steps():
             deciding |= self.flows.of_expression(step.nodes)
-            if step.source and (name := _name(step.source[0])) != self.target and name not in self.flows.stored:
-                deciding |= self._read(name, step.source[1]).volatile & {"clock"}
+            if not step.source or (name := _name(step.source[0])) == self.target:
+                continue
+            if (feed := self._read(name, step.source[1])).is_drawn:
+                self.result.tested |= feed.inputs
+                self.result.by_value |= feed.inputs
+            if name not in self.flows.stored:
+                deciding |= feed.volatile & {"clock"}
         for name in map(_name, uses.tables):
             if name in self._views and name != self.target:
                 self.feeds(name)

@@ -5,6 +5,7 @@ A few uses give the same result for any values, such as passing a key on or join
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -21,6 +22,7 @@ _MATCHES = (exp.EQ, exp.NEQ, exp.NullSafeEQ, exp.NullSafeNEQ, exp.EqualNull, exp
 _RANGES = (exp.GT, exp.GTE, exp.LT, exp.LTE)
 _READS = (exp.Column, exp.Query, exp.Parameter)
 _PICKS = (exp.Min, exp.Max, exp.Greatest, exp.Least)
+_CUTS_A_TIME = (exp.Date, exp.TsOrDsToDate, exp.DateTrunc, exp.TimestampTrunc, exp.ToChar, exp.TimeToStr)
 _PASSES_ON = (exp.Select, exp.Alias, exp.Values, exp.Tuple, exp.Update, exp.Insert, exp.Exists)
 _GROUPS = (exp.Group, exp.Rollup, exp.Cube, exp.Window, exp.Distinct)
 
@@ -57,9 +59,9 @@ class UseReader:
                 self._note_use(Part(step, node), step in decides)
         for pair in uses.paired:
             for place, side in enumerate(pair.inputs):
-                self._note_match(
-                    self._feeds(Part(side)), [Part(each) for each in pair.inputs[:place] + pair.inputs[place + 1 :]]
-                )
+                others = [Part(each) for each in pair.inputs[:place] + pair.inputs[place + 1 :]]
+                self._note_match(self._feeds(Part(side)), others)
+                self._note_same_instant(Part(side), others)
 
     def _note_use(self, part: Part, decides: bool) -> None:
         node, feeds = part.node, [feed for feed in self._feeds(part) if feed.may_be_a_key or feed.is_generated]
@@ -68,10 +70,11 @@ class UseReader:
                 return  # Its IN only lists columns.
             if others := _matched_with(node):
                 self._note_match(feeds, [Part(part.value, each) for each in others])
+                self._note_same_instant(Part(part.value, node), [Part(part.value, each) for each in others])
             if isinstance(user, _GROUPS) and node.arg_key != "this":  # Rows that a replay stamps alike get one hash.
                 self._need(feed for feed in feeds if not feed.volatile & NEW_KEYS)
             if _is_among(node, same_value(user)) or isinstance(user, exp.Any | exp.All):
-                if (decides and isinstance(user, _PICKS)) or any(map(_may_be_a_key, alternatives(user) or ())):
+                if isinstance(user, _PICKS) or any(map(_may_be_a_key, alternatives(user) or ())):
                     self._need_values(feed for feed in feeds if not feed.dates_a_load)
                 node = user
                 continue
@@ -88,12 +91,26 @@ class UseReader:
             origins = set().union(*(each.values.origins for each in found))
             if any(each.may_be_a_key for each in found):  # Two tables can each hash the same day.
                 self._need(key for key in keys if not (key.volatile & NEW_KEYS or key.values.origins & origins))
+                drawn = (key for key in keys if key.volatile & NEW_KEYS)
+                pairs = (product(key.inputs, each.inputs) for key in drawn for each in found if each.may_be_a_key)
+                self.followed.joined.update(*pairs)
             elif found:
                 self.followed.matched.update(*(product(key.inputs, each.inputs) for key in keys for each in found))
             else:
                 named = {each.name for each in self._constants(other) if not _says_unknown(each)}
                 named = {text for text in named if any(map(str.isdigit, text))}  # A word such as 'none' is no key.
-                self._need_values(key for key in keys if named - key.values.constants)
+                is_counted = any(isinstance(each, exp.Func) for each in self._ends(other))  # as by ROW_NUMBER
+                self._need_values(key for key in keys if is_counted or named - key.values.constants)
+
+    def _note_same_instant(self, side: Part, others: list[Part]) -> None:
+        """A replayed time can be a moment off, and then no longer equals the source's in another column."""
+        times = [feed for feed in self._feeds(side, _same_instant) if feed.is_stamp and not feed.may_be_a_key]
+        for other in others if times else ():
+            found = self._feeds(other, carried)
+            if not all(each.is_generated for each in found) or (
+                not found and any(map(_is_a_time, self._constants(other)))
+            ):
+                self.followed.by_value.update(*(feed.inputs for feed in times))
 
     def _need(self, feeds: Iterable[Feed]) -> None:
         self.followed.tested.update(*(feed.inputs for feed in feeds if feed.is_generated))
@@ -109,8 +126,21 @@ class UseReader:
         return list(filter(None, map(self.read, leaves)))
 
     def _constants(self, part: Part) -> Iterator[exp.Expr]:
+        return (node for node in self._ends(part) if isinstance(node, exp.Literal))
+
+    def _ends(self, part: Part) -> Iterator[exp.Expr]:
         leaves = self.resolved.carried(part, lambda node: None if isinstance(node, exp.Neg) else carried(node) or None)
-        return (leaf.node for leaf in leaves if isinstance(leaf.node, exp.Literal))
+        return (leaf.node for leaf in leaves if leaf.node)
+
+
+def _same_instant(node: exp.Expr) -> Sequence[exp.Expr] | None:
+    is_cut = isinstance(node, _CUTS_A_TIME) or (isinstance(node, exp.Cast) and node.is_type("date"))
+    return None if is_cut else same_value(node)
+
+
+def _is_a_time(constant: exp.Expr) -> bool:
+    """Not the far date of a row that is still current."""
+    return bool(re.match(r"20(?!00|99)\d\d-.*:", constant.name))
 
 
 def _matched_with(node: exp.Expr) -> list[exp.Expr]:

@@ -81,7 +81,8 @@ class Comparison:
             word for text in shape.constraints if not text.upper().startswith("CHECK") for word in words_in(text)
         }
         for name, feed in self._feeds():
-            is_key = feed.values.content == {"random key"} or name in declared or f"_{name}".endswith(KEY_ENDINGS)
+            is_named_a_key = f"_{name}".endswith(KEY_ENDINGS) and not feed.is_drawn
+            is_key = feed.values.content == {"random key"} or name in declared or is_named_a_key
             holds_data = feed.values.is_random and "data" in feed.values.content
             if feed.is_arbitrary and (holds_data or not is_key):
                 why = (

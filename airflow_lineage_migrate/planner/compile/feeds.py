@@ -10,6 +10,7 @@ from airflow_lineage_migrate.planner.compile.stamps import Values
 from airflow_lineage_migrate.sql.volatility import Volatility
 
 InputColumn = tuple[Name, str]
+Pair = tuple[InputColumn, InputColumn]
 NEW_KEYS: frozenset[Volatility] = frozenset({"sequence", "random"})
 
 
@@ -50,6 +51,11 @@ class Feed:
         return bool(content) and content <= {"stamp", "random key"} and "user" not in self.volatile
 
     @property
+    def is_drawn(self) -> bool:
+        """It holds random values that are no keys, so equal ones say nothing about their rows."""
+        return "random" in self.values.content
+
+    @property
     def size(self) -> int:
         sets: tuple[Sized, ...] = (
             self.sources,
@@ -77,10 +83,9 @@ class Followed:
     deciding: set[Volatility] = field(default_factory=set)  # what has a say in which rows there are
     written: dict[str, set[str]] = field(default_factory=dict)  # the table's columns, by the statement that wrote them
     tested: set[InputColumn] = field(default_factory=set)  # stamps and keys on which its rows or data depend
-    by_value: set[InputColumn] = field(default_factory=set)  # the keys among them that it needs to be the source's
-    matched: set[tuple[InputColumn, InputColumn]] = field(
-        default_factory=set
-    )  # generated keys, each with a column of data
+    by_value: set[InputColumn] = field(default_factory=set)  # those among them that it needs to be exactly the source's
+    matched: set[Pair] = field(default_factory=set)  # generated keys, each with a column of data
+    joined: set[Pair] = field(default_factory=set)  # generated keys, each with another column of keys
 
     @property
     def has_constants(self) -> bool:

@@ -10,7 +10,7 @@ from airflow_lineage_migrate.names import Name, spell
 from airflow_lineage_migrate.plan.model import PlannedObject
 from airflow_lineage_migrate.plan.upstream import upstream_through_views
 from airflow_lineage_migrate.planner.compile.context import Compiled, Context
-from airflow_lineage_migrate.planner.compile.feeds import InputColumn
+from airflow_lineage_migrate.planner.compile.feeds import Feed, InputColumn
 
 _Column = tuple[Name, str]  # in source names
 
@@ -18,55 +18,68 @@ _Column = tuple[Name, str]  # in source names
 def follow_read_stamps(context: Context) -> Context:
     """Such stamps are kept as close to the source's as a replay can. Where that is not enough, the reader says so."""
     compiled = dict(context.compiled)
-    read = {name: _stored(each.uses.tested, name, context) for name, each in compiled.items() if each.uses.tested}
-    by_value = {name: _stored(compiled[name].uses.by_value, name, context) for name in read}
-    for name, each in compiled.items():
-        if computed := _under_virtual_columns(each, context):
-            read[name] = read.get(name, set()) | computed
-            by_value[name] = by_value.get(name, set()) | {it for it in computed if not _dates_a_load(it, context)}
-    for table, column in sorted(set[_Column]().union(*read.values())):
+    reads = {name: found for name, each in compiled.items() if (found := _reads(each, context))}
+    own = {name: _under_virtual_columns(each, context) for name, each in compiled.items()}
+    for table, column in sorted(set[_Column]().union(*reads.values(), *own.values())):
         holder = compiled[table].planned
         compiled[table] = replace(compiled[table], planned=replace(holder, read_stamps=(*holder.read_stamps, column)))
-    for name, each in compiled.items() if read else ():
-        readers = [reader for reader in (name, *_views_above(name, context)) if reader in read]
-        doubtful = {
-            (table, column)
-            for reader in readers
-            for table, column in read[reader]
-            if (table, column) in by_value[reader] or _may_differ(table, column, each.planned, context)
-        }
-        planned = _with_doubts(each.planned, {it for it in doubtful if it[0] != name})
+    for name, each in compiled.items():
+        readers = (name, *_views_above(name, context)) if reads else ()
+        read = [item for reader in readers for item in reads.get(reader, {}).items()]
+        doubtful = {it for it, by_value in read if by_value or _may_differ(*it, each.planned, context)}
+        planned = _with_doubts(each.planned, doubtful)
+        doubtful = {it for it in own[name] if not _feed(it, context).dates_a_load or _may_differ(*it, planned, context)}
+        holders = tuple(sorted({table for (table, _), _ in read}))
         compiled[name] = replace(
-            each, planned=_with_virtual_doubts(planned, doubtful & _under_virtual_columns(each, context))
+            each, planned=replace(_with_virtual_doubts(planned, doubtful), reads_stamps_of=holders)
         )
     return replace(context, compiled=compiled)
+
+
+def _reads(reader: Compiled, context: Context) -> dict[_Column, bool]:
+    """The stamps of other tables that it reads, each with whether it needs exactly the source's values."""
+
+    def behind(column: InputColumn) -> set[_Column]:
+        return _stored([column], context)
+
+    uses = reader.uses
+    exact = [found for found in map(behind, uses.by_value) if not any(_is_a_day(it, context) for it in found)]
+    # Keys that were generated apart match only by chance.
+    exact += [behind(one) | behind(other) for one, other in uses.joined if behind(one).isdisjoint(behind(other))]
+    read = dict.fromkeys(_stored(uses.tested, context), False) | {it: True for found in exact for it in found}
+    return {it: by_value for it, by_value in read.items() if it[0] != reader.planned.name}
 
 
 def _under_virtual_columns(each: Compiled, context: Context) -> set[_Column]:
     """The stamps and keys from which a table's virtual columns compute data. No hash covers that data."""
     columns = each.planned.table.columns if each.planned.table else ()
-    feeds = (each.feeds.get(column.name) for column in columns if column.expression)
-    inputs = [
-        source for feed in feeds if feed and not (feed.is_generated or feed.is_arbitrary) for source in feed.inputs
-    ]
-    return _stored((it for it in inputs if it[0] == each.planned.target), None, context)
+    feeds = filter(None, (each.feeds.get(column.name) for column in columns if column.expression))
+    inputs = (source for feed in feeds if not (feed.is_generated or feed.is_arbitrary) for source in feed.inputs)
+    return _stored((it for it in inputs if it[0] == each.planned.target), context)
 
 
-def _dates_a_load(column: _Column, context: Context) -> bool:
-    return context.compiled[column[0]].feeds[column[1]].dates_a_load
+def _feed(column: _Column, context: Context) -> Feed:
+    return context.compiled[column[0]].feeds[column[1]]
 
 
-def _stored(tested: Iterable[InputColumn], reader: Name | None, context: Context) -> set[_Column]:
-    """The columns of other tables through which those stamps came."""
+def _is_a_day(column: _Column, context: Context) -> bool:
+    """A replay gives the clock's day exactly."""
+    shape = context.compiled[column[0]].planned.table
+    types = (each.type.upper() for each in (shape.columns if shape else ()) if each.name == column[1])
+    return "DATE" in types and _feed(column, context).is_stamp
+
+
+def _stored(tested: Iterable[InputColumn], context: Context) -> set[_Column]:
+    """The columns of tables through which those stamps came."""
     seen, pending = set[_Column](), list(tested)
     while pending:
         target, column = pending.pop()
         each = context.compiled.get(context.by_target.get(target, target))
         feed = each.feeds.get(column) if each else None
-        if each and feed and feed.is_generated and (each.planned.name, column) not in seen:
+        if each and feed and (feed.is_generated or feed.is_drawn) and (each.planned.name, column) not in seen:
             seen.add((each.planned.name, column))
             pending += feed.inputs
-    return {(name, column) for name, column in seen if name != reader and context.compiled[name].planned.table}
+    return {(name, column) for name, column in seen if context.compiled[name].planned.table}
 
 
 def _views_above(name: Name, context: Context) -> list[Name]:
@@ -79,8 +92,8 @@ def _views_above(name: Name, context: Context) -> list[Name]:
 def _may_differ(table: Name, column: str, reader: PlannedObject, context: Context) -> bool:
     holder = context.compiled[table]
     freshness = holder.planned.freshness
-    # No comparison shows what a view makes of the rows that a stale table stamped.
-    is_unseen = bool(freshness.changed_after) and not reader.table
+    # No comparison shows what a view or a masked table makes of the rows that a stale table stamped.
+    is_unseen = bool(freshness.changed_after) and (reader.masked or not reader.table)
     return is_unseen or not freshness.steady or "clock" in holder.feeds[column].volatile
 
 

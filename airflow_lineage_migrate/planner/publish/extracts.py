@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from airflow_lineage_migrate.client.time_slices import timestamp
@@ -89,6 +89,19 @@ class Extracts:
             return hash_of(column, self.key_table)
         value = enclosed(mask.sql) if isinstance(mask, SqlMask) else "NULL"
         return value if mask == "erase" else f"CAST({value} AS {column.type.partition(' COLLATE ')[0]})"
+
+    def doubtful_links(self, name: Name) -> Sequence[Link]:
+        """The keys whose parent's filter reads a view or function, which need not give the same rows twice."""
+        relations = self.resolver.catalog.relations
+
+        def is_steady(parent: Name) -> bool:
+            query = analyse(replace(self, time_travel=False, early={}).kept(parent, "1"))
+            read = (relations.get(Name(*each.parts)) for each in query.references)
+            return all(entry and entry.kind == "table" for entry in read) and not any(
+                self.resolver.routines(query.names, parent[:2])
+            )
+
+        return [link for link in self.rules[name].follows if not is_steady(link.parent)]
 
     def lost_parents(self, link: Link) -> str:
         """A query for the keys that kept rows refer to, and that the parent's filter leaves out."""

@@ -79,9 +79,8 @@ def _query(extracts: Extracts, name: Name, place: int) -> str:
     values = ", ".join(f"{extracts.value(name, column)} AS {alias}" for alias, column in masks.items())
     nulls = " OR ".join(f"{alias} IS NULL" for alias, column in masks.items() if not column.nullable)
     hashed = ", ".join(alias for alias, column in masks.items() if not column.type.upper().startswith(_UNHASHABLE))
-    lost = " + ".join(
-        f"(SELECT COUNT(*) FROM ({extracts.lost_parents(link)}))" for link in extracts.rules[name].in_cycle
-    )
+    links = (*extracts.rules[name].in_cycle, *extracts.doubtful_links(name))
+    lost = " + ".join(f"(SELECT COUNT(*) FROM ({extracts.lost_parents(link)}))" for link in links)
     counts = (
         f"SELECT COUNT(*) AS kept, COUNT_IF({nulls or 'FALSE'}) AS nulls, {f'HASH_AGG({hashed})' if hashed else 0} "
         f"AS tried FROM ({extracts.kept(name, values or '1 AS one')})"
@@ -90,6 +89,14 @@ def _query(extracts: Extracts, name: Name, place: int) -> str:
 
 
 def _judged(extracts: Extracts, name: Name, row: Mapping[str, int]) -> int | Blocked:
+    if row["lost"] and not extracts.rules[name].in_cycle:
+        parents = listing(sorted({link.parent for link in extracts.doubtful_links(name)}))
+        return Withheld(
+            "a filter that it follows is not repeatable",
+            f"The filter on {parents} gave other rows when it ran twice, so this table would refer to rows that are "
+            "left out. It reads a view or function. Take random values, SAMPLE or LIMIT out of that, or store the "
+            "chosen keys in a table.",
+        )
     if row["lost"]:
         tables = {table for link in extracts.rules[name].in_cycle for table in (link.child, link.parent)}
         return in_a_cycle(tables, "and its kept rows refer to rows that are left out")

@@ -237,3 +237,10 @@ def test_a_doubt_about_an_uncompared_table_reaches_what_is_built_on_it(shop):
     done = shop.migrate()
     doubted = {name.name for name, each in done.objects.items() if "built on PROD.MART.T," in str(each["warnings"])}
     assert doubted == {"V", "TOTAL"}
+
+
+def test_run_notices_a_key_that_was_repointed_after_the_plan(shop):
+    shop.source(f"{STAFF}{TOWNS}CREATE TABLE t AS {KEYED.format(key='sk')}")
+    shop.migrate()
+    shop.source("UPDATE t SET sk = (SELECT MIN(sk) FROM towns)")
+    assert shop.run(status=1)["MART.T"]["data"] == "differs"

@@ -1,5 +1,7 @@
 """A stamp is not compared, so nothing may pass on the strength of one that is not the source's."""
 
+import re
+
 import pytest
 
 DAY = 86_400
@@ -178,3 +180,37 @@ def test_a_virtual_column_over_a_generated_key_gets_a_warning(shop):
     shop.source("""CREATE TABLE t (sk NUMBER AUTOINCREMENT, id NUMBER, is_early BOOLEAN AS (sk < 3));
         INSERT INTO t (id) SELECT id FROM raw.sales""")
     assert "computed from PROD.MART.T.SK" in shop.migrate()["MART.T"]["warnings"][0]
+
+
+READERS = """
+CREATE TABLE raw.runs (at TIMESTAMP_LTZ, day DATE); CREATE SEQUENCE q;
+CREATE TABLE t (sk INT AUTOINCREMENT, id INT, at TIMESTAMP_LTZ, day DATE, side_id INT);
+INSERT INTO t (id, at, day, side_id) SELECT id, CURRENT_TIMESTAMP(), CURRENT_DATE, UNIFORM(1, 2, RANDOM())
+FROM raw.buyers;
+CREATE TABLE o (sk INT DEFAULT q.NEXTVAL, id INT); INSERT INTO o (id) SELECT id FROM raw.sales;
+CREATE TABLE fact AS SELECT sk, MD5(sk) AS hashed, at FROM t;
+"""
+NEEDS_THE_VALUES = {
+    "SELECT id FROM t JOIN raw.runs USING (at)": "AT",
+    "SELECT id FROM t WHERE at IN (SELECT MAX(at) FROM raw.runs)": "AT",
+    "SELECT id FROM t WHERE at = '2024-05-01 10:00:00'": "AT",
+    "SELECT id FROM t JOIN raw.runs USING (day)": None,
+    "SELECT id FROM t JOIN raw.runs r ON t.at::DATE = r.day": None,
+    "SELECT id FROM t JOIN fact USING (at)": None,
+    "SELECT t.id FROM t JOIN o USING (sk)": "SK",
+    "SELECT id FROM t JOIN (SELECT ROW_NUMBER() OVER (ORDER BY 1) n FROM raw.sales) ON n = sk": "SK",
+    "SELECT MAX(sk) AS last FROM t": "SK",
+    "SELECT id FROM t JOIN fact USING (sk)": None,
+    "SELECT id FROM t WHERE side_id = 1": "SIDE_ID",
+    "SELECT id, side_id FROM t": None,
+}
+
+
+def test_a_view_is_warned_only_if_it_needs_the_sources_very_values(shop):
+    shop.source(READERS + ";".join(f"CREATE VIEW v{n} AS {query}" for n, query in enumerate(NEEDS_THE_VALUES)))
+    plan = shop.plan("--dry-run")
+    found = (
+        re.search(r"PROD\.MART\.T\.(\w+)", str(plan[f"MART.V{n}"]["warnings"])) for n in range(len(NEEDS_THE_VALUES))
+    )
+    assert {query: it and it[1] for query, it in zip(NEEDS_THE_VALUES, found, strict=True)} == NEEDS_THE_VALUES
+    assert "SIDE_ID is not compared" in str(plan["MART.T"]["warnings"])

@@ -199,3 +199,13 @@ def test_no_hidden_value_and_no_key_leaves(migrated):
     hidden = re.compile(rf"SECRET|secret\d|[Aa]secret|\b424242\b|1990-01-02|{key}")
     assert {name: found for name, text in texts.items() if (found := hidden.findall(text))} == {}
     assert key not in str(shop.accounts.statements("source"))
+
+
+@pytest.mark.parametrize(("choice", "status"), [("SAMPLE (50)", 1), ("WHERE id < 30", 0)])
+def test_a_filter_that_a_view_makes_random_is_not_carried_to_a_child(shop, choice, status):
+    shop.source(f"""USE SCHEMA raw; CREATE TABLE p (id INT PRIMARY KEY); CREATE TABLE c (p_id INT REFERENCES p (id));
+        INSERT INTO p SELECT SEQ4() FROM TABLE(GENERATOR(ROWCOUNT => 200)); INSERT INTO c VALUES
+        {", ".join(f"({n})" for n in range(200))}; CREATE VIEW pick AS SELECT id FROM p {choice}""")
+    rule = {"PROD.RAW.P": {"where": "id IN (SELECT id FROM pick)"}}
+    shop.configure(select=["PROD.RAW.P", "PROD.RAW.C"], objects=rule)
+    assert ("ran twice" in (shop.plan(status=status)["RAW.C"]["reason"] or "")) == bool(status)

@@ -1,0 +1,55 @@
+"""A table that equals the source's is kept, with yesterday's stamps. Nothing below it may pass silently on those."""
+
+import pytest
+
+DAY = 86_400
+TABLES = "CREATE TABLE t (id INT, day DATE); CREATE TABLE relay LIKE t; CREATE TABLE m (id INT, price NUMBER(8, 2));"
+STAMPED = "INSERT OVERWRITE INTO t SELECT id, CURRENT_DATE FROM raw.buyers;"
+JOB = f"""{STAMPED} INSERT OVERWRITE INTO relay SELECT * FROM t; INSERT OVERWRITE INTO m
+    SELECT s.id, IFF(day = CURRENT_DATE, price, 0) FROM raw.sales s JOIN relay r ON r.id = buyer_id;"""
+LATE = "INSERT INTO raw.buyers VALUES (10, 'Rome');"
+TOTAL = "SELECT SUM(price) FROM {}.MART.M"
+
+
+@pytest.mark.parametrize("rule", [{"where": "id < 100"}, {"mask": {"PRICE": {"sql": "price"}}}], ids=str)
+def test_an_uncompared_table_is_not_built_from_them(shop, rule):
+    shop.source(TABLES + JOB)
+    shop.configure(objects={"PROD.RAW.SALES": rule})
+    shop.migrate()
+    shop.accounts.advance(DAY)
+    shop.source(JOB + LATE)
+    assert "stamps of an earlier load" in shop.migrate(status=1)["MART.M"]["error"]
+    assert shop.target(TOTAL.format("DEV")) == shop.source(TOTAL.format("PROD"))
+    shop.verify(status=1)
+    shop.accounts.advance(DAY)
+    shop.source(JOB)
+    assert "earlier load" not in shop.migrate().text
+
+
+def test_stale_does_not_excuse_them_two_tables_below(shop):
+    shop.source(TABLES + JOB)
+    shop.migrate()
+    shop.accounts.advance(DAY)
+    shop.source(f"INSERT INTO raw.sales VALUES (5, 7, 1, 'new'); {JOB}{LATE} DELETE FROM raw.sales WHERE id = 4")
+    assert shop.migrate(status=1)["MART.M"]["data"] == "differs"
+
+
+def test_a_view_is_warned_of_stamps_that_only_the_run_had_to_keep(shop):
+    shop.source(f"{TABLES}{STAMPED} CREATE VIEW v AS SELECT id FROM t WHERE day = CURRENT_DATE")
+    shop.configure(select=["PROD.MART.V"])
+    assert not shop.migrate()["MART.V"]["warnings"]
+    shop.accounts.advance(DAY)
+    shop.source(STAMPED)
+    shop.plan()
+    shop.source(LATE)
+    for done in (shop.run(), shop.verify()):
+        assert "stamps of an earlier load" in done["MART.V"]["warnings"][0]
+
+
+def test_a_kept_day_gets_a_warning_until_the_table_is_written(shop):
+    load = "CREATE OR REPLACE TABLE t AS SELECT id, CURRENT_DATE AS day, SYSDATE() AS at FROM raw.buyers;"
+    for wait, change, warns in ((0, "", False), (0, "", False), (DAY, "", True), (DAY, LATE, False)):
+        shop.accounts.advance(wait)
+        shop.source(change + load)
+        expected = ["It keeps the dates of an earlier load in DAY. `rows: exact` brings the source's."] * warns
+        assert shop.migrate()["MART.T"]["warnings"] == shop.verify()["MART.T"]["warnings"] == expected
