@@ -166,10 +166,15 @@ def make_shop(make_accounts, tmp_path, monkeypatch):
 
 
 @pytest.fixture(scope="module")
-def module_shop(make_module_accounts, tmp_path_factory):
-    """One migration for a whole module. Its source starts empty."""
+def make_module_shop(make_module_accounts, tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
-        yield Migration(make_module_accounts(), tmp_path_factory.mktemp("migration"), patch)
+        yield lambda **options: Migration(make_module_accounts(**options), tmp_path_factory.mktemp("migration"), patch)
+
+
+@pytest.fixture(scope="module")
+def module_shop(make_module_shop):
+    """One migration for a whole module. Its source starts empty."""
+    return make_module_shop()
 
 
 @pytest.fixture

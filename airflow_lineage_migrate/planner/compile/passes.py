@@ -28,7 +28,7 @@ from airflow_lineage_migrate.planner.compile.generated_keys import block_broken_
 from airflow_lineage_migrate.planner.compile.hidden_text import withhold_hidden_text
 from airflow_lineage_migrate.planner.compile.lost_filters import block_lost_filters, note_followed_filters
 from airflow_lineage_migrate.planner.compile.objects import check_ignore_columns, compile_object
-from airflow_lineage_migrate.planner.compile.open_keys import warn_of_open_keys
+from airflow_lineage_migrate.planner.compile.open_columns import warn_of_open_keys, warn_of_open_origins
 from airflow_lineage_migrate.planner.compile.read_stamps import follow_read_stamps
 from airflow_lineage_migrate.planner.compile.reductions import apply_reductions
 from airflow_lineage_migrate.planner.compile.unproved_inputs import warn_below_unproved
@@ -245,6 +245,7 @@ PASSES: tuple[Callable[[Context], Context], ...] = (
     warn_below_unproved,
     withhold_hidden_text,
     warn_of_open_keys,
+    warn_of_open_origins,
     block_hidden,
     block_unapproved,
     advise_exact,

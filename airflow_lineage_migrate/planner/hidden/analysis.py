@@ -207,4 +207,5 @@ def _named_after(spread: Spread, name: Name) -> set[str]:
     places = {each.names[-1] for each in tables} | {each.creation.record.where for each in tables if each.creation}
     let_out = {str(origin) for each in tables for origin in spread.let_out.get(each.names[-1], ())}
     pivots = (each for each in (spread.exposures if tables else ()) if each.how == "pivoted")
-    return {each.column for each in pivots if each.statement in places} - let_out
+    fetched = set() if name in spread.released else spread.fetched_names(spread.reader.timeline.current(name))
+    return {each.column for each in pivots if each.statement in places} - let_out | set(map(str, fetched))

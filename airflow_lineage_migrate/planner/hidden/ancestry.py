@@ -10,7 +10,7 @@ from airflow_lineage_migrate.names import Name
 from airflow_lineage_migrate.planner.discover.catalog import VIEW_KINDS
 from airflow_lineage_migrate.planner.discover.source_object import SeenEdge
 from airflow_lineage_migrate.planner.hidden.blind_writes import BlindWrites
-from airflow_lineage_migrate.planner.hidden.column_names import namers
+from airflow_lineage_migrate.planner.hidden.column_names import namers, shaping
 from airflow_lineage_migrate.planner.hidden.commits import Commits, overlaps
 from airflow_lineage_migrate.planner.hidden.procedures import Call
 from airflow_lineage_migrate.planner.hidden.reader import Reader
@@ -113,6 +113,8 @@ class Ancestry:
         if relation.temporary or relation.is_variable:
             yield from timeline.shadowed(relation, moment) if moment and relation.temporary else ()
             return
+        stayed = (each for one in relation.names if not creation for each in timeline.unmoved.get(one, ()))
+        yield from (each for each in stayed if each is not relation)
         today = timeline.current(name)
         if today is not relation and name in timeline.catalog.relations and not (creation and relation.dropped):
             yield today  # The history lacks the creation of one of the two.
@@ -152,9 +154,9 @@ class Ancestry:
             self._note_side_ways(reads)
             visits += ((*seen, True) for seen in (*reader.as_seen(reads, ran), *reads.unloaded))
         visits += ((other, None, True) for other in (*self.stand_ins(node, moment), *self.originals(node)))
-        if reader.is_defined(node):
-            self._note_side_ways(reader.of_calls(node.creation))
-        else:
+        for ran in shaping(node):
+            self._note_side_ways(reader.of_calls(ran))
+        if not reader.is_defined(node):
             visits += self._statements(node, moment, past)
             visits += self._visits(reader.of_pipes(node, moment), moment, past)
         return self._note(node, visits)

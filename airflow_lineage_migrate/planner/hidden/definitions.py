@@ -91,7 +91,11 @@ class Definitions:
     def _once_followed(self, stream: Name, moment: Ran | None) -> list[Relation]:
         timeline = self.timeline
         made = (each for name in (stream, *timeline.earlier_names(stream)) for each in timeline.streams.get(name, ()))
-        return [table for ran, table in made if not moment or ran.position < moment.position]
+        tables = [table for ran, table in made if not moment or ran.position < moment.position]
+        # A stream that was cloned with its schema or database follows its table's clone.
+        clones = (name for table in tables for name in timeline.later_names(table.names[-1]) if name[0] == stream[0])
+        is_a_clone = moment and timeline.cloned.keys() & {stream[:1], stream[:2]}
+        return tables + [timeline.resolve(name, moment)[1] for name in clones] if moment and is_a_clone else tables
 
     def was_altered(self, relation: Relation) -> bool:
         if relation not in self._altered:

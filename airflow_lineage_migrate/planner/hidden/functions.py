@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
 
@@ -81,7 +82,9 @@ class Functions:
         if exists and not (moment and (names or (since and since > moment.record.started))):
             return []
         defined = (each for one in (name, *names) for each in self._defined.get(one, ()))
-        return [sql for made, sql in defined if not moment or made <= moment.record.ended]
+        found = [sql for made, sql in defined if not moment or made <= moment.record.ended]
+        # In a cloned or renamed schema, its names mean that schema's tables.
+        return [*found, *(replace(sql, schema=name[:2]) for sql in found if names and sql.schema != name[:2])]
 
     def named(self, parts: Parts, schema: Parts) -> list[Name]:
         """A bare name may mean PUBLIC's function, although the session's schema has had one too.

@@ -11,6 +11,7 @@ from functools import cached_property
 from airflow_lineage_migrate.names import Name
 from airflow_lineage_migrate.planner.discover.catalog import VIEW_KINDS
 from airflow_lineage_migrate.planner.hidden.facts import Facts
+from airflow_lineage_migrate.planner.hidden.reads import REFRESHES
 from airflow_lineage_migrate.planner.history.statements import WELL_INSIDE_THE_HISTORY, Ran
 from airflow_lineage_migrate.planner.history.timeline import Relation, Timeline
 from airflow_lineage_migrate.planner.history.versions import ROUNDING
@@ -29,10 +30,13 @@ class Gaps:
 
     def lacks_relation(self, relation: Relation, moment: Ran) -> bool:
         """For one of which no definition is known."""
-        timeline, name = self.timeline, relation.names[-1]
-        first = relation.names[0]
-        if relation.creation or is_snowflakes(name) or timeline.cloned.keys() & {first[:1], first[:2]}:
+        name = relation.names[-1]
+        if relation.creation or is_snowflakes(name):
             return False
+        if originals := self._originals(
+            relation
+        ):  # A cloned view reads the clone's tables, and not what its original did.
+            return not (self._was_a_table(relation) or all(map(self._holds_its_rows, originals)))
         if name.database not in self._mapped and not relation.dropped:
             return False  # Such as a table from a share.
         return not self._was_a_table(relation)
@@ -45,6 +49,15 @@ class Gaps:
             return False
         entry, facts = self.timeline.catalog.functions.get(name), self.facts.get(name)
         return not entry or bool(entry.kind == "function" and facts and not facts.definitions)
+
+    def _originals(self, relation: Relation) -> list[Relation]:
+        timeline, name = self.timeline, relation.names[0]
+        places = (origin for place in (name[:1], name[:2]) for origin in timeline.cloned.get(place, ()))
+        return [each for place in places for each in timeline.ever_named(Name(*place, *name[len(place) :]))]
+
+    def _holds_its_rows(self, relation: Relation) -> bool:
+        ran = relation.creation
+        return not (relation.is_view or REFRESHES.match(ran.text)) if ran else self._was_a_table(relation)
 
     def _was_a_table(self, relation: Relation) -> bool:
         """One that is older than the history counts as loaded from outside, while a table still has its name."""

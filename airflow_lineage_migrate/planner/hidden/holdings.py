@@ -88,8 +88,10 @@ class Holdings:
             self._cache[key] = Table(marks, None)
         return self._cache[key].marks
 
-    def received(self, relation: Relation, moment: Ran | None = None, past: bool = False) -> Marks:
-        """What reached it from elsewhere. Its own policies are left out."""
+    def received(
+        self, relation: Relation, moment: Ran | None = None, past: bool = False, asking: Set[Relation] = frozenset()
+    ) -> Marks:
+        """What reached it from elsewhere. Its own policies are left out. It is a stand-in for those `asking`."""
         reader, creation = self.reader, relation.creation
         columns = self._columns_then(relation, moment)
         marks = self.origins.by_name(relation, columns, moment).add(self.assumed.get(relation, Marks()))
@@ -107,8 +109,8 @@ class Holdings:
             self.exposures.note_fetched(label, put_in)
         marks.add(self._defaulted(relation, moment))
         marks.add(self._stored(relation, moment, past)).add(self._default_constants(relation, moment))
-        for other in self.ancestry.stand_ins(relation, moment):
-            marks.add(self.received(other, None, True).everywhere())
+        for other in set(self.ancestry.stand_ins(relation, moment)) - asking:
+            marks.add(self.received(other, None, True, asking if moment else {*asking, relation}).everywhere())
         for other in self.ancestry.originals(relation):
             marks.add(self.table(other, None, True).marks.everywhere())
         for ran in self.ancestry.blind_writes.into(relation, moment):

@@ -23,6 +23,7 @@ from airflow_lineage_migrate.sql.tokens import NAME_COMMENT_OR_CONSTANT, without
 from airflow_lineage_migrate.sql.values import VARIABLE
 
 _NAMES_IN_STRINGS = re.compile(r"(?i)\b(?:IDENTIFIER|TABLE)\s*\(\s*'[^']*'\s*\)")
+_NEW_NAME = re.compile(r'(?i)"[^"]*"|\bAS\s+(?!SELECT\b|WITH\b)[\w$]+')
 _OF_A_RESULT = re.compile(r"(?i)RESULT_SCAN|LAST_QUERY_ID")
 _SETS = re.compile(r"(?i)SET\b")
 
@@ -34,6 +35,10 @@ class Call:
     queries: list[Ran]  # and failed statements, whose errors may quote a value
     removals: list[Ran]  # An expression may have read a table that one of these took away.
     scans_earlier_results: bool  # those of queries that ran before it
+
+    def may_have_fetched(self, name: str, ran: Ran) -> bool:
+        """Whether a name stands in the statement, and not in the call's code."""
+        return _words(name) <= _words(ran.text) and bool(_words(name) - SAY_NOTHING - self.words)
 
 
 class Procedures:
@@ -112,8 +117,11 @@ class Procedures:
 
 
 def _is_new(ran: Ran, call: Call) -> bool:
-    """Whether it has a constant that the call's code lacks."""
-    if ran.record.cut or any(_words(each) - SAY_NOTHING - call.words for each in _constants(ran.text)):
+    """Whether it has a constant, or gives a name, that the call's code lacks."""
+    given = (*_constants(ran.text), *_NEW_NAME.findall(ran.text))
+    if ran.head.form == "columns" or ran.head.changes:
+        given += (ran.text,)
+    if ran.record.cut or any(_words(each) - SAY_NOTHING - call.words for each in given):
         return True
     with suppress(SqlError):
         return bool(re.search(r"[?:]", ran.text)) and outline(ran.text).has_binds

@@ -207,6 +207,8 @@ class Reader(Definitions):
     def _is_lacking(self, relation: Relation, moment: Ran) -> bool:
         if not (relation.creation or self.is_defined(relation)) and self._once_followed(relation.names[-1], moment):
             return False  # A stream.
+        if (model := self.model(relation)) and self.is_defined(model) and not self.today(relation):
+            return relation.events[0].head.form == "clone"  # A cloned dynamic table may have refreshed since.
         entry = self._catalog.relations.get(relation.names[-1])
         is_same = not (entry and entry.created) or entry.created <= moment.record.ended + ROUNDING
         return not (is_same and self.bodies(relation, moment)) and self.gaps.lacks_relation(relation, moment)

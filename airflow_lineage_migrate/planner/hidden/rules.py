@@ -14,7 +14,7 @@ from airflow_lineage_migrate.planner.compile.context import Compiled
 from airflow_lineage_migrate.planner.discover.resolver import excluded
 from airflow_lineage_migrate.planner.hidden.analysis import Exposures, Hidden, Reached
 from airflow_lineage_migrate.planner.hidden.effect import Exposure
-from airflow_lineage_migrate.planner.hidden.marks import REDUCING, UNTRACED, Mark
+from airflow_lineage_migrate.planner.hidden.marks import MASKS, REDUCING, UNTRACED, Mark
 from airflow_lineage_migrate.planner.hidden.redaction import holds, without_constants
 from airflow_lineage_migrate.planner.hidden.reductions import Rules
 
@@ -60,8 +60,8 @@ def _refuse_value_names(reached: Reached) -> Blocked | None:
         return None
     return Withheld(
         "its column names may be hidden values",
-        f"A PIVOT named its columns after the values of {min(reached.named_after)}, which is hidden. The target can "
-        "read column names. Rename those columns, or exclude it.",
+        f"A PIVOT or a procedure may have named its columns after hidden values of {min(reached.named_after)}. "
+        "The target can read column names. Rename those columns, or exclude it.",
     )
 
 
@@ -112,7 +112,8 @@ def _refuse_clear_copy(planned: PlannedObject, reached: Reached, rules: Rules) -
 
     def is_open(mark: Mark, column: str = "") -> bool:
         if mark.origin.column:
-            return not (column and any(guard.origin.column for guard in own.on(column)))
+            guards = {guard.origin.cause for guard in own.on(column) if column and guard.origin.column}
+            return not (guards - {"policy"} if mark.origin.cause in MASKS else guards)  # A policy may show it all.
         if mark.origin.cause == "where":
             return not (rules.where or mark.origin.table == planned.name)
         if mark.origin.cause == "policy":

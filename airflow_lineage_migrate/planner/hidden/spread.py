@@ -7,7 +7,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from airflow_lineage_migrate.errors import SqlError
+from airflow_lineage_migrate.names import Name
 from airflow_lineage_migrate.planner.hidden.clauses import note_clauses
+from airflow_lineage_migrate.planner.hidden.column_names import shaping
 from airflow_lineage_migrate.planner.hidden.effect import Effect, Exposure, columns_in
 from airflow_lineage_migrate.planner.hidden.hindsight import Hindsight, Statement, written_values
 from airflow_lineage_migrate.planner.hidden.holdings import Holdings, unresolved
@@ -158,6 +160,15 @@ class Spread(Holdings):
 
     def _constants(self, effect: Effect, ran: Ran, relation: Relation, value: Value) -> set[Constant]:
         return effect.constants(value)
+
+    def fetched_names(self, table: Relation) -> set[Name]:
+        """The tables from whose hidden values a procedure may have made its column names."""
+        found, columns = set[Name](), self._columns_then(table, None) or ()
+        for ran in shaping(table):
+            for call in self.reader.procedures.behind(ran):
+                if any(call.may_have_fetched(column, ran) for column in columns):
+                    found |= self._fetched.before(ran, call)
+        return found
 
     def held_more(self, table: Relation) -> bool:
         return any(marks for _, marks in self._emptied.get(table, ()))

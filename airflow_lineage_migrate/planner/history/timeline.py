@@ -91,6 +91,8 @@ class Timeline:
         self._dropped: dict[Parts, list[Relation]] = defaultdict(list)
         self._dropped_with: dict[Parts, list[list[tuple[_Key, Relation]]]] = defaultdict(list)
         self._current: dict[Name, Relation] = {}
+        self._containers: dict[Parts, bool] = {}  # whether each schema or database exists, where a statement shows it
+        self.unmoved: dict[Name, list[Relation]] = defaultdict(list)  # what may have stayed, if IF EXISTS found nothing
         for position, ran in enumerate(statements):
             ran.position = position
             if ran.head.verb == "select" or ran.record.failed:
@@ -220,7 +222,7 @@ class Timeline:
         may_miss = (verb == "truncate" or verb in DDL) and bool(_IF_EXISTS.match(ran.text))
         keys = [self._key(parts, ran, tries=1 if may_miss else 2) for parts in ran.head.names]
         if verb in ("rename", "swap", "drop", "undrop"):
-            if not ran.void:
+            if not (ran.void or (may_miss and verb in ("rename", "swap") and self._found_nothing(ran, keys))):
                 self._move(ran, keys)
             return
         for key in dict.fromkeys(keys):
@@ -306,6 +308,17 @@ class Timeline:
             return bool(before.events)
         return self._existed(name, ran.position, ran.record.started)
 
+    def _found_nothing(self, ran: Ran, keys: list[_Key]) -> bool:
+        """Whether ALTER … IF EXISTS did nothing. Snowflake's answer is the same either way."""
+        first, second = (self._at(key, ran.position) for key in keys)
+        if not first or _was_seen(first):
+            return not first
+        if second and _was_seen(second):
+            if ran.head.verb == "rename":  # The new name was taken.
+                return True
+            self.unmoved[keys[1][1]].append(second)
+        return False
+
     def _move(self, ran: Ran, keys: list[_Key]) -> None:
         verb, relation = ran.head.verb, self._at(keys[0], ran.position)
         if verb == "undrop":
@@ -333,7 +346,7 @@ class Timeline:
             self.restored.add(places[0])
         if restores_a_backup(ran.head, ran.text) and not ran.void:
             self.from_backups[places[0]] = ran
-        if ran.void or ran.head.if_missing:
+        if ran.void or not self._note_container(ran, places) or ran.head.if_missing:
             return
         if verb == "undrop":
             dropped = self._dropped_with[places[0]]
@@ -364,6 +377,22 @@ class Timeline:
         for (session, name), relation, new in moving:
             self._bind((session, Name(*new, *name[length:])), ran, relation)
 
+    def _note_container(self, ran: Ran, places: list[Parts]) -> bool:
+        """Keep track of which exist. False for an ALTER … IF EXISTS that found nothing."""
+        verb, exists = ran.head.verb, self._containers.get(places[0])
+        if verb in ("rename", "swap") and not exists and _IF_EXISTS.match(ran.text):
+            taken = [(key, each) for key, each in self._inside(places[1], ran) if _was_seen(each)]
+            if exists is False or (verb == "rename" and taken):
+                return False
+            if not any(_was_seen(each) for _, each in self._inside(places[0], ran)):
+                for key, relation in taken:
+                    self.unmoved[key[1]].append(relation)
+                return True
+        if len(places[0]) == 1:
+            self._containers = {place: it for place, it in self._containers.items() if place[:1] not in places}
+        self._containers |= dict.fromkeys(places, True) | {places[0]: verb not in ("drop", "rename")}
+        return True
+
     def _clone_container(self, place: Parts, ran: Ran) -> None:
         """As if each of its tables had been cloned by a statement of its own."""
         tokens = Tokens(ran.text[ran.head.body :])
@@ -385,6 +414,12 @@ class Timeline:
     def _inside(self, place: Parts, ran: Ran) -> list[tuple[_Key, Relation]]:
         keys = [key for key in self._by_database[place[0]] if key[1][: len(place)] == place]
         return [(key, relation) for key in keys if (relation := self._at(key, ran.position))]
+
+
+def _was_seen(relation: Relation) -> bool:
+    """Whether a statement has shown that it exists."""
+    own = (ran for ran in (*relation.events, *relation.moves) if ran.head.kind not in ("SCHEMA", "DATABASE"))
+    return any(not _IF_EXISTS.match(ran.text) for ran in own)
 
 
 def _carry_along(dropped: dict[Parts, list[_Item]], routes: dict[Parts, Parts], length: int) -> None:

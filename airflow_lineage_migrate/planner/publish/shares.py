@@ -68,8 +68,9 @@ def share_statements(
         share = places.share(database)
         wanted: set[Parts] = {table[:length] for table in tables if table.database == database for length in _KINDS}
         held = read_shared(session, share)
+        has_moved = any(name[0] != database for name in held)  # A share follows its database through a swap.
         # SET takes no SHARE_RESTRICTIONS, so start with no accounts. And neither of two accounts may see the other's.
-        if is_new_account or (wanted and not (is_known or restricted)):
+        if has_moved or is_new_account or (wanted and not (is_known or restricted)):
             changes.first += [f"DROP SHARE {identifier(share)}"] if held else []
             held = set()
         if wanted:

@@ -1,3 +1,5 @@
+import pytest
+
 from airflow_lineage_migrate.planner.publish import shares
 from airflow_lineage_migrate.sandbox.statements import show as sandbox_show
 from tests.support.roles import use_new_roles
@@ -79,3 +81,16 @@ def _limited(module, rows):
             module.MOST_ROWS = before
 
     return grants
+
+
+@pytest.mark.parametrize("snapshot", [False, True])
+def test_the_share_is_made_again_after_its_database_was_swapped(shop, snapshot):
+    shop.source("CREATE TABLE t AS SELECT id FROM raw.buyers")
+    shop.configure(snapshot=snapshot)
+    shop.migrate()
+    shop.source("""CREATE DATABASE green CLONE prod; INSERT INTO green.raw.buyers VALUES (10, 'Rome');
+        CREATE OR REPLACE TABLE green.mart.t AS SELECT id FROM green.raw.buyers; ALTER DATABASE green SWAP WITH prod""")
+    shop.migrate()
+    assert shop.target("SELECT COUNT(*) FROM DEV.MART.T") == [(4,)]
+    shop.source("DROP DATABASE green")
+    shop.verify()
