@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from airflow_lineage_migrate.planner.publish import shares
@@ -90,7 +92,8 @@ def test_the_share_is_made_again_after_its_database_was_swapped(shop, snapshot):
     shop.migrate()
     shop.source("""CREATE DATABASE green CLONE prod; INSERT INTO green.raw.buyers VALUES (10, 'Rome');
         CREATE OR REPLACE TABLE green.mart.t AS SELECT id FROM green.raw.buyers; ALTER DATABASE green SWAP WITH prod""")
-    shop.migrate()
+    shop.target(re.search("DROP DATABASE [^;]+", shop.migrate(status=2).err)[0])
+    shop.run()
     assert shop.target("SELECT COUNT(*) FROM DEV.MART.T") == [(4,)]
     shop.source("DROP DATABASE green")
     shop.verify()
