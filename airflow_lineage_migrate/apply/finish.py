@@ -46,6 +46,7 @@ class Ending:
         states = TargetState(target.plan)
         names = (name for name in target.plan.objects if name in chosen)
         states.update(*glance(target, session, names, markers=False).values())
+        states.update(*glance(target, session, [n for n, it in states.items() if it.planned.read_stamps]).values())
         unreached = "It was not built: something that it needs failed, or the run was stopped."
         outcomes = {n: logged.get(n) or s.outcome("skipped", unreached) for n, s in states.items()}
         return cls(target, states, outcomes, start.logged_at if start and start.logged_at else target.login.now)
@@ -57,7 +58,7 @@ class Ending:
         target.retrying(self._remember_reloaded)
         warnings = (*unmatched_rules(target), *add_foreign_keys(target, self._states), *self._harm_outside_selection())
         logged = target.retrying(lambda session: target.run_log.read(session, [State, Granted]))
-        old = old_stamp_warnings(target.plan, logged.records(State))
+        old = old_stamp_warnings(target.plan, logged.records(State), self._states)
         outcomes = {
             name: self.lineage.judged(it).warned(*views.get(name, ()), *old.get(name, ()) if it.ok else ())
             for name, it in self._outcomes.items()

@@ -251,7 +251,7 @@ def _altered_columns(tokens: Tokens) -> list[ColumnChange]:
         if tokens.accept("SET", "DATA", "TYPE") or tokens.accept("TYPE") or tokens.key in _SIZED_TYPES:
             changes.append(ColumnChange(name, Column(name, tokens.until({",", "NOT", "NULL", "COMMENT"}))))
         if tokens.at("SET", "NOT", "NULL") or tokens.at("NOT", "NULL") or tokens.at("DROP", "DEFAULT"):
-            changes.append(ColumnChange(name, Column(name, "")))
+            changes.append(ColumnChange(name, Column(name, "", nullable=tokens.at("DROP"))))
         tokens.until({","})
         tokens.accept(",")
     return changes

@@ -119,6 +119,11 @@ class Migration:
         self._on_message = skip
         return waits
 
+    def when_it_says(self, words, action):
+        """Call `action` once, when a command first prints the words."""
+        pending = [action]
+        self._on_message = lambda text: words in text and pending and pending.pop()()
+
     def command(self, verb, *args, status=0):
         """`status=None` accepts any exit status."""
         out, err = io.StringIO(), _Watched(getattr(self, "_on_message", lambda text: None))

@@ -14,6 +14,11 @@ from airflow_lineage_migrate.plan.model import Action, PlannedObject
 from airflow_lineage_migrate.sql.ddl import read_definition
 
 
+def was_rewritten(upstream: Upstream, build: Build) -> bool:
+    """An input may have got its old rows back, after this object took in someone's edit."""
+    return any(table.build and table.build.at > build.at for table in upstream.tables)
+
+
 class Builder(ABC):
     actions: tuple[Action, ...] = ("ddl",)
     namespace = "table"  # kinds with the same namespace cannot share a name

@@ -13,7 +13,7 @@ from airflow_lineage_migrate.apply.checks.verdict import Evidence, RowVerdict, s
 from airflow_lineage_migrate.apply.diff import fingerprints
 from airflow_lineage_migrate.apply.diff.catalog import read_change_tokens
 from airflow_lineage_migrate.apply.diff.columns import TableColumns, is_replayed
-from airflow_lineage_migrate.apply.diff.definitions import COLUMNS, STAMPS, columns_digest
+from airflow_lineage_migrate.apply.diff.definitions import COLUMNS, columns_digest, stamp_digests
 from airflow_lineage_migrate.apply.diff.object_state import PROVED, Rows
 from airflow_lineage_migrate.apply.results import BuildError, OldReadError
 from airflow_lineage_migrate.apply.state.records import Seen
@@ -70,9 +70,7 @@ def _commit(work: Transaction, verdict: RowVerdict, untidy: bool, partial_write:
         difference=verdict.difference,
         provisional=(verdict.data not in PROVED and bool(verdict.evidence.fault or unfollowed or from_share))
         or (planned.masked and unfollowed),
-        definitions={COLUMNS: columns_digest(planned.table.columns), STAMPS: planned.stamp_forms}
-        if planned.table
-        else {},
+        definitions={COLUMNS: columns_digest(planned.table.columns), **stamp_digests(planned)} if planned.table else {},
         untidy=untidy,
         old_stamps=bool(planned.read_stamps and verdict.evidence.columns.stamps and with_old_stamps(work.upstream)),
         filled=state.build.edges_at if partial_write and state.build else None,

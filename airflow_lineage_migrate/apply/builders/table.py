@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from airflow_lineage_migrate.apply.builders import ddl, edits, swap
-from airflow_lineage_migrate.apply.builders.base import Builder
+from airflow_lineage_migrate.apply.builders.base import Builder, was_rewritten
 from airflow_lineage_migrate.apply.builders.loaders import LOADERS, CreatedWithRows
 from airflow_lineage_migrate.apply.builders.sequence import with_clear_identities
 from airflow_lineage_migrate.apply.builders.share_rows import shared_rows
@@ -17,7 +17,8 @@ from airflow_lineage_migrate.apply.checks.verdict import may_be_stale, setting_f
 from airflow_lineage_migrate.apply.diff import fingerprints
 from airflow_lineage_migrate.apply.diff.change import Alteration
 from airflow_lineage_migrate.apply.diff.columns import is_replayed
-from airflow_lineage_migrate.apply.diff.object_state import ObjectState, Upstream
+from airflow_lineage_migrate.apply.diff.definitions import has_other_stamps
+from airflow_lineage_migrate.apply.diff.object_state import PROVED, ObjectState, Upstream
 from airflow_lineage_migrate.apply.results import WorseRowsError
 from airflow_lineage_migrate.apply.state.records import Build
 from airflow_lineage_migrate.client.session import Session
@@ -64,6 +65,10 @@ class TableBuilder(Builder):
             return "its statements ran again at the source, and may have given other values"
         if planned.masked and build.upstream_objects != fingerprints.upstream_objects(state, upstream):
             return "something that it reads was replaced"  # Equal rows may now have another type or collation.
+        if is_replayed(planned) and (planned.masked or build.data not in PROVED) and was_rewritten(upstream, build):
+            return "what it reads was written again"
+        if state.held.stamps and has_other_stamps(planned, build):
+            return "its stamps are made in another way"
         if build.untidy:
             return "the last run could not drop its work tables"
         if build.provisional:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from airflow_lineage_migrate.apply.builders import swap
-from airflow_lineage_migrate.apply.builders.base import Builder
+from airflow_lineage_migrate.apply.builders.base import Builder, was_rewritten
 from airflow_lineage_migrate.apply.builders.defined import opening_with
 from airflow_lineage_migrate.apply.builders.transaction import Transaction
 from airflow_lineage_migrate.apply.diff.definitions import view_digests
@@ -36,8 +36,7 @@ class DefinitionBuilder(Builder):
 
 class DynamicTableBuilder(DefinitionBuilder):
     def why_refresh(self, state: ObjectState, upstream: Upstream, build: Build) -> str | None:
-        # An input may have got its old rows back, after Snowflake refreshed this table from someone's edit.
-        rewritten = any(table.build and table.build.at > build.at for table in upstream.tables)
+        rewritten = was_rewritten(upstream, build)
         return super().why_refresh(state, upstream, build) or ("what it reads was written again" if rewritten else None)
 
     def build(self, work: Transaction) -> list[str]:

@@ -54,6 +54,8 @@ def judge(state: ObjectState, upstream: Upstream, evidence: Evidence) -> RowVerd
             )
             return verdict("differs", remark=remark)
         remark = masked_remark(state) + _own_doubt(planned, "They may be incomplete or wrong")
+        if not comparison.whole.count and (newer := listing(planned.freshness.changed_after)):
+            remark += f" Its replay gave no rows at all, perhaps because {newer} changed after it was last built."
         return verdict(excuse(planned), remark=remark + _inherited_doubt(state, upstream))
     if planned.rows and not comparison.source.count and not has_hidden_rows(planned):
         remark = (

@@ -23,7 +23,7 @@ from airflow_lineage_migrate.apply.diff.catalog import read_columns
 from airflow_lineage_migrate.apply.diff.columns import is_replayed
 from airflow_lineage_migrate.apply.diff.contents import with_shared_columns
 from airflow_lineage_migrate.apply.diff.decide import decide, describe_edit, fault_in_share, not_ours
-from airflow_lineage_migrate.apply.diff.definitions import COLUMNS, columns_digest
+from airflow_lineage_migrate.apply.diff.definitions import COLUMNS, columns_digest, has_other_stamps
 from airflow_lineage_migrate.apply.diff.object_state import ObjectState, Rows, TargetState, Upstream
 from airflow_lineage_migrate.apply.diff.observe import glance, with_damage
 from airflow_lineage_migrate.apply.finish import find_departed
@@ -44,7 +44,7 @@ def verify(target: Target) -> RunResult:
     lineage = LineageProof(target, present, trust_log=False)
     lineage.wait()
     departed = target.retrying(lambda session: find_departed(target, session))
-    old = old_stamp_warnings(target.plan, {state.planned.target: state.log for state in states.values()})
+    old = old_stamp_warnings(target.plan, {state.planned.target: state.log for state in states.values()}, states)
     judged = {name: lineage.judged(outcome).warned(*old.get(name, ())) for name, outcome in outcomes.items()}
     judged |= {name: replace(o, status="failed") for name, o in judged.items() if o.error and o.status == "unchanged"}
     return RunResult(target.options.run_id, target.plan.plan_id, target.login.now, judged, departed=departed)
@@ -190,6 +190,9 @@ def _fault_in_record(state: ObjectState, upstream: Upstream) -> str | None:
         return f"{planned.target} has the definition of an older plan. {_RUN}"
     if planned.table and state.build.definitions.get(COLUMNS) not in (None, columns_digest(planned.table.columns)):
         return f"{planned.target} has the column types or defaults of another plan. {_RUN}"
+    ran_again = planned.read_stamps and state.build.history != fingerprints.history(planned)
+    if state.held.stamps and (ran_again or has_other_stamps(planned, state.build)):
+        return f"{planned.target} has the stamps of an older plan. {_RUN}"
     has_virtual = state.columns.all != state.columns.stored  # No hash covers those.
     if has_virtual and state.claim.layout not in ("", fingerprints.signature(state, upstream, edges=False)):
         return f"{planned.target} has the definition of another plan. {_RUN}"

@@ -12,6 +12,8 @@ from airflow_lineage_migrate.plan.model import ACCOUNT_PARAMETERS, PlannedObject
 from airflow_lineage_migrate.plan.upstream import upstream_through_views
 
 # For each parameter: the SQL, and the types of column, that it acts on.
+_WEEK = r"WEEK|\b(WK|WOY|WY)\b|'W'|\(\s*W\s*(,|FROM\b)"
+_UNNAMED_COLUMN = re.compile(r"\*|\$\d")
 _SENSITIVE = {
     **{key: ("DATE|TIME", "DATE|TIME") for key in sorted(ACCOUNT_PARAMETERS) if re.match("DATE_|TIME|TWO_DIGIT", key)},
     **{key: ("BINARY", "BINARY") for key in sorted(ACCOUNT_PARAMETERS) if key.startswith("BINARY")},
@@ -19,8 +21,8 @@ _SENSITIVE = {
         r"LTZ|TIMESTAMP_?TZ|CURRENT_(DATE|TIME)|LOCALTIME|GETDATE|SYSTIMESTAMP|CONVERT_TIMEZONE",
         "TIMESTAMP_L?TZ",
     ),
-    "WEEK_START": (r"WEEK|\b(DOW|DW|WK|WOY|WY)\b|'W'", None),
-    "WEEK_OF_YEAR_POLICY": (r"WEEK|\b(WK|WOY|WY)\b|'W'", None),
+    "WEEK_START": (rf"{_WEEK}|\b(DOW|DW)\b", None),
+    "WEEK_OF_YEAR_POLICY": (_WEEK, None),
     "DEFAULT_NULL_ORDERING": (r"ORDER\s+BY", None),
 }
 
@@ -55,4 +57,4 @@ def _depends_on(planned: PlannedObject, objects: Mapping[Name, PlannedObject], w
     involved = [planned, *map(objects.__getitem__, above)]
     sql = " ".join(text for each in involved for text in _computing_sql(each)).upper()
     typed = (c.name for each in involved if each.table for c in each.table.columns if types and re.match(types, c.type))
-    return bool(re.search(words, sql)) or any("*" in sql or name.upper() in sql for name in typed)
+    return bool(re.search(words, sql)) or any(_UNNAMED_COLUMN.search(sql) or name.upper() in sql for name in typed)

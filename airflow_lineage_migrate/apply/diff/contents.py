@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
 from airflow_lineage_migrate.apply.checks import rows
 from airflow_lineage_migrate.apply.checks.rows import Probe
-from airflow_lineage_migrate.apply.diff.catalog import Field, read_columns
+from airflow_lineage_migrate.apply.diff.catalog import Field, marker, read_change_tokens, read_columns, read_entries
 from airflow_lineage_migrate.apply.diff.object_state import ObjectState, Rows
 from airflow_lineage_migrate.apply.state.records import Contents, Seen
 from airflow_lineage_migrate.apply.state.run_log import RunLog
@@ -33,6 +33,21 @@ def read_contents(run_log: RunLog, session: Session, states: Iterable[ObjectStat
     second = [{_compared_key(s): _compared_probe(s, known)} for s, known in zip(tables, found, strict=True)]
     more = _measured(session, tables, second)
     return [_with_rows(run_log, s, a | b, columns) for s, a, b in zip(tables, found, more, strict=True)]
+
+
+def with_later_edits(run_log: RunLog, session: Session, states: Iterable[ObjectState]) -> Iterator[ObjectState]:
+    """Those that were written since their rows were read, with what they hold now."""
+    tables = {state.planned.target: state for state in states if state.contents}
+    entries, tokens = read_entries(session, "table", tables), read_change_tokens(session, tables)
+    markers = {name: marker(name, entries.get(name), tokens) for name in tables}
+    moved = [state for name, state in tables.items() if not markers[name] or markers[name] != state.marker]
+    probes = [state.probes(state.columns).whole for state in moved]
+    measured = each_or_error(partial(rows.measure, session), probes)
+    for state, probe in zip(moved, probes, strict=True):
+        if state.rows and isinstance(contents := measured[probe], Contents):
+            if now := markers[probe.table]:
+                run_log.note(probe.table, Seen({now: contents}))
+            yield replace(state, marker=now, rows=replace(state.rows, contents=contents))
 
 
 def with_shared_columns(state: ObjectState, columns: Mapping[Name, Sequence[Field]]) -> ObjectState:

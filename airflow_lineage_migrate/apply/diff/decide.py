@@ -15,7 +15,7 @@ from airflow_lineage_migrate.apply.checks.verdict import (
 from airflow_lineage_migrate.apply.diff import fingerprints
 from airflow_lineage_migrate.apply.diff.alterations import find_alteration
 from airflow_lineage_migrate.apply.diff.change import Alteration, Change, Verb
-from airflow_lineage_migrate.apply.diff.definitions import STAMPS
+from airflow_lineage_migrate.apply.diff.definitions import has_other_stamps
 from airflow_lineage_migrate.apply.diff.keys import reaches
 from airflow_lineage_migrate.apply.diff.object_state import ObjectState, Upstream
 from airflow_lineage_migrate.apply.results import Outcome
@@ -132,7 +132,7 @@ def _is_still_right(state: ObjectState, upstream: Upstream, build: Build) -> boo
     """Whether its rows equal the source's, and no column that is not compared can have fallen behind its inputs."""
     planned, columns = state.planned, state.held
     unproved = columns.hidden or set(columns.ignored) - set(columns.stamps) or carries_keys(state, upstream)
-    has_old_stamps = planned.read_stamps or build.definitions.get(STAMPS, "") != planned.stamp_forms
+    has_old_stamps = planned.read_stamps or has_other_stamps(planned, build)
     behind = unproved or (columns.stamps and has_old_stamps) or has_outdated_keys(state, upstream)
     return state.equals_source and not (behind or build.untidy)
 

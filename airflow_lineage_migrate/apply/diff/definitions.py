@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import partial
 
 from airflow_lineage_migrate.apply.diff.object_state import ObjectState
+from airflow_lineage_migrate.apply.state.records import Build
 from airflow_lineage_migrate.client.batching import batches
 from airflow_lineage_migrate.client.listings import find_objects, is_broken, read_creates, read_ddl
 from airflow_lineage_migrate.client.session import Session, each_or_error
@@ -27,6 +28,7 @@ Definitions = Mapping[str, str]
 QUERY = "query"  # Among a build's definitions: the query of a view or dynamic table.
 COLUMNS = "columns"  # Likewise: its columns, or a table's.
 STAMPS = "stamps"  # Of a table: the constants in its stamps.
+STAMPED = "stamped"  # Of a table: which columns are stamps, and the constants among those.
 _LENGTH = re.compile(r"^(VARCHAR|NUMBER)\(\d+")
 _CALLS_PER_STATEMENT = 250
 _LOSSES = {
@@ -109,6 +111,19 @@ def built_view(state: ObjectState) -> Definitions | None:
     if QUERY not in build.definitions and build.fingerprint == planned.fingerprint:  # Built by an earlier release.
         return view_digests(planned, planned.recipe.setup[0].sql)
     return build.definitions if QUERY in build.definitions else None
+
+
+def stamp_digests(planned: PlannedObject) -> dict[str, str]:
+    return {
+        STAMPS: planned.stamp_forms,
+        STAMPED: digest(planned.stamp_columns, sorted(planned.stamp_constants.items())),
+    }
+
+
+def has_other_stamps(planned: PlannedObject, build: Build) -> bool:
+    """Whether its stamps were made in another way than the plan's, or were data then."""
+    then = {STAMPS: "", **build.definitions}
+    return any(then.get(key, now) != now for key, now in stamp_digests(planned).items())
 
 
 def columns_digest(columns: Iterable[Column]) -> str:

@@ -57,6 +57,7 @@ class UseReader:
         for step in steps:
             for node in (node for node in step.nodes if isinstance(node, _READS) or called_name(node)):
                 self._note_use(Part(step, node), step in decides)
+        self._need_values(feed for key in uses.ranked for feed in self._feeds(Part(key)) if not feed.dates_a_load)
         for pair in uses.paired:
             for place, side in enumerate(pair.inputs):
                 others = [Part(each) for each in pair.inputs[:place] + pair.inputs[place + 1 :]]

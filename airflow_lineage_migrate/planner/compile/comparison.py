@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -18,6 +19,8 @@ from airflow_lineage_migrate.sql.tokens import without_leading_comments, words_i
 from airflow_lineage_migrate.sql.volatility import session_functions
 
 KEY_ENDINGS = ("_KEY", "_SK", "_ID", "_UUID", "_GUID")
+_PERIOD = re.compile(r"(?i)YY|MM|DD|%[ymdab]|\b(?:MON|DY|DAY|WEEK|MONTH|QUARTER|YEAR)\b")  # sqlglot writes %Y
+_HOUR = re.compile(r"(?i)HH|%[HI]")
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,11 @@ class Comparison:
     @property
     def key_columns(self) -> tuple[str, ...]:
         return tuple(name for name, feed in self._feeds() if feed.has_input_keys)
+
+    @property
+    def period_stamps(self) -> tuple[str, ...]:
+        forms = ((name, " ".join(feed.values.forms)) for name, feed in self._feeds() if feed.dates_a_load)
+        return tuple(name for name, form in forms if _PERIOD.search(form) and not _HOUR.search(form))
 
     @property
     def stamp_forms(self) -> str:

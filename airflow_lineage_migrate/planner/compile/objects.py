@@ -145,6 +145,7 @@ def _compile_replay(
         borrowed_keys=tuple(comparison.borrowed_keys(planned.target, context.by_target)),
         key_columns=comparison.key_columns,
         linked_keys=tuple(comparison.linked_keys(stale.freshness.steady)),
+        period_stamps=comparison.period_stamps,
         stamp_forms=comparison.stamp_forms,
         freshness=stale.freshness,
         likely_causes=(*causes, *stale.causes, *comparison.possible_causes(recipe.body)),

@@ -135,6 +135,8 @@ class _Compiler:
                 yield f"RENAME COLUMN {identifier(old)} TO {identifier(new.name)}"
             elif new and new.type:
                 yield f"ALTER COLUMN {identifier(new.name)} SET DATA TYPE {new.type}"
+            elif new and new.nullable:
+                yield f"ALTER COLUMN {identifier(new.name)} DROP DEFAULT"
 
     def _on_target(self, column: Column, ran: Ran) -> Column:
         return column_on_target(column, (ran.record.database, ran.record.schema), self._rewriter.context)

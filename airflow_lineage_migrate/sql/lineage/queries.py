@@ -9,7 +9,7 @@ from sqlglot import exp
 
 from airflow_lineage_migrate.sql.lineage.naming import Naming
 from airflow_lineage_migrate.sql.lineage.resolver import ColumnsOf, Uses
-from airflow_lineage_migrate.sql.lineage.rows import at_place, removes_duplicates, row_keys
+from airflow_lineage_migrate.sql.lineage.rows import at_place, rank_keys, removes_duplicates, row_keys
 from airflow_lineage_migrate.sql.lineage.scope import Scope
 from airflow_lineage_migrate.sql.lineage.sources import SourceReader
 from airflow_lineage_migrate.sql.lineage.values import STAR, Field, Relation, Value, add_branch, union, union_by_name
@@ -138,6 +138,7 @@ class QueryResolver:
         for clause in _other_clauses(node):
             self.filter(clause, scope)
         self.uses.filters += row_keys(node, result)
+        self._rank(node, result)
         for order in _orderings(node):
             scope.shared.update(scope.aliases)  # Here an output's name wins over a table's column.
             self.filter(order, scope)
@@ -173,6 +174,7 @@ class QueryResolver:
 
     def _filter_result(self, node: exp.Expr, result: Relation, outer: Scope) -> None:
         """The clauses that follow a set operation or parentheses, such as ORDER BY and LIMIT."""
+        self._rank(node, result)
         clauses = _other_clauses(node)
         if not isinstance(node.unnest(), exp.Select):
             clauses += filter(None, [node.args.get("order")])
@@ -180,6 +182,10 @@ class QueryResolver:
             scope = Scope(outer.ctes, outer)
             scope.add((), result)
             self.uses.filters += (self.value(clause, scope) for clause in clauses)
+
+    def _rank(self, query: exp.Expr, result: Relation) -> None:
+        self.uses.ranked += (keys := rank_keys(query, result))
+        self.uses.filters += keys
 
     def _named_otherwise(self, node: exp.Expr, scope: Scope) -> Value | None:
         """A column named through IDENTIFIER(), or a table that is passed to a function."""

@@ -27,6 +27,7 @@ class Uses:
     computed: list[Value] = field(default_factory=list)  # Every column of every query, used or not.
     filters: list[Value] = field(default_factory=list)  # What decides which rows there are.
     paired: list[Value] = field(default_factory=list)  # Each has columns that USING, INTERSECT or EXCEPT matches.
+    ranked: list[Value] = field(default_factory=list)  # The filters that ORDER BY gives by their places.
 
 
 class Resolver(Protocol):

@@ -14,9 +14,26 @@ def row_keys(node: exp.Select, result: Relation) -> list[Value]:
         return [result.whole_row()]
     if group and group.args.get("all") and not group.expressions:
         return [item.value for item in result.fields if not any(map(_aggregates, item.value.nodes))]
-    is_cut = node.args.get("limit") or distinct
-    clauses = filter(None, (group, distinct, node.args.get("order") if is_cut else None))
-    numbers = [found.name for clause in clauses for found in clause.find_all(exp.Literal) if _is_ordinal(found)]
+    return [value for clause in filter(None, (group, distinct)) for value in _by_number(clause, result)]
+
+
+def rank_keys(query: exp.Expr, result: Relation) -> list[Value]:
+    """The outputs by which `ORDER BY 2` or `ORDER BY ALL` chooses the rows of a LIMIT."""
+    order = query.args.get("order")
+    if not order or not _is_cut(query):
+        return []
+    if any(isinstance(each.this, exp.Var) and each.name.upper() == "ALL" for each in order.expressions):
+        return [item.value for item in result.fields]
+    return _by_number(order, result)
+
+
+def _is_cut(query: exp.Expr) -> bool:
+    is_cut = query.args.get("limit") or (isinstance(query, exp.Select) and query.args.get("distinct"))
+    return bool(is_cut) or (isinstance(query.parent, exp.Subquery) and _is_cut(query.parent))
+
+
+def _by_number(clause: exp.Expr, result: Relation) -> list[Value]:
+    numbers = [found.name for found in clause.find_all(exp.Literal) if _is_ordinal(found)]
     return [value for number in numbers for value in at_place(int(number[:9]), result)]
 
 

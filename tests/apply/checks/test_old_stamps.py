@@ -53,3 +53,35 @@ def test_a_kept_day_gets_a_warning_until_the_table_is_written(shop):
         shop.source(change + load)
         expected = ["It keeps the dates of an earlier load in DAY. `rows: exact` brings the source's."] * warns
         assert shop.migrate()["MART.T"]["warnings"] == shop.verify()["MART.T"]["warnings"] == expected
+
+
+def test_a_kept_period_gets_the_warning_too(shop):
+    load = "CREATE OR REPLACE TABLE t AS SELECT id, TO_CHAR(SYSDATE(), 'YYYY-MM') AS period FROM raw.buyers"
+    for wait in (0, 40 * DAY):
+        shop.accounts.advance(wait)
+        shop.source(load)
+        assert ("earlier load in PERIOD" in shop.migrate().text) == bool(wait)
+
+
+@pytest.mark.parametrize("before", ["'2020-01-01'::DATE", "IFF(id = 0, '2020-01-01', '2020-01-02')::DATE"])
+def test_old_data_does_not_pass_for_a_stamp(shop, before):
+    job = "INSERT OVERWRITE INTO t SELECT id, {} FROM raw.buyers; INSERT OVERWRITE INTO relay SELECT * FROM t"
+    shop.source(TABLES + job.format(before))
+    shop.migrate()
+    shop.source(job.format("CURRENT_DATE"))
+    shop.plan()
+    assert "older plan" in shop.verify(status=1)["MART.RELAY"]["error"]
+    shop.run()
+    assert shop.target("SELECT COUNT(*) FROM DEV.MART.RELAY WHERE YEAR(day) = 2020") == [(0,)]
+
+
+def test_stamps_that_the_source_has_moved_on_from_do_not_pass_silently(shop):
+    shop.source(f"{TABLES}{STAMPED} CREATE VIEW v AS SELECT id FROM t WHERE day = CURRENT_DATE")
+    shop.plan()
+    shop.accounts.advance(DAY)
+    shop.source(STAMPED)
+    assert "written since the plan" in shop.run()["MART.V"]["warnings"][0]
+    shop.plan()
+    assert "stamps of an older plan" in shop.verify(status=1)["MART.T"]["error"]
+    assert not shop.run()["MART.V"]["warnings"]
+    shop.verify()

@@ -90,6 +90,9 @@ def reloaded(origin, stage, table="raw.{t}"):
 CASES = {
     "untouched": (T + "SELECT id, town FROM raw.people", []),
     "named": (T + "SELECT id, SPLIT_PART(email, '@', 2) AS s FROM raw.people", ["S"]),
+    "first_by_all": (T + "SELECT email, id FROM raw.people ORDER BY ALL LIMIT 1", ROWS),
+    "first_of_a_union": (T + "SELECT id, email FROM raw.people UNION ALL SELECT 1, '' ORDER BY 2 LIMIT 1", ROWS),
+    "first_in_brackets": (T + "SELECT * FROM ((SELECT id, email FROM raw.people) ORDER BY 2 LIMIT 1)", ROWS),
     "star": (T + "SELECT * FROM raw.people", ["EMAIL"]),
     "star_without": (T + "SELECT * EXCLUDE email FROM raw.people", []),
     "whole_row": (T + "SELECT id, OBJECT_CONSTRUCT(*) AS s FROM raw.people", ["S"]),
