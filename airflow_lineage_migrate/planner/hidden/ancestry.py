@@ -10,11 +10,12 @@ from airflow_lineage_migrate.names import Name
 from airflow_lineage_migrate.planner.discover.catalog import VIEW_KINDS
 from airflow_lineage_migrate.planner.discover.source_object import SeenEdge
 from airflow_lineage_migrate.planner.hidden.blind_writes import BlindWrites
-from airflow_lineage_migrate.planner.hidden.column_names import namers, shaping
+from airflow_lineage_migrate.planner.hidden.column_names import namers
 from airflow_lineage_migrate.planner.hidden.commits import Commits, overlaps
 from airflow_lineage_migrate.planner.hidden.procedures import Call
 from airflow_lineage_migrate.planner.hidden.reader import Reader
 from airflow_lineage_migrate.planner.hidden.reads import Reads, Sql
+from airflow_lineage_migrate.planner.history.past_columns import shaping
 from airflow_lineage_migrate.planner.history.statements import Ran
 from airflow_lineage_migrate.planner.history.timeline import Relation
 
@@ -140,6 +141,8 @@ class Ancestry:
             self.first_read[node] = moment
         reader = self.reader
         if not isinstance(node, Relation):
+            for reads in reader.put_into(node).values():
+                self._note_side_ways(reads)
             bodies = reader.functions.bodies(node, moment, past)
             return self._note(node, [v for sql in bodies for v in self._visits(reader.of(sql, moment), moment, past)])
         visits = [v for sql in reader.bodies(node, moment) for v in self._visits(reader.of(sql, moment), moment, past)]

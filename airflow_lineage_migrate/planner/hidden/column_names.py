@@ -1,18 +1,12 @@
-"""A PIVOT or a procedure turns values into column names, and names travel where rows do not."""
+"""A PIVOT turns values into column names, and names travel where rows do not."""
 
 from __future__ import annotations
 
 from airflow_lineage_migrate.names import Name
 from airflow_lineage_migrate.planner.hidden.reader import Reader
-from airflow_lineage_migrate.planner.history.statements import Ran
 from airflow_lineage_migrate.planner.history.timeline import Relation
 
 _STARTS_A_VALUE = tuple("'-0123456789")
-
-
-def shaping(table: Relation) -> list[Ran]:
-    """The statements that can have named its columns."""
-    return [ran for ran in table.events if ran is table.creation or ran.head.changes]
 
 
 def namers(reader: Reader, name: Name) -> list[Relation]:

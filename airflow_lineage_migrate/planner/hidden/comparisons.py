@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -20,7 +20,7 @@ from airflow_lineage_migrate.planner.hidden.constants import (
 from airflow_lineage_migrate.planner.hidden.effect import Effect, Exposure, call_name, columns_in
 from airflow_lineage_migrate.planner.hidden.marks import BLANKING, MASKS, Constant, Mark, Origin
 from airflow_lineage_migrate.sql.lineage.carried import Part, alternatives, reads_a_column
-from airflow_lineage_migrate.sql.lineage.values import Value
+from airflow_lineage_migrate.sql.lineage.values import STAR, Value
 from airflow_lineage_migrate.sql.volatility import is_hash
 
 
@@ -43,9 +43,13 @@ class Comparisons:
         used = Value([*uses.filters, *written, *(item.value for item in self.effect.result)])
         for value in set(uses.computed).difference(used.steps()):  # Nothing reads it, but its SQL is published.
             marks, found = self.effect.carried(Part(value))
+            yield from self._pasted(self.effect.carried(Part(value), as_a_piece=True)[1], STAR)
             for each in (each for each in found if each.whole):
                 origins = columns_in(self.effect.behind(Part(value)) if each.hashed else marks)
                 yield from (Exposure(each.statement, str(origin), "written") for origin in origins)
+        for table in self.effect.read.values():
+            for column, found in table.marks.constants.items():
+                yield from self._pasted(found, column) if column != STAR else ()
         steps = list(Value([used, *uses.computed]).steps())
         self._learn_habits(steps)
         for step in steps:
@@ -63,6 +67,13 @@ class Comparisons:
             yield from self._pivoted(step)
         for shared in set(uses.named) & set(uses.filters):  # JOIN … USING
             yield from self._compared([Part(side) for side in shared.inputs], "equality", is_match=True)
+
+    def _pasted(self, constants: Set[Constant], column: str) -> Iterator[Exposure]:
+        """A batch may spell out whole rows of the table that it corrects, and use only some of their columns."""
+        rows = [each for each in constants if each.whole and each.in_a_row]
+        for parts, _ in self.effect.writes if rows and not self.effect.is_blurred else ():
+            origins = columns_in(mark for mark in self.effect.table_named(parts).marks.on(column) if mark.carried)
+            yield from (Exposure(each.statement, str(origin), "written") for each in rows for origin in origins)
 
     def _learn_habits(self, steps: list[Value]) -> None:
         for step, node in ((each, node) for each in steps for node in each.nodes):

@@ -54,15 +54,19 @@ def operands(node: exp.Expr) -> Sequence[exp.Expr] | None:
     """
     if (chosen := alternatives(node)) is not None:
         return chosen
-    is_joined_to_the_clock = isinstance(node, JOIN_TEXT) and any(map(volatility_of, node.walk()))
     is_a_list = isinstance(node, _LISTS) and not isinstance(node, exp.Struct)  # An object's keys may be data too.
-    if not (is_a_list or is_joined_to_the_clock or reads_a_column(node)):
+    if not (is_a_list or _varies(node)) or volatility_of(node):
         return None
     if isinstance(node, _LISTS + JOIN_TEXT):
         return [each for each in node.iter_expressions() if not isinstance(each, exp.Identifier)]
     if isinstance(node, exp.Predicate | exp.Count | exp.Length) or is_hash(node):
         return []
-    return [each for each in node.iter_expressions() if reads_a_column(each) or _may_be_picked(each, node)]
+    return [each for each in node.iter_expressions() if _varies(each) or _may_be_picked(each, node)]
+
+
+def _varies(node: exp.Expr) -> bool:
+    """A constant beside the clock or a random value is as plain to see as one beside a column."""
+    return reads_a_column(node) or any(map(volatility_of, node.walk()))
 
 
 def _may_be_picked(constant: exp.Expr, call: exp.Expr) -> bool:
@@ -78,8 +82,10 @@ def literals_in(node: exp.Expr) -> list[exp.Expr]:
 
 
 def can_be_data(node: exp.Expr, as_a_piece: bool = False) -> bool:
-    if isinstance(node, exp.Column) or any(map(volatility_of, node.walk())):
+    if isinstance(node, exp.Column):
         return False
+    if any(map(volatility_of, node.walk())):
+        return any(can_be_data(each, as_a_piece) for each in operands(node) or ())
     texts = [_spelled_out(each) for each in literals_in(node) if each.name.upper() not in _PLACEHOLDERS]
     if as_a_piece or isinstance(node.parent, JOIN_TEXT):
         return any(map(is_long, texts))

@@ -41,7 +41,7 @@ class Exposure(NamedTuple):
 
     statement: str | Name
     column: str
-    how: Literal["written", "compared", "pivoted", "fetched", "bounded", "tested", "joined"]
+    how: Literal["written", "compared", "pivoted", "fetched", "bounded", "picked", "tested", "joined"]
     constant: str = ""  # the compared value, where it can be taken out of the SQL
 
 

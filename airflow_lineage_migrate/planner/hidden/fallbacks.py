@@ -10,6 +10,8 @@ from airflow_lineage_migrate.sql.lineage.carried import alternatives, reads_a_co
 def is_a_fallback(node: exp.Expr) -> bool:
     """As in `COALESCE(email, 'none')` and `IFF(email = '', 'none', email)`, but not `IFF(id = 7, 'ann', email)`."""
     choice = node.parent
+    if _is_set_in_chosen_rows(node):
+        return False
     if isinstance(choice, exp.Coalesce):
         return node.arg_key != "this" and reads_a_column(choice)
     if not isinstance(choice, exp.If | exp.Case | exp.Nvl2) or node.arg_key == "this":
@@ -24,6 +26,14 @@ def is_a_fallback(node: exp.Expr) -> bool:
     columns = {column for each in tested for column in each.find_all(exp.Column)}
     given = {column for each in branches for column in each.find_all(exp.Column)}
     return bool(columns) and columns <= given and (isinstance(choice, exp.Nvl2) or all(map(_asks_if_missing, tested)))
+
+
+def _is_set_in_chosen_rows(node: exp.Expr) -> bool:
+    """`UPDATE t SET email = COALESCE(email, 'a@b.example') WHERE id = 7` fills in one person's address."""
+    update = node.find_ancestor(exp.Update, exp.Select, exp.Where)
+    where = update.args.get("where") if isinstance(update, exp.Update) else None
+    tests = where.find_all(exp.EQ, exp.In) if where else ()
+    return any(not _asks_if_missing(test) and not all(map(reads_a_column, test.iter_expressions())) for test in tests)
 
 
 def _asks_if_missing(condition: exp.Expr) -> bool:

@@ -5,14 +5,17 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Set
 
+from sqlglot import exp
+
 from airflow_lineage_migrate.names import Name, Parts
+from airflow_lineage_migrate.planner.hidden.constants import can_be_data
 from airflow_lineage_migrate.planner.hidden.effect import Effect, Exposure, columns_in
 from airflow_lineage_migrate.planner.hidden.equated import exposures_in
 from airflow_lineage_migrate.planner.hidden.marks import Constant, Mark, Marks
 from airflow_lineage_migrate.planner.hidden.origins import Origins
 from airflow_lineage_migrate.planner.history.statements import Ran
 from airflow_lineage_migrate.planner.history.timeline import Relation
-from airflow_lineage_migrate.sql.lineage.carried import Part
+from airflow_lineage_migrate.sql.lineage.carried import Part, reads_a_column
 from airflow_lineage_migrate.sql.lineage.values import Value
 
 
@@ -41,6 +44,15 @@ class Findings(set[Exposure]):
         found = [each for each in _without_salts(constants) if every or each.in_a_row]
         if found and (self.origins.own(relation, moment).rows or self.origins.by_name(relation, None, moment).rows):
             self.update(Exposure(each.statement, f"the rows of {relation.names[-1]}", "written") for each in found)
+
+    def note_picked(self, effect: Effect, held: Marks) -> None:
+        """`DELETE … WHERE email = 'a@b.example'` may name a row that the table hides."""
+        where = effect.tree.args.get("where") if isinstance(effect.tree, exp.Update | exp.Delete) else None
+        tests = where.find_all(exp.EQ, exp.In) if where else ()
+        sides = (side for test in tests for side in test.iter_expressions() if not reads_a_column(side))
+        if any(can_be_data(side, as_a_piece=True) for side in sides):
+            tables = {mark.origin.table for mark in held.rows if not mark.origin.column}
+            self.update(Exposure(effect.label, f"a part of {table}", "picked") for table in tables)
 
     def note_written(self, relation: Relation, held: Marks, moment: Ran | None) -> None:
         own = self.origins.own(relation, moment) if held.constants else Marks()

@@ -78,7 +78,7 @@ class Holdings:
         """A function's result depends on all that its body uses."""
         if (key := (name, moment, past)) not in self._cache:
             self._cache[key] = Table(Marks(), None)
-            marks = self.origins.excluded(name)
+            marks = self.origins.excluded(name).add(self._put_in(name, name))
             for sql in self.reader.functions.bodies(name, moment, past):
                 marks.add(self._query(sql, name, name, moment, past))
             if marks and self.reader.functions.has_constant_defaults(name):
@@ -104,9 +104,7 @@ class Holdings:
                 self.exposures.note_written(relation, result, moment)
                 self.exposures.note_rows(relation, result.constants_in(STAR), moment)
             marks.add(replace(result, constants={}) if is_guarded else result)
-        if reader.is_defined(relation):
-            marks.add(put_in := self._untraced(reader.of_calls(creation), relation.names[-1]))
-            self.exposures.note_fetched(label, put_in)
+        marks.add(self._put_in(relation, label if reader.is_defined(relation) else None))
         marks.add(self._defaulted(relation, moment))
         marks.add(self._stored(relation, moment, past)).add(self._default_constants(relation, moment))
         for other in set(self.ancestry.stand_ins(relation, moment)) - asking:
@@ -126,6 +124,14 @@ class Holdings:
         marks.add(self._defaulted_from_columns(relation, marks, moment))
         marks.statements.update(filter(None, (creation, *relation.moves)) if marks else ())
         return marks.fitted(columns)
+
+    def _put_in(self, node: Relation | Name, label: str | Name | None) -> Marks:
+        """What a procedure's variables brought to its definition."""
+        marks = Marks()
+        for ran, reads in self.reader.put_into(node).items():
+            marks.add(fetched := self._untraced(reads, UNNAMED))
+            self.exposures.note_fetched(label or ran.record.where, fetched)
+        return marks
 
     def _result_names(self, view: Relation, sql: Sql, moment: Ran | None) -> Sequence[str] | None:
         """A view keeps the names that `*` gave at its creation, and matches them by place to what it gives later."""

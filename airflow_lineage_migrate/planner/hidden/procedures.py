@@ -36,9 +36,9 @@ class Call:
     removals: list[Ran]  # An expression may have read a table that one of these took away.
     scans_earlier_results: bool  # those of queries that ran before it
 
-    def may_have_fetched(self, name: str, ran: Ran) -> bool:
-        """Whether a name stands in the statement, and not in the call's code."""
-        return _words(name) <= _words(ran.text) and bool(_words(name) - SAY_NOTHING - self.words)
+    def may_have_fetched(self, text: str, ran: Ran) -> bool:
+        """Whether some of the text stands in the statement, and not in the call's code."""
+        return bool(_words(text) & _words(ran.text) - SAY_NOTHING - self.words)
 
 
 class Procedures:

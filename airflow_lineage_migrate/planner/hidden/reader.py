@@ -20,6 +20,7 @@ from airflow_lineage_migrate.planner.hidden.reads import Reads, Seen, Sql
 from airflow_lineage_migrate.planner.hidden.second_opinion import unforeseen
 from airflow_lineage_migrate.planner.hidden.unloads import Unloads, stages_named
 from airflow_lineage_migrate.planner.history.accesses import Access, Accesses
+from airflow_lineage_migrate.planner.history.past_columns import shaping
 from airflow_lineage_migrate.planner.history.slice import may_read
 from airflow_lineage_migrate.planner.history.statements import Ran, Record
 from airflow_lineage_migrate.planner.history.timeline import Relation, Timeline
@@ -38,6 +39,7 @@ _COMPUTED_NAME = re.compile(r"(?i)\b(?:(?:IDENTIFIER|TABLE)\s*\(\s*(?:[(?:]|\$(?
 _OTHER_RESULTS = re.compile(
     r"(?i)\b(?:RESULT_SCAN|GET_DDL\b|SYSTEM\$GET_PREDECESSOR_RETURN|VALIDATE\s*\()|\bFROM\s+\$\d"
 )
+_GIVES_VALUES = re.compile(r"(?i)\bDEFAULT\b|\bAS\s*\(")
 _OTHER_TEXTS = re.compile(r"(?i)\b(?:QUERY|COPY|LOAD|TASK)_HISTORY")
 # Snowflake's views that hold the SQL of objects, or the names and defaults of columns.
 _DEFINITIONS = frozenset({"VIEWS", "FUNCTIONS", "PROCEDURES", "COLUMNS"})
@@ -82,6 +84,17 @@ class Reader(Definitions):
     def of_calls(self, ran: Ran | None) -> Reads:
         """What a procedure may have put into the statement."""
         return Reads(calls=dict.fromkeys(self.procedures.behind(ran), ran)) if ran else Reads()
+
+    def put_into(self, node: Relation | Name) -> dict[Ran, Reads]:
+        """What procedures may have put into a definition that gives values: a body, a default or an expression."""
+        if not isinstance(node, Relation):
+            names = (node, *self.timeline.earlier_names(node))
+            defining = [ran for name in names for ran in self.timeline.function_creations.get(name, ())]
+        else:
+            defining = [
+                ran for ran in shaping(node) if self.is_defined(node) or _GIVES_VALUES.search(ran.without_query)
+            ]
+        return {ran: reads for ran in defining if (reads := self.of_calls(ran)).calls}
 
     def _of_load(self, ran: Ran) -> Reads:
         schema = (ran.record.database, ran.record.schema)

@@ -25,6 +25,7 @@ _VERBS = {
     "pivoted": "names its columns after the values of",
     "fetched": "has a constant that its procedure may have read from",
     "bounded": "gives a bound for",
+    "picked": "picks rows by a constant that may stand in",
 }
 _LOSSES = {
     "tested": "{} filters {} by a constant. That column is masked, so the rows that matched at the source will vanish.",
@@ -60,8 +61,8 @@ def _refuse_value_names(reached: Reached) -> Blocked | None:
         return None
     return Withheld(
         "its column names may be hidden values",
-        f"A PIVOT or a procedure may have named its columns after hidden values of {min(reached.named_after)}. "
-        "The target can read column names. Rename those columns, or exclude it.",
+        f"A PIVOT or a procedure may have named or defined its columns by hidden values of {min(reached.named_after)}. "
+        "The target can read column names and defaults. Change those columns, or exclude it.",
     )
 
 
@@ -145,7 +146,7 @@ def _refuse_clear_copy(planned: PlannedObject, reached: Reached, rules: Rules) -
 def _refuse_exposing_sql(planned: PlannedObject, exposures: Exposures) -> Blocked | None:
     """SQL in a `sql_file` was written to be published, so there the user decides."""
     found = [(place, each) for place, each, is_chosen in _exposed(planned, exposures) if not is_chosen]
-    if not (found := [(place, each) for place, each in found if each.how not in ("bounded", *_LOSSES)]):
+    if not (found := [(place, each) for place, each in found if each.how not in ("bounded", "picked", *_LOSSES)]):
         return None
     place, exposure = found[0]
     finding = f"{place} {_VERBS[exposure.how]} {exposure.column}, which is hidden."

@@ -9,14 +9,13 @@ from dataclasses import dataclass, field, replace
 from airflow_lineage_migrate.errors import SqlError
 from airflow_lineage_migrate.names import Name
 from airflow_lineage_migrate.planner.hidden.clauses import note_clauses
-from airflow_lineage_migrate.planner.hidden.column_names import shaping
 from airflow_lineage_migrate.planner.hidden.effect import Effect, Exposure, columns_in
 from airflow_lineage_migrate.planner.hidden.hindsight import Hindsight, Statement, written_values
 from airflow_lineage_migrate.planner.hidden.holdings import Holdings, unresolved
 from airflow_lineage_migrate.planner.hidden.marks import REDUCING, Constant, Mark, Marks
 from airflow_lineage_migrate.planner.hidden.memory import Memory
 from airflow_lineage_migrate.planner.hidden.reads import Reads, Sql
-from airflow_lineage_migrate.planner.history.past_columns import column_changes
+from airflow_lineage_migrate.planner.history.past_columns import column_changes, shaping
 from airflow_lineage_migrate.planner.history.statements import Ran
 from airflow_lineage_migrate.planner.history.timeline import Relation
 from airflow_lineage_migrate.sql.lineage.values import STAR, Value
@@ -112,6 +111,7 @@ class Spread(Holdings):
             written = {each: self._write(effect, ran, each).add(untraced) for each in relations}
             if is_published:
                 self._keep_for_hindsight(effect, ran, reads, relations)
+                self.exposures.note_picked(effect, self.table(relations[0], ran).marks)
             return {each: replace(marks, statements=statements) for each, marks in written.items()}
         blurred = self._blurred(sql, ran.record.where, reads, ran, inputs, is_published)
         for relation in relations:
@@ -162,11 +162,13 @@ class Spread(Holdings):
         return effect.constants(value)
 
     def fetched_names(self, table: Relation) -> set[Name]:
-        """The tables from whose hidden values a procedure may have made its column names."""
-        found, columns = set[Name](), self._columns_then(table, None) or ()
+        """The tables from whose hidden values a procedure may have made its columns' names or definitions."""
+        declared = self.reader.declared(table, None)
+        texts = {text for each in declared for text in (each.name, each.default, each.expression, each.comment) if text}
+        found = set[Name]()
         for ran in shaping(table):
             for call in self.reader.procedures.behind(ran):
-                if any(call.may_have_fetched(column, ran) for column in columns):
+                if any(call.may_have_fetched(text, ran) for text in texts):
                     found |= self._fetched.before(ran, call)
         return found
 

@@ -19,6 +19,11 @@ Layout = dict[str, str | None]  # in the order of that day: the name then, and t
 _MAX_DEPTH = 20  # A table that is replaced from itself every night has a life for each night.
 
 
+def shaping(table: Relation) -> list[Ran]:
+    """The statements that defined its columns."""
+    return [*filter(None, [table.creation]), *column_changes(table)]
+
+
 def column_changes(relation: Relation) -> list[Ran]:
     return [ran for ran in relation.events if ran.head.changes]
 

@@ -85,6 +85,7 @@ class Timeline:
         self.streams: dict[Name, list[tuple[Ran, Relation]]] = defaultdict(list)  # each creation, and what it followed
         self._stream_ddl: dict[Name, list[tuple[int, bool]]] = defaultdict(list)  # where each was made or dropped
         self.function_ddl: list[tuple[Name, Definer, Record]] = []
+        self.function_creations: dict[Name, list[Ran]] = defaultdict(list)
         self._moved_from: dict[Parts, set[Parts]] = defaultdict(set)  # schemas and databases, renamed or swapped
         self.arrivals: dict[Parts, list[Ran]] = defaultdict(list)  # the renames, swaps and clones behind both
         # What UNDROP would bring back, the latest last.
@@ -266,6 +267,7 @@ class Timeline:
         name = candidates(definer.name, ran.record.database, ran.record.schema)[0]
         if definer.kind != "STREAM":
             self.function_ddl.append((name, definer, ran.record))
+            self.function_creations[name] += [ran] if definer.verb == "CREATE" else []
         elif definer.verb == "DROP":
             self._stream_ddl[name].append((ran.position, False))
         elif definer.other:

@@ -57,8 +57,11 @@ COMPARED = {
     "erase_list": (BATCH + MART + "DELETE FROM {h} WHERE s IN (SELECT s FROM w{t})", BLOCKED),
     "joined": (BATCH + MART + "CREATE TABLE raw.o{t} AS SELECT h.id FROM {h} h JOIN w{t} USING (s)", BLOCKED),
     "trimmed": (BATCH + MART + "DELETE FROM w{t} WHERE s IN (SELECT s FROM {h})", BLOCKED),
+    "pasted_rows": (BATCH + MART + "DELETE FROM {h} WHERE id IN (SELECT id FROM w{t})", BLOCKED),
     "open_column": (
-        BATCH.replace("SECRET", "open") + MART + "DELETE FROM {h} WHERE id IN (SELECT id FROM w{t})",
+        BATCH.replace("SECRET", "open").replace("s VARCHAR", "note VARCHAR")
+        + MART
+        + "DELETE FROM {h} WHERE id IN (SELECT id FROM w{t})",
         BUILT,
     ),
 }

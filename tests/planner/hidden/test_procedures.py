@@ -42,6 +42,10 @@ HIDDEN = {
     "scanned": "SELECT s FROM hr.pay; SELECT $1 INTO :v FROM TABLE(RESULT_SCAN(LAST_QUERY_ID())); " + STORE,
     "to_a_work_table": PAY + "CREATE TEMP TABLE x AS SELECT :v AS s; INSERT INTO {t} SELECT s FROM x, raw.buyers; ",
     "in_an_error": "INSERT INTO raw.sales (id) SELECT s FROM hr.pay; EXCEPTION WHEN OTHER THEN v := SQLERRM; " + STORE,
+    "in_a_default": PAY + "EXECUTE IMMEDIATE 'ALTER TABLE {t} ADD COLUMN x VARCHAR DEFAULT ''' || v || ''''; ",
+    "in_a_work_tables_default": PAY
+    + "EXECUTE IMMEDIATE 'CREATE TEMP TABLE d (n INT, s VARCHAR DEFAULT ''' || v || ''')'; "
+    "INSERT INTO d (n) SELECT id FROM raw.buyers; INSERT INTO {t} SELECT s FROM d; ",
     "in_a_view": PAY + "DROP TABLE {t}; EXECUTE IMMEDIATE 'CREATE VIEW {t} AS SELECT ''' || v || ''' AS s'; ",
 }
 OPEN = {
@@ -146,3 +150,11 @@ def test_a_copy_under_its_full_name_lets_it_out_with_a_warning(shop):
     shop.source(SETUP + job("t", PAY + STORE))
     shop.configure(exclude=["PROD.HR.*"], objects={"PROD.MART.T": {"action": "copy"}})
     assert "a procedure that had read PROD.HR.PAY" in " ".join(shop.plan("--dry-run")["MART.T"]["warnings"])
+
+
+def test_a_function_that_a_procedure_wrote_from_a_hidden_value_is_blocked(shop):
+    body = "EXECUTE IMMEDIATE 'CREATE FUNCTION raw.f() RETURNS VARCHAR AS ''''''' || v || ''''''''; "
+    shop.source(SETUP + job("t", PAY + body) + "; INSERT INTO t SELECT raw.f() FROM raw.buyers")
+    shop.configure(**SETTINGS)
+    plan = shop.plan("--dry-run", status=1)
+    assert "procedure" in plan["RAW.F"]["reason"] and "SECRET" not in plan.text

@@ -93,6 +93,23 @@ CASES = {
     "first_by_all": (T + "SELECT email, id FROM raw.people ORDER BY ALL LIMIT 1", ROWS),
     "first_of_a_union": (T + "SELECT id, email FROM raw.people UNION ALL SELECT 1, '' ORDER BY 2 LIMIT 1", ROWS),
     "first_in_brackets": (T + "SELECT * FROM ((SELECT id, email FROM raw.people) ORDER BY 2 LIMIT 1)", ROWS),
+    "beside_the_clock": (EMPTY + FILLED + "; UPDATE {t} SET s = TRIM('SECRET1 called ' || CURRENT_DATE)", BLOCKED),
+    "in_an_event": (EMPTY + FILLED + "; UPDATE {t} SET s = TO_JSON({{'n': 42, '': RANDOM()}})", BLOCKED),
+    "only_the_clock": (EMPTY + FILLED + "; UPDATE {t} SET s = TO_CHAR(CURRENT_DATE + 30, 'YYYY-MM-DD')", ["S"]),
+    "backfilled": (EMPTY + FILLED + "; UPDATE {t} SET s = COALESCE(s, 'SECRET1') WHERE id = 2", BLOCKED),
+    "pasted_row": (
+        EMPTY + FILLED + "; MERGE INTO {t} USING (SELECT 2 n, 'SECRET2' e) ON id = n WHEN MATCHED THEN DELETE",
+        BLOCKED,
+    ),
+    "pasted_values": (
+        EMPTY + FILLED + "; DELETE FROM {t} USING (SELECT * FROM VALUES (2, 'SECRET2')) b WHERE id = column1",
+        BLOCKED,
+    ),
+    "pasted_batch": (
+        EMPTY + FILLED + "; CREATE TEMP TABLE w{t} LIKE {t}; INSERT INTO w{t} VALUES (2, 'SECRET2'); "
+        "DELETE FROM {t} WHERE id IN (SELECT id FROM w{t})",
+        BLOCKED,
+    ),
     "star": (T + "SELECT * FROM raw.people", ["EMAIL"]),
     "star_without": (T + "SELECT * EXCLUDE email FROM raw.people", []),
     "whole_row": (T + "SELECT id, OBJECT_CONSTRUCT(*) AS s FROM raw.people", ["S"]),
