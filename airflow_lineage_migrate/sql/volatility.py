@@ -13,8 +13,8 @@ from airflow_lineage_migrate.sql.split import scan
 
 # clock: read as the SQL runs. time: an earlier reading, which a table holds or a constant stands for.
 # sum: the last digits of a float depend on the order in which rows are added up.
-# batch: a key that is made once for all the rows of a statement.
-Volatility = Literal["clock", "time", "random", "sequence", "user", "sum", "batch"]
+# batch: a key that is made once for all the rows of a statement. day: the reading is a date.
+Volatility = Literal["clock", "time", "random", "sequence", "user", "sum", "batch", "day"]
 
 SUMS = r"(?:SUM|AVG|CORR|KURTOSIS|SKEW(?:NESS)?|RATIO_TO_REPORT|(?:STDDEV|VAR_|VARIANCE|COVAR|REGR)\w*)"
 PINNED = "/* clock */"  # follows a constant that stands for the clock
@@ -55,6 +55,11 @@ def volatility_of(node: exp.Expr) -> Volatility | None:
     name = node.name.upper() if isinstance(node, exp.Anonymous) else node.sql_name()
     is_hash = name.startswith("UUID") and any(node.iter_expressions()) and not isinstance(node, exp.Rand)
     return None if is_hash else _BY_NAME.get(name)  # UUID_STRING(namespace, name) is a hash of its arguments.
+
+
+def reads_the_day(clock: exp.Expr) -> bool:
+    """Of a reading of the clock, pinned or not: whether it is a date from the start, or is made one at once."""
+    return isinstance(clock, exp.CurrentDate) or (isinstance(clock.parent, exp.Cast) and clock.parent.is_type("date"))
 
 
 def unpinned(sql: str) -> str:

@@ -9,6 +9,7 @@ from airflow_lineage_migrate.apply.builders.sequence import pass_copied_keys
 from airflow_lineage_migrate.apply.builders.share_rows import bring_all, bring_difference
 from airflow_lineage_migrate.apply.builders.transaction import Transaction
 from airflow_lineage_migrate.apply.checks import drift, rows
+from airflow_lineage_migrate.apply.checks.old_stamps import other_dates
 from airflow_lineage_migrate.apply.checks.verdict import Evidence, RowVerdict, settle, what_is_left, with_old_stamps
 from airflow_lineage_migrate.apply.diff import fingerprints
 from airflow_lineage_migrate.apply.diff.catalog import read_change_tokens
@@ -59,6 +60,7 @@ def _commit(work: Transaction, verdict: RowVerdict, untidy: bool, partial_write:
     comparison, from_share = verdict.evidence.comparison, not is_replayed(planned)
     if from_share or verdict.data == "reconciled":
         pass_copied_keys(work)
+    dates = other_dates(work.session, state, verdict.evidence.columns) if verdict.data in PROVED else ()
     if work.change.verb == "reload":
         edits.refuse_late_edit(work)
     unfollowed = not all(fingerprints.external_versions(state, work.upstream).values())
@@ -72,6 +74,7 @@ def _commit(work: Transaction, verdict: RowVerdict, untidy: bool, partial_write:
         or (planned.masked and unfollowed),
         definitions={COLUMNS: columns_digest(planned.table.columns), **stamp_digests(planned)} if planned.table else {},
         untidy=untidy,
+        other_dates=dates,
         old_stamps=bool(planned.read_stamps and verdict.evidence.columns.stamps and with_old_stamps(work.upstream)),
         filled=state.build.edges_at if partial_write and state.build else None,
         rows_before=work.rows_before,

@@ -12,7 +12,6 @@ from airflow_lineage_migrate.apply.builders.sequence import with_clear_identitie
 from airflow_lineage_migrate.apply.builders.share_rows import shared_rows
 from airflow_lineage_migrate.apply.builders.transaction import Transaction
 from airflow_lineage_migrate.apply.checks import pointers, rows
-from airflow_lineage_migrate.apply.checks.old_stamps import old_dates
 from airflow_lineage_migrate.apply.checks.verdict import may_be_stale, setting_for
 from airflow_lineage_migrate.apply.diff import fingerprints
 from airflow_lineage_migrate.apply.diff.change import Alteration
@@ -102,22 +101,16 @@ class TableBuilder(Builder):
         _alter(work, work.change.alteration or Alteration())
         _annotate(work, work.planned.table)
         if work.change.verb == "check":
-            _confirm(work)
+            work.confirm()
             return []
         try:
             return _load(work)
         except WorseRowsError as error:
             if any(work.change.alteration or ()):
                 raise
-            _confirm(work, disturbed=True)
+            work.confirm(disturbed=True)
             work.kept_edit = None  # Nothing was overwritten.
             return [f"Its rows equal the source's, so they are kept. A replay gave others: {error.difference}"]
-
-
-def _confirm(work: Transaction, disturbed: bool = False) -> None:
-    state, build = work.state, work.state.build
-    ran_again = build and build.history != fingerprints.history(work.planned)
-    work.confirm(disturbed, old_dates(work.session, state) if ran_again else ())
 
 
 def _other_expression(session: Session, state: ObjectState) -> str | None:

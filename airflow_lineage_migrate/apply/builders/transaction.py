@@ -9,6 +9,7 @@ from datetime import timedelta
 from typing import Any
 
 from airflow_lineage_migrate.apply.account import Target
+from airflow_lineage_migrate.apply.checks.old_stamps import other_dates
 from airflow_lineage_migrate.apply.checks.verdict import excuse, masked_remark
 from airflow_lineage_migrate.apply.diff import fingerprints
 from airflow_lineage_migrate.apply.diff.change import Change
@@ -170,7 +171,7 @@ class Transaction:
             self.note(**changes)
         self.update(claim=claim)
 
-    def confirm(self, disturbed: bool = False, old_dates: tuple[str, ...] = ()) -> None:
+    def confirm(self, disturbed: bool = False) -> None:
         """Record that the table's rows equal the source's as they are, under this plan and with these inputs."""
         state, build = self.state, self.state.build
         assert build and state.rows
@@ -181,7 +182,8 @@ class Transaction:
         claim = state.claim and fingerprints.signed(state.claim, state, self.upstream)
         if self.planned.read_stamps and state.held.stamps and build.history != fingerprints.history(self.planned):
             build = replace(build, old_stamps=True)
-        build = replace(build, old_dates=old_dates or build.old_dates)
+        if build.history != fingerprints.history(self.planned):
+            build = replace(build, other_dates=other_dates(self.session, state, state.held))
         build = replace(build, contents=state.contents, source=state.rows.source, **self._basis())
         self.note(claim=claim, build=build, disturbed=disturbed)
         self.update(claim=claim)

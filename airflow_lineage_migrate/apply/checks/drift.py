@@ -20,7 +20,7 @@ from airflow_lineage_migrate.apply.checks.verdict import (
 )
 from airflow_lineage_migrate.apply.diff import fingerprints
 from airflow_lineage_migrate.apply.diff.catalog import Field
-from airflow_lineage_migrate.apply.diff.columns import TableColumns, is_replayed
+from airflow_lineage_migrate.apply.diff.columns import is_replayed
 from airflow_lineage_migrate.apply.diff.contents import read_contents, with_later_edits
 from airflow_lineage_migrate.apply.diff.keys import generated_columns
 from airflow_lineage_migrate.apply.diff.object_state import PROVED, ObjectState, TargetState, Upstream
@@ -43,7 +43,7 @@ def examine(
     state, upstream, comparison = states[name], states.upstream(name), evidence.comparison
     _, ours, theirs = state.probes(evidence.columns)
     if theirs and comparison.equal:
-        evidence = replace(evidence, key_fault=_key_fault(session, state, evidence.columns, target.plan.objects))
+        evidence = _with_key_counts(session, state, evidence, target.plan.objects)
     elif theirs:
         evidence = replace(evidence, equal_when_lenient=equal_when_lenient(session, state, upstream, evidence))
     equal = comparison.equal or evidence.equal_when_lenient
@@ -63,6 +63,8 @@ def examine(
         unseen = old_stamps_read(state, upstream) if state.planned.masked else ""
         evidence = replace(evidence, fault=_fault_in_inputs(upstream, target.options.run_id) or unseen)
     verdict = judge(state, upstream, evidence)
+    if verdict.data in PROVED and evidence.key_doubt:
+        verdict = replace(verdict, remark=f"{verdict.remark} {evidence.key_doubt}".lstrip())
     if verdict.remark or verdict.data in PROVED or not theirs:
         return verdict
     causes = list(filter(None, [evidence.fault, *_known_causes(state, upstream)]))
@@ -98,25 +100,34 @@ def _adds_up(planned: PlannedObject, upstream: Upstream) -> bool:
     return inherited or any(_SUMS.search(step.sql) for recipe in recipes for step in recipe.steps)
 
 
-def _key_fault(
-    session: Session, state: ObjectState, columns: TableColumns, plan_objects: Mapping[Name, PlannedObject]
-) -> str:
+def _with_key_counts(
+    session: Session, state: ObjectState, evidence: Evidence, plan_objects: Mapping[Name, PlannedObject]
+) -> Evidence:
     """No hash covers keys that the target generates, but they must tell as many rows apart as the source's do."""
     constraints = state.planned.table.constraints if state.planned.table else ()
-    names = {column.name for column in columns.all}
-    unique = (words_in(text) & names for text in constraints if words_in(text) & {"PRIMARY", "UNIQUE"})
+    columns = evidence.columns
+    fields = {column.name: column for column in columns.all}
+    unique = (words_in(text) & {*fields} for text in constraints if words_in(text) & {"PRIMARY", "UNIQUE"})
     counted = (column for column, _, _ in generated_columns(state.planned, plan_objects))
     for column in sorted({*counted, *(name for key in unique if len(key) == 1 for name in key)}):
         if not state.shared or column not in columns.ignored or column in columns.hidden:
             continue
-        ours, theirs = (rows.count_keys(session, table, column) for table in (state.planned.target, state.shared.name))
-        if ours != theirs:
-            return (
-                f"{state.planned.name} differs from the source: {spell(column)} has {ours[1]:,} different keys in "
-                f"{ours[0]:,} rows, and at the source {theirs[1]:,} in {theirs[0]:,}. "
+        tables = state.planned.target, state.shared.name
+        ours, theirs = (rows.count_keys(session, table, fields[column]) for table in tables)
+        if (ours.rows, ours.different) != (theirs.rows, theirs.different):
+            fault = (
+                f"{state.planned.name} differs from the source: {spell(column)} has {ours.different:,} different keys "
+                f"in {ours.rows:,} rows, and at the source {theirs.different:,} in {theirs.rows:,}. "
                 "Set rows: exact, or give the table a sql_file, and plan again."
             )
-    return ""
+            return replace(evidence, key_fault=fault)
+        if ours.unknown != theirs.unknown:
+            doubt = (
+                f"{spell(column)} is 0 or less in {theirs.unknown:,} of the source's rows, and in {ours.unknown:,} "
+                "here. SQL that looks for such keys finds other rows. `rows: exact` brings the source's."
+            )
+            evidence = replace(evidence, key_doubt=doubt)
+    return evidence
 
 
 def _fault_in_inputs(upstream: Upstream, run_id: str) -> str:

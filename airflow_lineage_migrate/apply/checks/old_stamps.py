@@ -1,32 +1,29 @@
-"""A table that equals the source's is kept with its stamps. Say so where those matter."""
+"""A table equals the source's even with the stamps of another load. Say so where those matter."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Set
 
-from airflow_lineage_migrate.apply.checks.rows import base_type
+from airflow_lineage_migrate.apply.checks.rows import Probe, base_type, measure
+from airflow_lineage_migrate.apply.diff.columns import TableColumns
 from airflow_lineage_migrate.apply.diff.object_state import ObjectState
 from airflow_lineage_migrate.apply.state.records import Build, State
 from airflow_lineage_migrate.client.session import Session
 from airflow_lineage_migrate.errors import listing
-from airflow_lineage_migrate.names import Name, identifier, spell
+from airflow_lineage_migrate.names import Name, spell
 from airflow_lineage_migrate.plan.model import Plan, PlannedObject
 
 
-def old_dates(session: Session, state: ObjectState) -> tuple[str, ...]:
-    """Its stamps of a day or period that are not the source's. Reports ask for those, and seldom for a load's time."""
-    columns = state.held
+def other_dates(session: Session, state: ObjectState, columns: TableColumns) -> tuple[str, ...]:
+    """Its stamps of a day or period that differ from the source's. Reports ask for those, unlike a load's time."""
     stamps = (each for each in columns.shared if each.name in columns.stamps)
-    days = [each.name for each in stamps if base_type(each) == "DATE" or each.name in state.planned.period_stamps]
+    days = [each for each in stamps if base_type(each) == "DATE" or each.name in state.planned.period_stamps]
     if not (days and state.shared):
         return ()
-    latest = ", ".join(f"HASH_AGG(DISTINCT {day}) AS {day}" for day in map(identifier, days))
-    behind = ", ".join(f"ours.{identifier(day)} <> theirs.{identifier(day)} AS day_{n}" for n, day in enumerate(days))
-    row = session.rows(
-        f"SELECT {behind} FROM (SELECT {latest} FROM {state.planned.target.sql}) AS ours, "
-        f"(SELECT {latest} FROM {state.shared.name.sql}) AS theirs"
-    )[0]
-    return tuple(day for n, day in enumerate(days) if row[f"day_{n}"])
+    ours = {day.name: Probe(state.planned.target, (*columns.compared, day), rounded=True) for day in days}
+    theirs = {name: probe._replace(table=state.shared.name) for name, probe in ours.items()}
+    measured = measure(session, [*ours.values(), *theirs.values()])
+    return tuple(name for name in ours if measured[ours[name]] != measured[theirs[name]])
 
 
 def old_stamp_warnings(
@@ -34,19 +31,23 @@ def old_stamp_warnings(
 ) -> dict[Name, list[str]]:
     """`logged` is by target name."""
     builds = {name: logged.get(planned.target, State()).build for name, planned in plan.objects.items()}
-    kept = {name for name, build in builds.items() if build and build.old_stamps}
+    kept = {name for name, build in builds.items() if build and _has_other_stamps(plan.objects[name], build)}
     moved = {name for name, state in states.items() if state.moved_after_plan and state.held.stamps}
     return {name: list(_warnings(planned, builds[name], kept, moved)) for name, planned in plan.objects.items()}
 
 
+def _has_other_stamps(planned: PlannedObject, build: Build) -> bool:
+    return build.old_stamps or not set(build.other_dates).isdisjoint(planned.read_stamps)
+
+
 def _warnings(planned: PlannedObject, own: Build | None, kept: Set[Name], moved: Set[Name]) -> Iterator[str]:
-    if own and own.old_dates:
-        days = listing(map(spell, own.old_dates))
-        yield f"It keeps the dates of an earlier load in {days}. `rows: exact` brings the source's."
+    if own and own.other_dates:
+        days = listing(map(spell, own.other_dates))
+        yield f"Its dates in {days} are those of another load than at the source. `rows: exact` brings the source's."
     if planned.table and not planned.masked:  # It is compared in full.
         return
     doubt = "It may give other rows on the target: it reads the stamps of"
-    if tables := listing(name for name in planned.reads_stamps_of if name in kept):
-        yield f"{doubt} {tables}, which has the stamps of an earlier load. `snapshot: as_read` prevents that."
-    elif tables := listing(name for name in planned.reads_stamps_of if name in moved):
+    if tables := listing(name for name in planned.reads_stamps_of if name in moved):
         yield f"{doubt} {tables}, which the source has written since the plan. Plan again."
+    elif tables := listing(name for name in planned.reads_stamps_of if name in kept):
+        yield f"{doubt} {tables}, which has the stamps of another load. `rows: exact` brings the source's."

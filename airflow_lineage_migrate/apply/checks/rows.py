@@ -211,11 +211,18 @@ def compare(session: Session, probes: Probes, known_source: Contents | None = No
     return probes.comparison(measured | ({probes.source: known_source} if known else measure(session, [probes.source])))
 
 
-def count_keys(session: Session, table: Name, column: str) -> tuple[int, int]:
-    """How many rows have a key, and how many different keys they have."""
-    key = identifier(column)
-    row = session.rows(f"SELECT COUNT({key}) AS keyed_rows, COUNT(DISTINCT {key}) AS key_count FROM {table.sql}")[0]
-    return row["keyed_rows"], row["key_count"]
+class Keys(NamedTuple):
+    rows: int  # that have a key
+    different: int
+    unknown: int  # rows with a key of 0 or less, which SQL often takes for an unknown member
+
+
+def count_keys(session: Session, table: Name, column: Field) -> Keys:
+    key = identifier(column.name)
+    unknown = f"COUNT(IFF({key} <= 0, 1, NULL))" if is_number(column) else "0"
+    counts = f"COUNT({key}) AS keyed_rows, COUNT(DISTINCT {key}) AS key_count, {unknown} AS unknown_rows"
+    row = session.rows(f"SELECT {counts} FROM {table.sql}")[0]
+    return Keys(row["keyed_rows"], row["key_count"], row["unknown_rows"])
 
 
 def count_unmatched(session: Session, relation: str) -> tuple[int, int]:

@@ -29,6 +29,7 @@ class Evidence:
     equal_when_lenient: bool = False  # with floats rounded, or without what a policy on a copy may hide
     fault: str = ""  # a known cause of a difference that no excuse covers, such as an edited input
     key_fault: str = ""  # its generated keys tell another number of rows apart than the source's do
+    key_doubt: str = ""  # they are as good as the source's, except to SQL that looks for certain ones
     misdirected: bool = False  # a generated key stands for another row than at the source
 
 

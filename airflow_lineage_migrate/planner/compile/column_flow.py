@@ -24,7 +24,15 @@ from airflow_lineage_migrate.sql.lineage.values import STAR, Value
 from airflow_lineage_migrate.sql.memo import with_zeros
 from airflow_lineage_migrate.sql.statement import Statement, analyse
 from airflow_lineage_migrate.sql.tokens import without_leading_comments, words_in
-from airflow_lineage_migrate.sql.volatility import Volatility, adds_up, called_name, is_hash, unpinned, volatility_of
+from airflow_lineage_migrate.sql.volatility import (
+    Volatility,
+    adds_up,
+    called_name,
+    is_hash,
+    reads_the_day,
+    unpinned,
+    volatility_of,
+)
 
 RESULT = ""  # The one "column" of a function.
 _OWN = Name("", "", "OWN")
@@ -56,7 +64,7 @@ class Flows:
         found: set[Volatility] = set()
         for node in nodes:
             if kind := volatility_of(node):
-                found.add(kind)
+                found.update([kind, "day"] if reads_the_day(node) else [kind])
             elif function := called_name(node):
                 found |= self.read(function, RESULT).volatile
             elif adds_up(node):
@@ -111,7 +119,8 @@ def follow(recipe: Recipe, target: Name, columns: Sequence[Column], flows: Flows
     for feed in feeds.values():
         if len(feed.values.constants) > MOST_CONSTANTS:
             feed.values.content.add("data")
-        feed.values = feed.values if feed.is_generated else Values(feed.values.content)
+        if not feed.is_generated:
+            feed.values = Values(feed.values.content or ({"data"} if feed.values.constants else set()))
     return replace(follower.result, feeds=feeds)
 
 

@@ -22,7 +22,8 @@ _MATCHES = (exp.EQ, exp.NEQ, exp.NullSafeEQ, exp.NullSafeNEQ, exp.EqualNull, exp
 _RANGES = (exp.GT, exp.GTE, exp.LT, exp.LTE)
 _READS = (exp.Column, exp.Query, exp.Parameter)
 _PICKS = (exp.Min, exp.Max, exp.Greatest, exp.Least)
-_CUTS_A_TIME = (exp.Date, exp.TsOrDsToDate, exp.DateTrunc, exp.TimestampTrunc, exp.ToChar, exp.TimeToStr)
+_GIVES_A_PERIOD = (exp.DateTrunc, exp.TimestampTrunc, exp.TimeToStr)
+_CUTS_A_TIME = (exp.Date, exp.TsOrDsToDate, exp.ToChar, *_GIVES_A_PERIOD)
 _PASSES_ON = (exp.Select, exp.Alias, exp.Values, exp.Tuple, exp.Update, exp.Insert, exp.Exists)
 _GROUPS = (exp.Group, exp.Rollup, exp.Cube, exp.Window, exp.Distinct)
 
@@ -74,6 +75,8 @@ class UseReader:
                 self._note_same_instant(Part(part.value, node), [Part(part.value, each) for each in others])
             if isinstance(user, _GROUPS) and node.arg_key != "this":  # Rows that a replay stamps alike get one hash.
                 self._need(feed for feed in feeds if not feed.volatile & NEW_KEYS)
+            if isinstance(user, _GIVES_A_PERIOD):
+                self._need(feed for feed in feeds if feed.dates_a_load)
             if _is_among(node, same_value(user)) or isinstance(user, exp.Any | exp.All):
                 if isinstance(user, _PICKS) or any(map(_may_be_a_key, alternatives(user) or ())):
                     self._need_values(feed for feed in feeds if not feed.dates_a_load)
@@ -97,10 +100,12 @@ class UseReader:
                 self.followed.joined.update(*pairs)
             elif found:
                 self.followed.matched.update(*(product(key.inputs, each.inputs) for key in keys for each in found))
+                self._need_values(keys)
             else:
                 named = {each.name for each in self._constants(other) if not _says_unknown(each)}
                 named = {text for text in named if any(map(str.isdigit, text))}  # A word such as 'none' is no key.
-                is_counted = any(isinstance(each, exp.Func) for each in self._ends(other))  # as by ROW_NUMBER
+                # As ROW_NUMBER and a function's parameter are.
+                is_counted = any(isinstance(each, exp.Func | exp.Column) for each in self._ends(other))
                 self._need_values(key for key in keys if is_counted or named - key.values.constants)
 
     def _note_same_instant(self, side: Part, others: list[Part]) -> None:

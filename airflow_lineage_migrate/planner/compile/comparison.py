@@ -63,8 +63,7 @@ class Comparison:
 
     @property
     def period_stamps(self) -> tuple[str, ...]:
-        forms = ((name, " ".join(feed.values.forms)) for name, feed in self._feeds() if feed.dates_a_load)
-        return tuple(name for name, form in forms if _PERIOD.search(form) and not _HOUR.search(form))
+        return tuple(name for name, feed in self._feeds() if feed.is_stamp and feed.dates_a_load and _is_a_period(feed))
 
     @property
     def stamp_forms(self) -> str:
@@ -131,6 +130,11 @@ class Comparison:
     def _compared(self, *kinds: str) -> str:
         ignored = self.ignored
         return listing(spell(name) for name, feed in self._feeds() if name not in ignored and feed.volatile & {*kinds})
+
+
+def _is_a_period(stamp: Feed) -> bool:
+    form = " ".join(stamp.values.forms)
+    return "day" in stamp.volatile or bool(_PERIOD.search(form) and not _HOUR.search(form))
 
 
 def _may_choose(sql: str) -> bool:

@@ -20,6 +20,7 @@ from airflow_lineage_migrate.planner.hidden.analysis import Reached
 from airflow_lineage_migrate.planner.history.slice import take_slice
 
 _Column = tuple[Name, str]
+_DECLARED = "by a foreign key"
 
 
 def block_broken_keys(context: Context) -> Context:
@@ -36,7 +37,7 @@ def block_broken_keys(context: Context) -> Context:
     references = (
         (key, referrer, evidence)
         for column, referrer, evidence in (_references(keys, context) if keys else ())
-        if referrer[0] in copies
+        if referrer[0] in copies or (evidence == _DECLARED and _holds_data(referrer, context))
         for key in _stored_behind(column, context)
     )
     for key, referrer, evidence in references:
@@ -45,11 +46,17 @@ def block_broken_keys(context: Context) -> Context:
     return context.block(reasons).block(_keys_made_once(copies, context), override=False)
 
 
+def _holds_data(column: _Column, context: Context) -> bool:
+    """As `CASE state WHEN 'sent' THEN 1 END` does. A replay gives it the source's values."""
+    feed = context.compiled[column[0]].feeds.get(column[1], Feed())
+    return "data" in feed.values.content and not feed.may_be_a_key
+
+
 def _old_keys_held(key: _Column, referrer: _Column, evidence: str, context: Context) -> Blocked:
     maker = key[0]
     cause = f"the keys of {maker} would be generated again"
     finding = (
-        f"A replay would generate new values for {spell(*maker, key[1])}, while the copied column "
+        f"A replay would generate new values for {spell(*maker, key[1])}, while the column "
         f"{spell(*referrer[0], referrer[1])} holds the old ones ({evidence}), so their joins would be wrong."
     )
     marks = context.hidden.objects.get(maker, Reached()).marks
@@ -124,7 +131,7 @@ def _references(keys: set[_Column], context: Context) -> Iterator[tuple[_Column,
     for name, each in context.compiled.items():
         for key in each.planned.table.foreign_keys if each.planned.table else ():
             for parent_column, column in zip(key.parent_columns, key.columns, strict=False):
-                yield (key.parent, parent_column), (name, column), "by a foreign key"
+                yield (key.parent, parent_column), (name, column), _DECLARED
         for edge, _, _ in context.sources[name].edges or ():
             yield (edge.source, edge.source_column), (name, edge.column), "by its lineage"
         for (table, key_column), other in sorted(each.uses.matched):

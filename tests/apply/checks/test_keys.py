@@ -244,3 +244,15 @@ def test_run_notices_a_key_that_was_repointed_after_the_plan(shop):
     shop.migrate()
     shop.source("UPDATE t SET sk = (SELECT MIN(sk) FROM towns)")
     assert shop.run(status=1)["MART.T"]["data"] == "differs"
+
+
+def test_a_declared_key_that_sql_fills_with_constants_blocks(shop):
+    shop.source(f"""{TOWNS.replace("AUTOINCREMENT", "AUTOINCREMENT PRIMARY KEY")}
+        CREATE TABLE t (id INT, place INT REFERENCES towns (sk));
+        INSERT INTO t SELECT id, IFF(state = 'sent', 1, 2) FROM raw.sales""")
+    assert "by a foreign key" in shop.plan("--dry-run", status=1)["MART.T"]["reason"]
+
+
+def test_a_key_of_zero_that_a_replay_does_not_give_gets_a_warning(shop):
+    shop.source(TOWNS.replace("AUTOINCREMENT", "IDENTITY(0, 1)"))
+    assert "SK is 0 or less in 1 of the source's rows" in shop.migrate()["MART.TOWNS"]["warnings"][0]

@@ -43,7 +43,7 @@ def test_a_view_is_warned_of_stamps_that_only_the_run_had_to_keep(shop):
     shop.plan()
     shop.source(LATE)
     for done in (shop.run(), shop.verify()):
-        assert "stamps of an earlier load" in done["MART.V"]["warnings"][0]
+        assert "stamps of another load" in done["MART.V"]["warnings"][0]
 
 
 def test_a_kept_day_gets_a_warning_until_the_table_is_written(shop):
@@ -51,16 +51,19 @@ def test_a_kept_day_gets_a_warning_until_the_table_is_written(shop):
     for wait, change, warns in ((0, "", False), (0, "", False), (DAY, "", True), (DAY, LATE, False)):
         shop.accounts.advance(wait)
         shop.source(change + load)
-        expected = ["It keeps the dates of an earlier load in DAY. `rows: exact` brings the source's."] * warns
+        expected = [
+            "Its dates in DAY are those of another load than at the source. `rows: exact` brings the source's."
+        ] * warns
         assert shop.migrate()["MART.T"]["warnings"] == shop.verify()["MART.T"]["warnings"] == expected
 
 
-def test_a_kept_period_gets_the_warning_too(shop):
-    load = "CREATE OR REPLACE TABLE t AS SELECT id, TO_CHAR(SYSDATE(), 'YYYY-MM') AS period FROM raw.buyers"
+@pytest.mark.parametrize("period", ["TO_CHAR(SYSDATE(), 'YYYY-MM')", "'R-' || CURRENT_DATE"])
+def test_a_kept_period_gets_the_warning_too(shop, period):
+    load = f"CREATE OR REPLACE TABLE t AS SELECT id, {period} AS period FROM raw.buyers"
     for wait in (0, 40 * DAY):
         shop.accounts.advance(wait)
         shop.source(load)
-        assert ("earlier load in PERIOD" in shop.migrate().text) == bool(wait)
+        assert ("dates in PERIOD" in shop.migrate().text) == bool(wait)
 
 
 @pytest.mark.parametrize("before", ["'2020-01-01'::DATE", "IFF(id = 0, '2020-01-01', '2020-01-02')::DATE"])
@@ -85,3 +88,14 @@ def test_stamps_that_the_source_has_moved_on_from_do_not_pass_silently(shop):
     assert "stamps of an older plan" in shop.verify(status=1)["MART.T"]["error"]
     assert not shop.run()["MART.V"]["warnings"]
     shop.verify()
+
+
+def test_days_that_a_replay_gives_to_other_rows_get_a_warning(shop):
+    shop.source(TABLES + "CREATE VIEW cohorts AS SELECT id, DATE_TRUNC(month, day) AS month FROM t")
+    for night in range(3):
+        shop.source(f"""INSERT INTO raw.buyers (id) VALUES ({night}); MERGE INTO t USING raw.buyers b ON t.id = b.id
+            WHEN NOT MATCHED THEN INSERT VALUES (b.id, CURRENT_DATE); INSERT OVERWRITE INTO relay SELECT * FROM t""")
+        shop.accounts.advance(40 * DAY)
+    done = shop.migrate()
+    assert all("Its dates in DAY" in str(done[name]["warnings"]) for name in ("MART.T", "MART.RELAY"))
+    assert "stamps of another load" in str(done["MART.COHORTS"]["warnings"])

@@ -10,6 +10,7 @@ def test_only_the_views_that_a_differing_parameter_acts_on_get_its_warning(shop)
         CREATE VIEW starts AS SELECT DATE_TRUNC('week', day) AS d FROM raw.visits;
         CREATE VIEW short AS SELECT DATE_TRUNC(w, day) AS d FROM raw.visits;
         CREATE VIEW placed AS SELECT $2::DATE AS d FROM raw.visits;
+        CREATE VIEW zoned AS SELECT CAST(note AS TIMESTAMP WITH TIME ZONE) AS d FROM raw.visits;
         CREATE VIEW ids AS SELECT id FROM raw.visits""")
     said = {name.name: " ".join(item["warnings"]) for name, item in shop.migrate().objects.items()}
     assert {name for name in said if "TIMEZONE is 'UTC'" in said[name]} == {
@@ -18,6 +19,7 @@ def test_only_the_views_that_a_differing_parameter_acts_on_get_its_warning(shop)
         "EARLY",
         "VIRTUAL",
         "PLACED",
+        "ZONED",
     }
     assert {name for name in said if "WEEK_START is '7'" in said[name]} == {"STARTS", "SHORT"}
     assert "DATE_INPUT_FORMAT" in said["PARSED"]

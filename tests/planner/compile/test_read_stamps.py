@@ -188,6 +188,8 @@ CREATE TABLE t (sk INT AUTOINCREMENT, id INT, at TIMESTAMP_LTZ, day DATE, side_i
 INSERT INTO t (id, at, day, side_id) SELECT id, CURRENT_TIMESTAMP(), CURRENT_DATE, UNIFORM(1, 2, RANDOM())
 FROM raw.buyers;
 CREATE TABLE o (sk INT DEFAULT q.NEXTVAL, id INT); INSERT INTO o (id) SELECT id FROM raw.sales;
+CREATE TABLE labelled AS SELECT 1 AS sk FROM raw.sales;
+CREATE FUNCTION id_of(k INT) RETURNS INT AS 'SELECT MAX(id) FROM prod.mart.t WHERE sk = k';
 CREATE TABLE fact AS SELECT sk, MD5(sk) AS hashed, at FROM t;
 """
 NEEDS_THE_VALUES = {
@@ -200,6 +202,8 @@ NEEDS_THE_VALUES = {
     "SELECT t.id FROM t JOIN o USING (sk)": "SK",
     "SELECT id FROM t JOIN (SELECT ROW_NUMBER() OVER (ORDER BY 1) n FROM raw.sales) ON n = sk": "SK",
     "SELECT MAX(sk) AS last FROM t": "SK",
+    "SELECT id FROM t JOIN labelled USING (sk)": "SK",
+    "SELECT mart.id_of(id) AS n FROM raw.sales": "SK",
     "SELECT id, sk FROM t ORDER BY 2 LIMIT 1": "SK",
     "SELECT id, sk FROM t ORDER BY 1 LIMIT 1": None,
     "SELECT * FROM t ORDER BY ALL LIMIT 1": "SIDE_ID",
