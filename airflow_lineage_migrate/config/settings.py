@@ -272,6 +272,15 @@ class Config(_Defaults):
             settings = settings.model_copy(update=update | {"mask": settings.mask | given.mask})
         return settings
 
+    def replaces_filter(self, table: Name, other: Name) -> bool:
+        """Whether the table's `where` answers for the other's. A pattern's was not written with those rows in mind."""
+        where = self.settings_for(table).where
+        return bool(where) and (table in self.filtered_by_name or where == self.settings_for(other).where)
+
+    @cached_property
+    def filtered_by_name(self) -> frozenset[Name]:
+        return frozenset(key.name for key, settings in self.objects.items() if key.name and settings.where)
+
     @cached_property
     def _object_defaults(self) -> ObjectSettings:
         return ObjectSettings(**{key: getattr(self, key) for key in _Defaults.model_fields})

@@ -217,7 +217,7 @@ def _warnings(discovery: Discovery) -> tuple[str, ...]:
 
 def _plan(context: Context, extracts: Extracts, previous: Plan | None, warnings: tuple[str, ...]) -> Plan:
     places, instant = context.places, context.instant
-    objects = {name: with_shared(each, extracts, places) for name, each in context.objects.items()}
+    objects = {name: with_shared(each, extracts, places, context.hidden) for name, each in context.objects.items()}
     databases = {planned.shared.database for planned in objects.values() if planned.shared}
     utc = instant.astimezone(UTC)
     return Plan(

@@ -201,7 +201,7 @@ def settle(
     if not verdict.difference:
         raise refusal()
     key, choice = setting_for(state, data)
-    obstacle = _why_not_reconcile(state, upstream)
+    obstacle = _why_not_reconcile(state, upstream, key)
     if choice == "reconcile" and is_replayed(planned) and not obstacle:
         return "reconcile"
     exact = [] if obstacle else ["rows: exact takes every derived table's rows from the share, and keeps the lineage."]
@@ -235,10 +235,10 @@ def _is_worth_keeping(state: ObjectState, upstream: Upstream) -> bool:
     return is_replayed(state.planned) and equal and bool(same_hiding) and not state.planned.reduction
 
 
-def _why_not_reconcile(state: ObjectState, upstream: Upstream) -> str | None:
+def _why_not_reconcile(state: ObjectState, upstream: Upstream, key: str) -> str | None:
     """Corrected rows bring the source's values in every column, which is wrong where those are keys."""
     if state.planned.masked:
-        return "It cannot be reconciled: the source's rows may hold what is hidden. Set {on_drift: warn}."
+        return f"It cannot be reconciled: the source's rows may hold what is hidden. Set {{{key}: warn}}."
     columns, makers = borrowed_keys(state, upstream)
     if not columns:
         return None

@@ -19,7 +19,8 @@ def block_lost_filters(context: Context) -> Context:
             reasons[name] = Withheld(
                 "it no longer follows a filter",
                 f"It followed the filter of {listing(lost)}, and no foreign key leads there any more, so more of its "
-                'rows would leave. Declare the key again, or give it a `where` of its own: "TRUE" lets all rows leave.',
+                'rows would leave. Declare the key again, or set a `where` under its full name: "TRUE" lets all rows '
+                "leave.",
             )
     return context.block(reasons, override=False)
 

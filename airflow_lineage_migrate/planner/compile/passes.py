@@ -105,7 +105,8 @@ def block_hidden(context: Context) -> Context:
         blocked, waits = context.decisions[name].blocked, not held_back.isdisjoint(graph.predecessors(name))
         # The advice for unresolved SQL is to copy the table, which what it holds may rule out.
         if isinstance(blocked, Unresolved) or not (blocked or waits):
-            reasons[name] = refusal(context.compiled[name].planned, context.sources[name].columns, context.hidden)
+            planned, columns = context.compiled[name].planned, context.sources[name].columns
+            reasons[name] = refusal(planned, columns, context.hidden, context.resolver.config)
         if blocked or waits or reasons.get(name):
             held_back.add(name)
     return context.block(reasons)

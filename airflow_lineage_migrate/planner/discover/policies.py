@@ -90,9 +90,19 @@ def read_policies(session: Session, kinds: Mapping[Name, str]) -> PolicyListing:
 
 def has_policies(session: Session) -> bool:
     """Whether any table or view of the account has one. Rows may have come from there by a way that leaves no edge."""
+    return bool(_rows_if_supported(session, f"SELECT 1 {_in_the_account()} LIMIT 1"))
+
+
+def tables_with_policies(session: Session) -> set[Name]:
+    """And views, as far as ACCOUNT_USAGE shows them yet."""
+    columns = ("ref_database_name", "ref_schema_name", "ref_entity_name")
+    rows = _rows_if_supported(session, f"SELECT DISTINCT {', '.join(columns)} {_in_the_account()}")
+    return {Name(*(row[column] for column in columns)) for row in rows}
+
+
+def _in_the_account() -> str:
     kinds = ", ".join(literal(f"{kind} policy".upper().replace(" ", "_")) for kind in _KINDS)
-    query = f"SELECT 1 FROM SNOWFLAKE.ACCOUNT_USAGE.POLICY_REFERENCES WHERE policy_kind IN ({kinds}) LIMIT 1"
-    return bool(_rows_if_supported(session, query))
+    return f"FROM SNOWFLAKE.ACCOUNT_USAGE.POLICY_REFERENCES WHERE policy_kind IN ({kinds})"
 
 
 def _policy_call(name: Name, kind: str) -> str:

@@ -36,6 +36,7 @@ class FormerKeys:
     def __init__(self, reader: Reader, resolver: Resolver, replayed: Set[Name], before: Followed) -> None:
         self._reader, self._resolver, self._replayed, self._before = reader, resolver, replayed, before
         self._where = cache(lambda name: resolver.config.settings_for(name).where)
+        self._is_replaced = cache(resolver.config.replaces_filter)
         self._declared = cache(self._declared_under)
         self._lost = cache(self._lost_by)
         self._keys: dict[Relation, set[_Table]] = {}
@@ -58,18 +59,19 @@ class FormerKeys:
         return {life for table in above for life in self._lives(table[-1])}
 
     def _lost_by(self, table: _Table) -> set[Name]:
-        if self._where(table[-1]):
+        if table[-1] in self._resolver.config.filtered_by_name:
             return set()
         ever = {name for each in _above([table], self._parents) for name in self._filtered(each)}
+        ever = {name for name in ever if not self._is_replaced(table[-1], name)}
         return ever - {each[-1] for each in _above([(name,) for name in table], self._parents_today)}
 
     def _filtered(self, table: _Table) -> list[Name]:
-        names = table[-1:] if self._where(table[-1]) else table
+        names = [name for name in table if name == table[-1] or not self._is_replaced(table[-1], name)]
         return [name for name in names if (self._where(name) or "TRUE").upper() != "TRUE"]
 
     def _parents(self, table: _Table) -> set[_Table]:
-        """A `where` of its own is the user's answer to a lost key."""
-        if self._where(table[-1]):
+        """A `where` under its full name is the user's answer to a lost key."""
+        if table[-1] in self._resolver.config.filtered_by_name:
             return self._parents_today(table)
         remembered = {(parent,) for name in table for parent in self._before.get(name, ())}
         return self._parents_today(table) | self._declared(table[-1]) | remembered

@@ -26,13 +26,14 @@ class FormerRules:
     def marks(self, table: Relation, columns: Sequence[str] | None, moment: Ran | None, covered: Marks) -> Marks:
         """What the rules for any of its names would hide, beyond `covered`. `columns` are those of the moment."""
         marks = Marks()
-        has_own_filter = self.definitions.today(table) and self._settings_for(table.names[-1]).where
+        exists = self.definitions.today(table)
         if self.keys.lost(table) and not self.keys.is_replayed(table):
             chosen = Mark(Origin("where", table.names[-1]), carried=False)
             marks.add(Marks({STAR: {chosen}}, {chosen}, statements={*filter(None, [table.creation]), *table.key_ddl}))
         for name in self.definitions.names(table):
             settings = self._settings_for(name)
-            if (settings.where or "TRUE").upper() != "TRUE" and not has_own_filter:
+            is_filtered = (settings.where or "TRUE").upper() != "TRUE"
+            if is_filtered and not (exists and self.config.replaces_filter(table.names[-1], name)):
                 chosen = Mark(Origin("where", name), carried=False)
                 marks.add(Marks({STAR: {chosen}}, {chosen}))
             if not settings.mask:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from airflow_lineage_migrate.config import Config
 from airflow_lineage_migrate.errors import listing
 from airflow_lineage_migrate.names import Name, spell
 from airflow_lineage_migrate.plan.model import PlannedObject, Recipe, Reduction, Step, digest
@@ -33,12 +34,12 @@ _LOSSES = {
 }
 
 
-def refusal(planned: PlannedObject, columns: Sequence[str], hidden: Hidden) -> Blocked | None:
+def refusal(planned: PlannedObject, columns: Sequence[str], hidden: Hidden, config: Config) -> Blocked | None:
     reached = hidden.objects.get(planned.name, Reached())
     return (
         _refuse_held_values(planned.name, planned.kind, columns, reached)
         or _refuse_untraced_copy(planned, reached)
-        or _refuse_clear_copy(planned, reached, hidden.rules.get(planned.name, Rules()))
+        or _refuse_clear_copy(planned, reached, hidden.rules.get(planned.name, Rules()), config)
         or _refuse_exposing_sql(planned, hidden.exposures)
         or _refuse_value_names(reached)
         or _refuse_broken_sql(planned, hidden)
@@ -107,7 +108,7 @@ def _refuse_untraced_copy(planned: PlannedObject, reached: Reached) -> Blocked |
     )
 
 
-def _refuse_clear_copy(planned: PlannedObject, reached: Reached, rules: Rules) -> Blocked | None:
+def _refuse_clear_copy(planned: PlannedObject, reached: Reached, rules: Rules, config: Config) -> Blocked | None:
     """A copy takes what the share delivers, and a policy, filter or mask upstream does not act on that."""
     own, received = reached.own, reached.received
 
@@ -116,7 +117,8 @@ def _refuse_clear_copy(planned: PlannedObject, reached: Reached, rules: Rules) -
             guards = {guard.origin.cause for guard in own.on(column) if column and guard.origin.column}
             return not (guards - {"policy"} if mark.origin.cause in MASKS else guards)  # A policy may show it all.
         if mark.origin.cause == "where":
-            return not (rules.where or mark.origin.table == planned.name)
+            is_replaced = rules.where and config.replaces_filter(planned.name, mark.origin.table)
+            return not (is_replaced or mark.origin.table == planned.name)
         if mark.origin.cause == "policy":
             return mark.origin.table not in reached.guarded_alike
         return all(guard.origin.cause == "where" for guard in own.rows)
@@ -132,7 +134,8 @@ def _refuse_clear_copy(planned: PlannedObject, reached: Reached, rules: Rules) -
         return Withheld(
             "a copy would bypass a filter or mask",
             f"{what} {origins}, which `where` or `mask` hides. A copy would bring all of that. Let the table be "
-            "replayed (with a sql_file, if its history cannot be used), give it the same kind of rule, or exclude it.",
+            "replayed (with a sql_file, if its history cannot be used), give it the same kind of rule under its "
+            "full name, or exclude it.",
         )
     hides_rows = any(mark.origin.cause == "policy" and not mark.origin.column for mark in marks)
     guard = "the same policy on columns of the same names" if hides_rows else "a policy of its own"

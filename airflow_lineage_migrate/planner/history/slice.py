@@ -40,6 +40,12 @@ class Slice:
         return self.timeline.current(self.name)
 
     @property
+    def ever_read_a_table(self) -> bool:
+        """Whether any table of its name got rows from another, also rows that are gone."""
+        lives = {self.table, *self.timeline.ever_named(self.name)}
+        return any(ran.writes_rows and may_read(ran) for life in lives for ran in life.events)
+
+    @property
     def ordered(self) -> list[Ran]:
         return sorted(self.writes, key=lambda ran: ran.position)
 

@@ -31,7 +31,7 @@ from airflow_lineage_migrate.planner.publish.snapshots import (
     shared_columns,
     trim_statements,
 )
-from airflow_lineage_migrate.planner.publish.withdrawal import newly_hidden, withdrawal_statements
+from airflow_lineage_migrate.planner.publish.withdrawal import may_have_held_more, newly_hidden, withdrawal_statements
 from airflow_lineage_migrate.sql.column import NO_DEFAULT_COLLATION
 
 
@@ -144,7 +144,8 @@ def prepare_publication(
         publication.prepare += publication.close_tables
     withdrawn = newly_hidden(draft)
     # An older snapshot may hold hidden values that its table has lost since, so none is kept.
-    wanted = shares.tables_to_share(draft.plan, None if withdrawn else draft.previous, existing, places)
+    kept = None if withdrawn or may_have_held_more(draft) else draft.previous
+    wanted = shares.tables_to_share(draft.plan, kept, existing, places)
     changes = shares.share_statements(session, wanted, published, draft.previous, places, bool(withdrawn))
     publication.prepare = [*changes.first, *publication.prepare, *changes.grants]
     publication.narrow += changes.last

@@ -13,6 +13,8 @@ from airflow_lineage_migrate.plan.model import Plan, PlannedObject
 from airflow_lineage_migrate.plan.naming import Places
 from airflow_lineage_migrate.plan.store import shared_tables
 from airflow_lineage_migrate.planner.discover.read_catalog import read_relations
+from airflow_lineage_migrate.planner.discover.source_object import SourceObject
+from airflow_lineage_migrate.planner.hidden.analysis import Hidden
 from airflow_lineage_migrate.planner.publish.extracts import Extracts
 from airflow_lineage_migrate.planner.publish.snapshots import shared_as, shared_columns, with_snapshot
 
@@ -27,14 +29,22 @@ class ShareChanges:
     last: list[str] = field(default_factory=list)  # after that
 
 
-def with_shared(planned: PlannedObject, extracts: Extracts, places: Places) -> PlannedObject:
+def with_shared(planned: PlannedObject, extracts: Extracts, places: Places, hidden: Hidden) -> PlannedObject:
     """A table is shared, itself or as a snapshot, to be copied or to be compared."""
     if not shared_columns(planned):
         return planned
     source = extracts.sources[planned.name]
     if planned.name in extracts.rules:
         return shared_as(planned, source, extracts.snapshot(planned.name))
-    return with_snapshot(replace(planned, shared=planned.name), source, places, extracts.instant)
+    is_staging = _may_get_hidden_rows(source, hidden)
+    return with_snapshot(replace(planned, shared=planned.name), source, places, extracts.instant, is_staging)
+
+
+def _may_get_hidden_rows(source: SourceObject, hidden: Hidden) -> bool:
+    """A staging table that is empty now says nothing of what the next job will put there."""
+    if not (reached := hidden.objects.get(source.name)):
+        return False
+    return reached.held_more or bool(not source.rows and source.history and source.history.ever_read_a_table)
 
 
 def shared_by(plan: Plan | None) -> set[Name]:

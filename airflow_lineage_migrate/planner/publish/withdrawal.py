@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cache
+
 from airflow_lineage_migrate.client.session import Session
 from airflow_lineage_migrate.errors import listing
 from airflow_lineage_migrate.names import Name
@@ -9,6 +11,7 @@ from airflow_lineage_migrate.plan import store
 from airflow_lineage_migrate.plan.model import PlannedObject
 from airflow_lineage_migrate.plan.naming import Places
 from airflow_lineage_migrate.planner.compile.blockers import Unresolved
+from airflow_lineage_migrate.planner.discover.policies import tables_with_policies
 from airflow_lineage_migrate.planner.draft import Draft
 
 
@@ -22,6 +25,16 @@ def newly_hidden(draft: Draft) -> set[Name]:
         if (reached.marks or reached.own) and not (now and now.buildable and _hides_no_more(now, published[name])):
             found.add(name)
     return found
+
+
+def may_have_held_more(draft: Draft) -> bool:
+    """Whether the last plan's snapshots may hold rows from a table that today's analysis did not look at."""
+    if not (draft.previous and draft.hidden.objects):
+        return False
+    before = draft.previous.objects
+    copies = (now for now in draft.plan.objects.values() if now.action == "copy" and now.name in before)
+    changed = (draft.sources[now.name] for now in copies if now.shared != before[now.name].shared)
+    return bool(draft.plan.departed) or any(source.history and source.history.ever_read_a_table for source in changed)
 
 
 def withdrawal_warnings(draft: Draft) -> tuple[str, ...]:
@@ -57,16 +70,17 @@ def withdrawal_statements(
     compared = {name for name, before in last.items() if before.buildable}
     # Nothing shows what an older plan hid of an object that the last one lacks.
     names |= {name for name, reached in draft.hidden.objects.items() if reached.marks} - compared
-    if not (names or config.exclude or config.reduces):
+    if not (names or draft.hidden.objects or config.exclude or config.reduces):
         return []
+    guarded = cache(lambda: tables_with_policies(session))
 
     def is_withdrawn(name: Name) -> bool:
         if name in names or draft.extracts.resolver.is_excluded(name):
             return True
-        if name in draft.sources or (name in compared and last[name].reduction):
+        if name in draft.sources or (name in compared and (last[name].reduction or last[name].masked)):
             return False
-        settings = config.settings_for(name)  # Of a table that has left the plan, only the file tells.
-        return bool(settings.where or settings.mask)
+        settings = config.settings_for(name)  # It has left the plan.
+        return bool(settings.where or settings.mask) or name in guarded()
 
     plans = store.plans_that_publish(session, places.source_table, is_withdrawn, existing)
     return store.delete_statements(places.source_table, plans, existing)

@@ -1,0 +1,71 @@
+"""The shares must not hold a value whose origin today's plan no longer reads, or that the next job will bring."""
+
+import pytest
+
+PEOPLE = "CREATE TABLE raw.people (id INT, email VARCHAR); INSERT INTO raw.people VALUES (1, 'SECRET'), (2, 'open');"
+POLICY = """CREATE MASKING POLICY raw.hide AS (v VARCHAR) RETURNS VARCHAR -> '*';
+    ALTER TABLE raw.people MODIFY COLUMN email SET MASKING POLICY raw.hide;"""
+MASKED = {"PROD.RAW.PEOPLE": {"mask": {"EMAIL": "hash"}}}
+CORRECTED = "CREATE OR REPLACE TABLE t AS SELECT id, town AS email FROM raw.buyers;"
+
+
+def is_shared(shop):
+    shop.target("CREATE DATABASE IF NOT EXISTS seen FROM SHARE SANDBOX.IMCUST.LINEAGE_MIGRATE_SHOP__PROD")
+    listing = "SELECT table_schema, table_name FROM seen.information_schema.tables WHERE table_type = 'BASE TABLE'"
+    return any("SECRET" in str(shop.target(f"SELECT * FROM seen.{each[0]}.{each[1]}")) for each in shop.target(listing))
+
+
+@pytest.mark.parametrize("settings", [{}, {"PROD.MART.T": {"action": "copy"}}], ids=["replay", "copy"])
+def test_the_last_snapshot_goes_when_its_origin_becomes_hidden(shop, settings):
+    shop.source(PEOPLE + "CREATE TABLE t AS SELECT * FROM raw.people")
+    shop.configure(snapshot=True, objects=settings)
+    shop.plan()
+    assert is_shared(shop)
+    shop.source(CORRECTED)
+    shop.configure(objects=settings | MASKED)
+    shop.plan()
+    assert not is_shared(shop)
+
+
+def test_old_sql_goes_when_a_table_that_left_the_plan_gets_a_policy(shop):
+    shop.source(PEOPLE + "CREATE TABLE t AS SELECT id FROM raw.people WHERE email <> 'SECRET'")
+    shop.plan()
+    assert is_shared(shop)
+    shop.source(CORRECTED + POLICY)
+    shop.plan()
+    assert not is_shared(shop)
+
+
+def test_an_emptied_staging_table_is_not_shared_live(shop):
+    job = "INSERT INTO stg SELECT * FROM raw.people;"
+    shop.source(f"{PEOPLE} CREATE TABLE stg LIKE raw.people; {job} TRUNCATE stg")
+    shop.configure(objects=MASKED)
+    shop.plan()
+    shop.source(job)
+    assert not is_shared(shop)
+
+
+@pytest.mark.parametrize(
+    "job",
+    [
+        "ALTER TABLE raw.people RENAME TO raw.t; CREATE TABLE raw.people LIKE raw.t",
+        "CREATE TABLE raw.t AS SELECT * FROM raw.people",
+        "ALTER TABLE raw.people ADD PRIMARY KEY (id); CREATE TABLE raw.t (id INT REFERENCES raw.people (id)); "
+        "CREATE OR REPLACE TABLE raw.t (id INT)",
+    ],
+    ids=["renamed", "copied", "lost key"],
+)
+def test_only_a_where_under_its_full_name_replaces_another_tables(shop, job):
+    shop.source(PEOPLE + job)
+    rules = {"PROD.RAW.*": {"where": "id < 1000", "action": "copy"}, "PROD.RAW.PEOPLE": {"where": "id > 1"}}
+    shop.configure(select=["PROD.RAW.T"], objects=rules)
+    assert "full name" in shop.plan("--dry-run", status=1)["RAW.T"]["reason"]
+    shop.configure(objects=rules | {"PROD.RAW.T": {"where": "id > 1"}})
+    shop.plan()
+    assert not is_shared(shop)
+
+
+def test_the_advice_for_a_masked_table_names_the_setting_in_force(shop):
+    shop.source(PEOPLE + "CREATE TABLE t AS SELECT * FROM raw.people; INSERT INTO raw.people VALUES (3, 'late')")
+    shop.configure(on_stale="reconcile", objects=MASKED)
+    assert "Set {on_stale: warn}" in shop.migrate(status=1)["MART.T"]["error"]
