@@ -16,9 +16,9 @@ from airflow_lineage_migrate.plan.upstream import upstream_through_views
 from airflow_lineage_migrate.planner.compile.context import Context
 from airflow_lineage_migrate.planner.discover.catalog import candidates
 from airflow_lineage_migrate.planner.discover.source_object import SourceObject
+from airflow_lineage_migrate.planner.history.relation import Relation
 from airflow_lineage_migrate.planner.history.slice import Slice, may_read, understand
 from airflow_lineage_migrate.planner.history.statements import Ran
-from airflow_lineage_migrate.planner.history.timeline import Relation
 from airflow_lineage_migrate.planner.history.versions import NOW, AsRead, Seen, Versions, committed
 
 _MARGIN = timedelta(minutes=15)  # Time Travel must still hold the version when the plan is published.

@@ -14,9 +14,9 @@ from airflow_lineage_migrate.planner.compile.rewrite import SINK, Rewriter
 from airflow_lineage_migrate.planner.compile.work_tables import Storage
 from airflow_lineage_migrate.planner.discover.source_object import SourceObject
 from airflow_lineage_migrate.planner.history.past_columns import column_changes
+from airflow_lineage_migrate.planner.history.relation import Relation
 from airflow_lineage_migrate.planner.history.slice import Slice, understand
 from airflow_lineage_migrate.planner.history.statements import Ran
-from airflow_lineage_migrate.planner.history.timeline import Relation
 from airflow_lineage_migrate.sql.column import Column
 from airflow_lineage_migrate.sql.ddl import read_definition
 from airflow_lineage_migrate.sql.edit import apply_edits

@@ -28,9 +28,9 @@ from airflow_lineage_migrate.planner.history.past_columns import (
     column_changes,
     layout_then,
 )
+from airflow_lineage_migrate.planner.history.relation import Relation
 from airflow_lineage_migrate.planner.history.slice import understand
 from airflow_lineage_migrate.planner.history.statements import Ran
-from airflow_lineage_migrate.planner.history.timeline import Relation
 from airflow_lineage_migrate.sql.edit import Edit, apply_edits
 from airflow_lineage_migrate.sql.head import Into
 from airflow_lineage_migrate.sql.statement import Outline, Reference, analyse

@@ -14,9 +14,9 @@ from sqlglot import exp
 from airflow_lineage_migrate.names import Name
 from airflow_lineage_migrate.plan.naming import Places
 from airflow_lineage_migrate.planner.history.past_columns import Layout, column_changes, layout_then
+from airflow_lineage_migrate.planner.history.relation import Relation
 from airflow_lineage_migrate.planner.history.slice import Slice, understand
 from airflow_lineage_migrate.planner.history.statements import Ran
-from airflow_lineage_migrate.planner.history.timeline import Relation
 from airflow_lineage_migrate.sql.statement import analyse
 from airflow_lineage_migrate.sql.tokens import words_in
 

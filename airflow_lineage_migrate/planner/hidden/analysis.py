@@ -22,8 +22,8 @@ from airflow_lineage_migrate.planner.hidden.reader import Reader
 from airflow_lineage_migrate.planner.hidden.reductions import Rules
 from airflow_lineage_migrate.planner.hidden.row_policies import guarded_alike
 from airflow_lineage_migrate.planner.hidden.spread import Spread
+from airflow_lineage_migrate.planner.history.relation import Relation
 from airflow_lineage_migrate.planner.history.slice import Slice
-from airflow_lineage_migrate.planner.history.timeline import Relation
 
 Exposures = Mapping[str | Name, Sequence[Exposure]]  # by statement
 

@@ -16,8 +16,8 @@ from airflow_lineage_migrate.planner.hidden.procedures import Call
 from airflow_lineage_migrate.planner.hidden.reader import Reader
 from airflow_lineage_migrate.planner.hidden.reads import Reads, Sql
 from airflow_lineage_migrate.planner.history.past_columns import shaping
+from airflow_lineage_migrate.planner.history.relation import Relation
 from airflow_lineage_migrate.planner.history.statements import Ran
-from airflow_lineage_migrate.planner.history.timeline import Relation
 
 Node = Relation | Name  # a name stands for a function
 _Visit = tuple[Node, Ran | None, bool]  # what was read, by which statement, and whether its past counts too

@@ -17,9 +17,9 @@ from airflow_lineage_migrate.planner.hidden.ancestry import Ancestry
 from airflow_lineage_migrate.planner.hidden.effect import Effect
 from airflow_lineage_migrate.planner.hidden.marks import Constant
 from airflow_lineage_migrate.planner.hidden.spread import Spread
+from airflow_lineage_migrate.planner.history.relation import Relation
 from airflow_lineage_migrate.planner.history.slice import Slice, may_read
 from airflow_lineage_migrate.planner.history.statements import Ran
-from airflow_lineage_migrate.planner.history.timeline import Relation
 from airflow_lineage_migrate.sql.lineage.values import Value
 
 _A_CONSTANT = re.compile(r"'|\$\$|(?<![\w$])\d|CURRENT_USER", re.IGNORECASE)

@@ -9,8 +9,8 @@ from functools import cached_property
 
 from airflow_lineage_migrate.planner.discover.catalog import Entry
 from airflow_lineage_migrate.planner.hidden.reader import Reader
+from airflow_lineage_migrate.planner.history.relation import Relation
 from airflow_lineage_migrate.planner.history.statements import Ran
-from airflow_lineage_migrate.planner.history.timeline import Relation
 from airflow_lineage_migrate.planner.history.versions import ROUNDING
 from airflow_lineage_migrate.sql.tokens import words_in
 

@@ -17,8 +17,8 @@ from airflow_lineage_migrate.planner.hidden.marks import Constant, Marks
 from airflow_lineage_migrate.planner.hidden.reader import Reader
 from airflow_lineage_migrate.planner.hidden.reads import Sql
 from airflow_lineage_migrate.planner.history.past_columns import column_changes
+from airflow_lineage_migrate.planner.history.relation import Relation
 from airflow_lineage_migrate.planner.history.statements import Ran
-from airflow_lineage_migrate.planner.history.timeline import Relation
 from airflow_lineage_migrate.sql.ddl import Definition, checked_words, read_definition
 from airflow_lineage_migrate.sql.tokens import Tokens, words_in
 

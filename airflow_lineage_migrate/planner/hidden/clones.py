@@ -17,8 +17,8 @@ from airflow_lineage_migrate.planner.hidden.marks import Marks, Origin
 from airflow_lineage_migrate.planner.hidden.origins import Origins
 from airflow_lineage_migrate.planner.hidden.spread import Spread
 from airflow_lineage_migrate.planner.history.past_columns import changes_around
+from airflow_lineage_migrate.planner.history.relation import Relation
 from airflow_lineage_migrate.planner.history.statements import Ran
-from airflow_lineage_migrate.planner.history.timeline import Relation
 from airflow_lineage_migrate.sql.lineage.values import STAR
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from airflow_lineage_migrate.names import Name
 from airflow_lineage_migrate.planner.hidden.reader import Reader
-from airflow_lineage_migrate.planner.history.timeline import Relation
+from airflow_lineage_migrate.planner.history.relation import Relation
 
 _STARTS_A_VALUE = tuple("'-0123456789")
 

@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from airflow_lineage_migrate.planner.history.relation import Relation
 from airflow_lineage_migrate.planner.history.statements import Ran
-from airflow_lineage_migrate.planner.history.timeline import Relation, Timeline
+from airflow_lineage_migrate.planner.history.timeline import Timeline
 from airflow_lineage_migrate.planner.history.versions import committed
 from airflow_lineage_migrate.sql.tokens import GAP
 

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from airflow_lineage_migrate.planner.history.past_columns import changes_around, column_changes
+from airflow_lineage_migrate.planner.history.relation import Relation
 from airflow_lineage_migrate.planner.history.statements import Ran
-from airflow_lineage_migrate.planner.history.timeline import Relation
 from airflow_lineage_migrate.sql.column import Column
 from airflow_lineage_migrate.sql.lineage.values import STAR
 

@@ -15,9 +15,10 @@ from airflow_lineage_migrate.planner.hidden.computed_columns import columns_at
 from airflow_lineage_migrate.planner.hidden.facts import Facts
 from airflow_lineage_migrate.planner.hidden.procedures import Call
 from airflow_lineage_migrate.planner.hidden.reads import REFRESHES, Sql, body_of
+from airflow_lineage_migrate.planner.history.relation import Relation
 from airflow_lineage_migrate.planner.history.slice import replayed_text
 from airflow_lineage_migrate.planner.history.statements import Ran
-from airflow_lineage_migrate.planner.history.timeline import Relation, Timeline
+from airflow_lineage_migrate.planner.history.timeline import Timeline
 from airflow_lineage_migrate.sql.column import Column
 from airflow_lineage_migrate.sql.ddl import read_definition
 from airflow_lineage_migrate.sql.head import restores_a_backup

@@ -13,8 +13,8 @@ from airflow_lineage_migrate.planner.hidden.facts import ON_ONE_COLUMN, Facts
 from airflow_lineage_migrate.planner.hidden.marks import Mark, Marks, Origin
 from airflow_lineage_migrate.planner.hidden.reader import Reader
 from airflow_lineage_migrate.planner.history.past_columns import column_changes
+from airflow_lineage_migrate.planner.history.relation import Relation
 from airflow_lineage_migrate.planner.history.statements import Ran
-from airflow_lineage_migrate.planner.history.timeline import Relation
 from airflow_lineage_migrate.sql.ddl import read_definition
 from airflow_lineage_migrate.sql.lineage.values import STAR
 from airflow_lineage_migrate.sql.policy_ddl import PolicyChange, read_policy_ddl

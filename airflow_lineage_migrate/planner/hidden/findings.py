@@ -13,8 +13,8 @@ from airflow_lineage_migrate.planner.hidden.effect import Effect, Exposure, colu
 from airflow_lineage_migrate.planner.hidden.equated import exposures_in
 from airflow_lineage_migrate.planner.hidden.marks import Constant, Mark, Marks
 from airflow_lineage_migrate.planner.hidden.origins import Origins
+from airflow_lineage_migrate.planner.history.relation import Relation
 from airflow_lineage_migrate.planner.history.statements import Ran
-from airflow_lineage_migrate.planner.history.timeline import Relation
 from airflow_lineage_migrate.sql.lineage.carried import Part, reads_a_column
 from airflow_lineage_migrate.sql.lineage.values import Value
 

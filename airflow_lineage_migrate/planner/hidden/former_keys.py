@@ -11,8 +11,8 @@ from airflow_lineage_migrate.plan.model import Plan
 from airflow_lineage_migrate.planner.discover.catalog import candidates
 from airflow_lineage_migrate.planner.discover.resolver import Resolver
 from airflow_lineage_migrate.planner.hidden.reader import Reader
+from airflow_lineage_migrate.planner.history.relation import Relation
 from airflow_lineage_migrate.planner.history.statements import Ran, Taken
-from airflow_lineage_migrate.planner.history.timeline import Relation
 from airflow_lineage_migrate.sql.references import referenced_tables
 
 Followed = Mapping[Name, Set[Name]]  # for each table, those whose `where` reached it in an earlier plan

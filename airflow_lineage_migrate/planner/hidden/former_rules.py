@@ -11,8 +11,8 @@ from airflow_lineage_migrate.planner.hidden.definitions import Definitions
 from airflow_lineage_migrate.planner.hidden.former_keys import FormerKeys
 from airflow_lineage_migrate.planner.hidden.marks import Mark, Marks, Origin
 from airflow_lineage_migrate.planner.history.past_columns import column_changes
+from airflow_lineage_migrate.planner.history.relation import Relation
 from airflow_lineage_migrate.planner.history.statements import Ran
-from airflow_lineage_migrate.planner.history.timeline import Relation
 from airflow_lineage_migrate.sql.lineage.values import STAR
 
 

@@ -12,8 +12,9 @@ from airflow_lineage_migrate.names import Name
 from airflow_lineage_migrate.planner.discover.catalog import VIEW_KINDS
 from airflow_lineage_migrate.planner.hidden.facts import Facts
 from airflow_lineage_migrate.planner.hidden.reads import REFRESHES
+from airflow_lineage_migrate.planner.history.relation import Relation
 from airflow_lineage_migrate.planner.history.statements import WELL_INSIDE_THE_HISTORY, Ran
-from airflow_lineage_migrate.planner.history.timeline import Relation, Timeline
+from airflow_lineage_migrate.planner.history.timeline import Timeline
 from airflow_lineage_migrate.planner.history.versions import ROUNDING
 
 _NO_TABLE = re.compile(r"\w+\s+(?:VIEW|DYNAMIC|MATERIALIZED|EXTERNAL)\b", re.IGNORECASE)

@@ -17,8 +17,9 @@ from airflow_lineage_migrate.planner.hidden.findings import Findings, feeding
 from airflow_lineage_migrate.planner.hidden.marks import Marks
 from airflow_lineage_migrate.planner.hidden.reader import Reader
 from airflow_lineage_migrate.planner.hidden.reads import Sql
+from airflow_lineage_migrate.planner.history.relation import Relation
 from airflow_lineage_migrate.planner.history.statements import Ran
-from airflow_lineage_migrate.planner.history.timeline import Relation, Timeline
+from airflow_lineage_migrate.planner.history.timeline import Timeline
 from airflow_lineage_migrate.sql.lineage.values import STAR, Value
 
 

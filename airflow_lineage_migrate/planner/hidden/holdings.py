@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import math
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence, Set
+from collections.abc import Callable, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -20,6 +19,7 @@ from airflow_lineage_migrate.planner.hidden.constants import is_data
 from airflow_lineage_migrate.planner.hidden.effect import Effect, Habits, Table, by_position
 from airflow_lineage_migrate.planner.hidden.fetched import Fetched
 from airflow_lineage_migrate.planner.hidden.findings import Findings, feeding
+from airflow_lineage_migrate.planner.hidden.layouts import Layouts
 from airflow_lineage_migrate.planner.hidden.marks import (
     REDUCING,
     RELEASED_BY_A_COPY,
@@ -29,12 +29,12 @@ from airflow_lineage_migrate.planner.hidden.marks import (
     Mark,
     Marks,
     Origin,
+    unresolved,
 )
 from airflow_lineage_migrate.planner.hidden.origins import Origins
 from airflow_lineage_migrate.planner.hidden.reads import Reads, Seen, Sql
-from airflow_lineage_migrate.planner.history.past_columns import PastColumns, changes_around, column_changes, undone
+from airflow_lineage_migrate.planner.history.relation import Relation
 from airflow_lineage_migrate.planner.history.statements import Ran
-from airflow_lineage_migrate.planner.history.timeline import Relation
 from airflow_lineage_migrate.sql.lineage.values import STAR
 from airflow_lineage_migrate.sql.tokens import words_in
 
@@ -59,7 +59,7 @@ class Holdings:
         self.reader, self.habits = self.ancestry.reader, Habits()
         self.exposures = Findings(self.origins, self.assumed)
         self._testers: dict[tuple[Name, bool, Ran | None], set[str | Name]] = {}
-        self._columns = PastColumns(self.reader.timeline, self._columns_today)
+        self.layouts = Layouts(self.reader)
         self._ever: dict[Relation, Marks] = defaultdict(Marks)
         self._held: dict[Relation, Marks] = defaultdict(Marks)
         self._emptied: dict[Relation, list[tuple[Ran, Marks]]] = defaultdict(list)
@@ -93,11 +93,11 @@ class Holdings:
     ) -> Marks:
         """What reached it from elsewhere. Its own policies are left out. It is a stand-in for those `asking`."""
         reader, creation = self.reader, relation.creation
-        columns = self._columns_then(relation, moment)
+        columns = self.layouts.of(relation, moment)
         marks = self.origins.by_name(relation, columns, moment).add(self.assumed.get(relation, Marks()))
         label = relation.names[-1] if reader.today(relation) or not creation else creation.record.where
         for sql in reader.bodies(relation, moment):
-            names = self._result_names(relation, sql, moment)
+            names = self.layouts.of_result(relation, sql, moment)
             is_guarded = bool(own := self.origins.own(relation, moment))
             result = self._query(sql, relation.names[-1], label, moment, past, names, own)
             if is_guarded:
@@ -132,16 +132,6 @@ class Holdings:
             marks.add(fetched := self._untraced(reads, UNNAMED))
             self.exposures.note_fetched(label or ran.record.where, fetched)
         return marks
-
-    def _result_names(self, view: Relation, sql: Sql, moment: Ran | None) -> Sequence[str] | None:
-        """A view keeps the names that `*` gave at its creation, and matches them by place to what it gives later."""
-        names = [column.name for column in self.reader.declared(view, moment)] or self._columns_then(view, moment)
-        if names or not view.creation:
-            return names
-        inputs = self.reader.of(sql, moment).tables.values()
-        changes = (ran for table in inputs for ran in (table.creation, *table.moves, *column_changes(table)) if ran)
-        until = moment.position if moment else math.inf
-        return [STAR] if any(view.creation.position < ran.position < until for ran in changes) else None
 
     def _defaulted(self, table: Relation, moment: Ran | None) -> Marks:
         marks = Marks()
@@ -202,7 +192,7 @@ class Holdings:
                 words = {STAR} if column.expression == STAR else words_in(column.expression)
                 marks.mark(column.name, (mark for word in words for mark in marks.on(word)))
         virtual = frozenset(column.name for column in declared if column.expression not in (None, "", STAR))
-        return Table(marks, self._columns_then(relation, moment), virtual)
+        return Table(marks, self.layouts.of(relation, moment), virtual)
 
     def _stored(self, relation: Relation, moment: Ran | None, past: bool) -> Marks:
         held = self._held.get(relation, Marks())
@@ -337,29 +327,8 @@ class Holdings:
 
         return marks.mapped(admit)
 
-    def _columns_today(self, name: Name) -> list[str]:
-        facts = self.reader.facts.get(name)
-        return [column.name for column in facts.columns] if facts else []
-
-    def _columns_then(self, relation: Relation, moment: Ran | None) -> Sequence[str] | None:
-        today = self._columns_today(relation.names[-1]) if self.reader.today(relation) else []
-        if moment is None or (today and not self.reader.was_altered(relation)):
-            return today or None
-        changes = changes_around(relation, moment)[1]
-        if not today or (changes and relation.creation):
-            return self._columns.as_read(relation, moment)
-        return None if any(not new for _, new in changes) else undone(today, changes)
-
 
 def _through(mark: Mark, table: Relation) -> Mark:
     is_passed_on = mark.origin.cause in UNTRACED or mark.origin.table not in table.names
     is_first = is_passed_on and mark.origin.cause not in ("policy", *REDUCING) and not mark.through
     return mark._replace(through=table.names[-1]) if is_first else mark
-
-
-def unresolved(inputs: Iterable[Marks]) -> Marks:
-    """SQL that cannot be resolved to columns reads them all, and writes them all."""
-    marks = Marks()
-    for each in inputs:
-        marks.add(each.everywhere())
-    return marks

@@ -137,3 +137,11 @@ class Marks:
 
 def decided(marks: Iterable[Mark]) -> set[Mark]:
     return {mark._replace(carried=False) for mark in marks}
+
+
+def unresolved(inputs: Iterable[Marks]) -> Marks:
+    """SQL that cannot be resolved to columns reads them all, and writes them all."""
+    marks = Marks()
+    for each in inputs:
+        marks.add(each.everywhere())
+    return marks

@@ -12,8 +12,8 @@ from airflow_lineage_migrate.planner.hidden.former_rules import FormerRules
 from airflow_lineage_migrate.planner.hidden.marks import MASKS, Marks
 from airflow_lineage_migrate.planner.hidden.reader import Reader
 from airflow_lineage_migrate.planner.history.past_columns import changes_around, column_changes, layout_then
+from airflow_lineage_migrate.planner.history.relation import Relation
 from airflow_lineage_migrate.planner.history.statements import Ran
-from airflow_lineage_migrate.planner.history.timeline import Relation
 from airflow_lineage_migrate.sql.lineage.values import STAR
 
 

@@ -21,9 +21,10 @@ from airflow_lineage_migrate.planner.hidden.second_opinion import unforeseen
 from airflow_lineage_migrate.planner.hidden.unloads import Unloads, stages_named
 from airflow_lineage_migrate.planner.history.accesses import Access, Accesses
 from airflow_lineage_migrate.planner.history.past_columns import shaping
+from airflow_lineage_migrate.planner.history.relation import Relation
 from airflow_lineage_migrate.planner.history.slice import may_read
 from airflow_lineage_migrate.planner.history.statements import Ran, Record
-from airflow_lineage_migrate.planner.history.timeline import Relation, Timeline
+from airflow_lineage_migrate.planner.history.timeline import Timeline
 from airflow_lineage_migrate.planner.history.versions import ROUNDING
 from airflow_lineage_migrate.sql.stages import is_unload
 from airflow_lineage_migrate.sql.statement import outline

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 
 from airflow_lineage_migrate.names import Name, Parts
 from airflow_lineage_migrate.planner.hidden.procedures import Call
+from airflow_lineage_migrate.planner.history.relation import Relation
 from airflow_lineage_migrate.planner.history.statements import Ran
-from airflow_lineage_migrate.planner.history.timeline import Relation
 from airflow_lineage_migrate.sql.ddl import Definition
 from airflow_lineage_migrate.sql.tokens import string_value, words_in
 

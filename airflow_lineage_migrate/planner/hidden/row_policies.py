@@ -6,7 +6,7 @@ from airflow_lineage_migrate.names import Name
 from airflow_lineage_migrate.planner.hidden.definitions import Definitions
 from airflow_lineage_migrate.planner.hidden.facts import Facts
 from airflow_lineage_migrate.planner.hidden.marks import Marks
-from airflow_lineage_migrate.planner.history.timeline import Relation
+from airflow_lineage_migrate.planner.history.relation import Relation
 
 
 def guarded_alike(table: Relation, received: Marks, reader: Definitions) -> set[Name]:

@@ -8,8 +8,9 @@ from airflow_lineage_migrate.names import Name
 from airflow_lineage_migrate.planner.hidden.functions import Functions
 from airflow_lineage_migrate.planner.hidden.reads import Reads, Sql
 from airflow_lineage_migrate.planner.history.accesses import Access
+from airflow_lineage_migrate.planner.history.relation import Relation
 from airflow_lineage_migrate.planner.history.statements import Ran
-from airflow_lineage_migrate.planner.history.timeline import Relation, Timeline
+from airflow_lineage_migrate.planner.history.timeline import Timeline
 from airflow_lineage_migrate.planner.history.versions import ROUNDING
 
 

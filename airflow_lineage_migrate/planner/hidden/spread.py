@@ -11,13 +11,13 @@ from airflow_lineage_migrate.names import Name
 from airflow_lineage_migrate.planner.hidden.clauses import note_clauses
 from airflow_lineage_migrate.planner.hidden.effect import Effect, Exposure, columns_in
 from airflow_lineage_migrate.planner.hidden.hindsight import Hindsight, Statement, written_values
-from airflow_lineage_migrate.planner.hidden.holdings import Holdings, unresolved
-from airflow_lineage_migrate.planner.hidden.marks import REDUCING, Constant, Mark, Marks
+from airflow_lineage_migrate.planner.hidden.holdings import Holdings
+from airflow_lineage_migrate.planner.hidden.marks import REDUCING, Constant, Mark, Marks, unresolved
 from airflow_lineage_migrate.planner.hidden.memory import Memory
 from airflow_lineage_migrate.planner.hidden.reads import Reads, Sql
 from airflow_lineage_migrate.planner.history.past_columns import column_changes, shaping
+from airflow_lineage_migrate.planner.history.relation import Relation
 from airflow_lineage_migrate.planner.history.statements import Ran
-from airflow_lineage_migrate.planner.history.timeline import Relation
 from airflow_lineage_migrate.sql.lineage.values import STAR, Value
 
 
@@ -122,7 +122,7 @@ class Spread(Holdings):
         targets = ran.head.names if ran.head.verb in ("update", "delete", "merge") else ()
         named = {parts: self.reader.timeline.resolve(parts, ran)[1] for parts in targets} | reads.tables
         tables = {parts: (each, self.table(each, ran, reads.past)) for parts, each in named.items()}
-        filled = {each: self._columns_then(each, ran) for each in relations}
+        filled = {each: self.layouts.of(each, ran) for each in relations}
         self._hindsight.statements[ran] = Statement(
             effect.sql, tables, filled, effect.functions, effect.argument_testers
         )
@@ -146,7 +146,7 @@ class Spread(Holdings):
                 self.exposures.update(Exposure(each.statement, f"the rows of {name}", "written") for each in found)
 
     def _write(self, effect: Effect, ran: Ran, relation: Relation) -> Marks:
-        marks, columns = Marks(), self._columns_then(relation, ran)
+        marks, columns = Marks(), self.layouts.of(relation, ran)
         # A table's policy leaves its rows and other columns open, however its own statements chose them.
         decisions = {mark for mark in effect.decisions() if not _is_own(mark, relation)}
         for column, value in written_values(effect, ran, relation, columns, self.reader.timeline):

@@ -22,7 +22,7 @@ from airflow_lineage_migrate.planner.hidden.reader import Reader
 from airflow_lineage_migrate.planner.hidden.reductions import links_of, read_rules
 from airflow_lineage_migrate.planner.history.accesses import Access
 from airflow_lineage_migrate.planner.history.fetch import EVER, History, Want
-from airflow_lineage_migrate.planner.history.timeline import Relation
+from airflow_lineage_migrate.planner.history.relation import Relation
 from airflow_lineage_migrate.planner.history.unseen import of_unknown_identity
 from airflow_lineage_migrate.privileges.held import ADMINISTRATOR
 

@@ -15,11 +15,12 @@ from airflow_lineage_migrate.names import Name, identifier, literal
 from airflow_lineage_migrate.planner.discover.catalog import Catalog
 from airflow_lineage_migrate.planner.history import kept
 from airflow_lineage_migrate.planner.history.calls import Calls
+from airflow_lineage_migrate.planner.history.relation import Relation
 from airflow_lineage_migrate.planner.history.rows import record_of
 from airflow_lineage_migrate.planner.history.sessions import NEVER_COMMITTED, follow_sessions
 from airflow_lineage_migrate.planner.history.slice import Slice
 from airflow_lineage_migrate.planner.history.statements import HISTORY_LAG, Record
-from airflow_lineage_migrate.planner.history.timeline import Relation, Timeline
+from airflow_lineage_migrate.planner.history.timeline import Timeline
 from airflow_lineage_migrate.sql.stages import URL, USER_STAGE
 
 Want = tuple[Name, datetime]  # a name, and from when its statements are needed

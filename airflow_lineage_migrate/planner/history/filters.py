@@ -8,9 +8,9 @@ from sqlglot import exp
 
 from airflow_lineage_migrate.errors import SqlError
 from airflow_lineage_migrate.planner.history.columns import declared_columns
+from airflow_lineage_migrate.planner.history.relation import Relation
 from airflow_lineage_migrate.planner.history.slice import Slice, replayed_text
 from airflow_lineage_migrate.planner.history.statements import Ran
-from airflow_lineage_migrate.planner.history.timeline import Relation
 from airflow_lineage_migrate.sql.lineage import column_flows
 from airflow_lineage_migrate.sql.statement import analyse
 

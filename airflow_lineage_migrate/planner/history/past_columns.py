@@ -8,9 +8,10 @@ from dataclasses import dataclass, field
 from airflow_lineage_migrate.errors import SqlError
 from airflow_lineage_migrate.names import Name
 from airflow_lineage_migrate.planner.history.columns import applied, declared_columns
+from airflow_lineage_migrate.planner.history.relation import Relation
 from airflow_lineage_migrate.planner.history.slice import replayed_text
 from airflow_lineage_migrate.planner.history.statements import Ran
-from airflow_lineage_migrate.planner.history.timeline import Relation, Timeline
+from airflow_lineage_migrate.planner.history.timeline import Timeline
 from airflow_lineage_migrate.sql.ddl import read_definition
 from airflow_lineage_migrate.sql.head import ColumnChange
 from airflow_lineage_migrate.sql.outputs import output_columns

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from functools import lru_cache
 
+from airflow_lineage_migrate.planner.history.relation import Relation
 from airflow_lineage_migrate.planner.history.slice import Slice, understand
 from airflow_lineage_migrate.planner.history.statements import Ran
-from airflow_lineage_migrate.planner.history.timeline import Relation
 from airflow_lineage_migrate.sql.split import scan
 
 # With more statements than this left, MERGEs that differ only in their constants count as repeats too.

@@ -11,9 +11,9 @@ from airflow_lineage_migrate.names import Name
 from airflow_lineage_migrate.plan.model import digest
 from airflow_lineage_migrate.planner.compile.blockers import Blocked, Unresolved
 from airflow_lineage_migrate.planner.history.past_columns import column_changes
+from airflow_lineage_migrate.planner.history.relation import Relation
 from airflow_lineage_migrate.planner.history.slice import Slice, take_slice, understand
 from airflow_lineage_migrate.planner.history.statements import Ran
-from airflow_lineage_migrate.planner.history.timeline import Relation
 from airflow_lineage_migrate.sql.ddl import read_definition
 from airflow_lineage_migrate.sql.edit import apply_edits
 from airflow_lineage_migrate.sql.shape import shape_of

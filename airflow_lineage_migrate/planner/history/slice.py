@@ -9,8 +9,9 @@ from dataclasses import dataclass, field
 from airflow_lineage_migrate.errors import SqlError
 from airflow_lineage_migrate.names import Name
 from airflow_lineage_migrate.planner.compile.blockers import Unresolved
+from airflow_lineage_migrate.planner.history.relation import Relation
 from airflow_lineage_migrate.planner.history.statements import KEPT_CHARACTERS, Ran
-from airflow_lineage_migrate.planner.history.timeline import Relation, Timeline
+from airflow_lineage_migrate.planner.history.timeline import Timeline
 from airflow_lineage_migrate.sql.statement import Outline, Reference, outline
 from airflow_lineage_migrate.sql.tokens import Tokens, without_terminator
 

@@ -10,9 +10,10 @@ from airflow_lineage_migrate.errors import SqlError, listing
 from airflow_lineage_migrate.names import Name
 from airflow_lineage_migrate.plan.model import Freshness
 from airflow_lineage_migrate.planner.discover.source_object import SourceObject, Sources
+from airflow_lineage_migrate.planner.history.relation import Relation
 from airflow_lineage_migrate.planner.history.slice import Slice
 from airflow_lineage_migrate.planner.history.statements import HISTORY_LAG, Ran, Record
-from airflow_lineage_migrate.planner.history.timeline import Relation, Timeline
+from airflow_lineage_migrate.planner.history.timeline import Timeline
 from airflow_lineage_migrate.planner.history.versions import ROUNDING, changes_rows, committed
 from airflow_lineage_migrate.sql.ddl import read_definition
 from airflow_lineage_migrate.sql.spelling import definition_words

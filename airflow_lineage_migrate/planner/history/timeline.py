@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import TypeVar
 
 from airflow_lineage_migrate.names import Name, Parts, identifier
 from airflow_lineage_migrate.planner.discover.catalog import Catalog, candidates
 from airflow_lineage_migrate.planner.history.columns import changes_by_redefinition, effective_changes
+from airflow_lineage_migrate.planner.history.relation import IF_EXISTS, Relation
 from airflow_lineage_migrate.planner.history.statements import VARIABLES, Ran, Record
 from airflow_lineage_migrate.sql.definers import Definer, read_definer
 from airflow_lineage_migrate.sql.head import (
@@ -31,35 +31,7 @@ from airflow_lineage_migrate.sql.tokens import Tokens, words_in
 _PERMANENT = -1
 _Key = tuple[int, Name]  # the session of a temporary table, or _PERMANENT
 CLOCK_SLACK = timedelta(minutes=1)
-_IF_EXISTS = re.compile(r"(?:\w+\s+){1,3}IF\s+EXISTS\b", re.IGNORECASE)
 _Item = TypeVar("_Item")
-
-
-@dataclass(eq=False)
-class Relation:
-    """One table or view from its creation to its drop, under whatever names."""
-
-    names: list[Name]  # in the order it had them
-    creation: Ran | None = None  # None when that is not in the history
-    dropped: bool = False
-    events: list[Ran] = field(default_factory=list)  # creation, committed writes and changes of columns
-    moves: list[Ran] = field(default_factory=list)  # renames, swaps and the drop
-    void: list[Ran] = field(default_factory=list)
-    policy_ddl: list[Ran] = field(default_factory=list)
-    key_ddl: list[Ran] = field(default_factory=list)  # each ALTER that added a foreign key
-    doubted: list[Ran] = field(default_factory=list)  # each CREATE … IF NOT EXISTS that may have found it gone
-
-    @property
-    def temporary(self) -> bool:
-        return bool(self.creation and self.creation.head.temporary)
-
-    @property
-    def is_variable(self) -> bool:
-        return self.names[0].database == VARIABLES
-
-    @property
-    def is_view(self) -> bool:
-        return bool(self.creation and self.creation.head.kind == "VIEW")
 
 
 class Timeline:
@@ -220,7 +192,7 @@ class Timeline:
         if not ran.record.failed:
             self._note(ran)
         # With IF EXISTS, a bare name that the session's schema lacks means nothing. It is not tried in PUBLIC.
-        may_miss = (verb == "truncate" or verb in DDL) and bool(_IF_EXISTS.match(ran.text))
+        may_miss = (verb == "truncate" or verb in DDL) and bool(IF_EXISTS.match(ran.text))
         keys = [self._key(parts, ran, tries=1 if may_miss else 2) for parts in ran.head.names]
         if verb in ("rename", "swap", "drop", "undrop"):
             if not (ran.void or (may_miss and verb in ("rename", "swap") and self._found_nothing(ran, keys))):
@@ -313,9 +285,9 @@ class Timeline:
     def _found_nothing(self, ran: Ran, keys: list[_Key]) -> bool:
         """Whether ALTER … IF EXISTS did nothing. Snowflake's answer is the same either way."""
         first, second = (self._at(key, ran.position) for key in keys)
-        if not first or _was_seen(first):
+        if not first or first.was_seen:
             return not first
-        if second and _was_seen(second):
+        if second and second.was_seen:
             if ran.head.verb == "rename":  # The new name was taken.
                 return True
             self.unmoved[keys[1][1]].append(second)
@@ -382,11 +354,11 @@ class Timeline:
     def _note_container(self, ran: Ran, places: list[Parts]) -> bool:
         """Keep track of which exist. False for an ALTER … IF EXISTS that found nothing."""
         verb, exists = ran.head.verb, self._containers.get(places[0])
-        if verb in ("rename", "swap") and not exists and _IF_EXISTS.match(ran.text):
-            taken = [(key, each) for key, each in self._inside(places[1], ran) if _was_seen(each)]
+        if verb in ("rename", "swap") and not exists and IF_EXISTS.match(ran.text):
+            taken = [(key, each) for key, each in self._inside(places[1], ran) if each.was_seen]
             if exists is False or (verb == "rename" and taken):
                 return False
-            if not any(_was_seen(each) for _, each in self._inside(places[0], ran)):
+            if not any(each.was_seen for _, each in self._inside(places[0], ran)):
                 for key, relation in taken:
                     self.unmoved[key[1]].append(relation)
                 return True
@@ -416,12 +388,6 @@ class Timeline:
     def _inside(self, place: Parts, ran: Ran) -> list[tuple[_Key, Relation]]:
         keys = [key for key in self._by_database[place[0]] if key[1][: len(place)] == place]
         return [(key, relation) for key in keys if (relation := self._at(key, ran.position))]
-
-
-def _was_seen(relation: Relation) -> bool:
-    """Whether a statement has shown that it exists."""
-    own = (ran for ran in (*relation.events, *relation.moves) if ran.head.kind not in ("SCHEMA", "DATABASE"))
-    return any(not _IF_EXISTS.match(ran.text) for ran in own)
 
 
 def _carry_along(dropped: dict[Parts, list[_Item]], routes: dict[Parts, Parts], length: int) -> None:

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from airflow_lineage_migrate.names import Name
 from airflow_lineage_migrate.planner.discover.catalog import Entry
+from airflow_lineage_migrate.planner.history.relation import Relation
 from airflow_lineage_migrate.planner.history.statements import Ran
-from airflow_lineage_migrate.planner.history.timeline import Relation
 
 ROUNDING = timedelta(milliseconds=2)
 _ALMOST_A_MILLISECOND = timedelta(microseconds=999)
