@@ -13,7 +13,7 @@ from airflow_lineage_migrate.sql.split import scan
 
 # clock: read as the SQL runs. time: an earlier reading, which a table holds or a constant stands for.
 # sum: the last digits of a float depend on the order in which rows are added up.
-# batch: a key that is made once for all the rows of a statement. day: the reading is a date.
+# batch: a key that is made once for all the rows of a statement. day: a stamp that was cut to a date.
 Volatility = Literal["clock", "time", "random", "sequence", "user", "sum", "batch", "day"]
 
 SUMS = r"(?:SUM|AVG|CORR|KURTOSIS|SKEW(?:NESS)?|RATIO_TO_REPORT|(?:STDDEV|VAR_|VARIANCE|COVAR|REGR)\w*)"
@@ -57,9 +57,9 @@ def volatility_of(node: exp.Expr) -> Volatility | None:
     return None if is_hash else _BY_NAME.get(name)  # UUID_STRING(namespace, name) is a hash of its arguments.
 
 
-def reads_the_day(clock: exp.Expr) -> bool:
-    """Of a reading of the clock, pinned or not: whether it is a date from the start, or is made one at once."""
-    return isinstance(clock, exp.CurrentDate) or (isinstance(clock.parent, exp.Cast) and clock.parent.is_type("date"))
+def gives_a_date(node: exp.Expr) -> bool:
+    is_cast = isinstance(node, exp.Cast) and node.is_type("date")
+    return is_cast or isinstance(node, exp.CurrentDate | exp.Date | exp.TsOrDsToDate)
 
 
 def unpinned(sql: str) -> str:

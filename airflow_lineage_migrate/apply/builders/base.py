@@ -15,8 +15,10 @@ from airflow_lineage_migrate.sql.ddl import read_definition
 
 
 def was_rewritten(upstream: Upstream, build: Build) -> bool:
-    """An input may have got its old rows back, after this object took in someone's edit."""
-    return any(table.build and table.build.at > build.at for table in upstream.tables)
+    """An input may have got its old rows or definition back, after this object took in someone's edit."""
+    return any(
+        above.build and above.build.at > build.at for above in upstream.through_views if not above.planned.counter
+    )
 
 
 class Builder(ABC):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 
 from airflow_lineage_migrate.apply.builders import edits
@@ -16,6 +17,7 @@ from airflow_lineage_migrate.apply.diff.catalog import read_change_tokens
 from airflow_lineage_migrate.apply.diff.columns import TableColumns, is_replayed
 from airflow_lineage_migrate.apply.diff.definitions import COLUMNS, columns_digest, stamp_digests
 from airflow_lineage_migrate.apply.diff.object_state import PROVED, Rows
+from airflow_lineage_migrate.apply.diff.shared import fault_in_share, seen_again
 from airflow_lineage_migrate.apply.results import BuildError, OldReadError
 from airflow_lineage_migrate.apply.state.records import Seen
 
@@ -48,6 +50,8 @@ def prove_and_commit(work: Transaction, evidence: Evidence, untidy: bool = False
 
 
 def _examine(work: Transaction, evidence: Evidence) -> RowVerdict:
+    if is_replayed(work.planned) and not evidence.comparison.equal:
+        work.update(shared=seen_again(work.session, work.state, work.target.plan.created_at))
     return drift.examine(work.target, work.session, work.states, work.planned.name, evidence, search_inputs=True)
 
 
@@ -59,6 +63,7 @@ def _commit(work: Transaction, verdict: RowVerdict, untidy: bool, partial_write:
         verdict = _reconcile(work, verdict)
     comparison, from_share = verdict.evidence.comparison, not is_replayed(planned)
     if from_share or verdict.data == "reconciled":
+        _refuse_altered_source(work)
         pass_copied_keys(work)
     dates = other_dates(work.session, state, verdict.evidence.columns) if verdict.data in PROVED else ()
     if work.change.verb == "reload":
@@ -84,6 +89,13 @@ def _commit(work: Transaction, verdict: RowVerdict, untidy: bool, partial_write:
     # The marker was read before the rows, so a later change still moves it.
     if comparison.source and (key := state.source_key(verdict.evidence.columns)):
         work.target.run_log.note(planned.target, Seen({key: comparison.source}))
+
+
+def _refuse_altered_source(work: Transaction) -> None:
+    """A policy that was attached meanwhile has masked both the copied rows and those that they were compared with."""
+    shared = seen_again(work.session, work.state, work.target.plan.created_at)
+    if fault := fault_in_share(replace(work.state, shared=shared)):
+        raise BuildError(fault, data="unavailable")
 
 
 def _reconcile(work: Transaction, verdict: RowVerdict) -> RowVerdict:

@@ -22,6 +22,7 @@ from airflow_lineage_migrate.apply.diff import fingerprints
 from airflow_lineage_migrate.apply.diff.catalog import Field
 from airflow_lineage_migrate.apply.diff.columns import is_replayed
 from airflow_lineage_migrate.apply.diff.contents import read_contents, with_later_edits
+from airflow_lineage_migrate.apply.diff.definitions import with_later_definitions
 from airflow_lineage_migrate.apply.diff.keys import generated_columns
 from airflow_lineage_migrate.apply.diff.object_state import PROVED, ObjectState, TargetState, Upstream
 from airflow_lineage_migrate.apply.results import BuildError, Difference
@@ -58,6 +59,7 @@ def examine(
     unproved = state.planned.masked or evidence.misdirected or not equal
     if search_inputs and unproved and is_replayed(state.planned):
         states.update(*with_later_edits(target.run_log, session, upstream.tables))
+        states.update(*with_later_definitions(session, upstream.through_views, target.login.now))
         states.update(*read_contents(target.run_log, session, upstream.through_views))
         upstream = states.upstream(name)
         unseen = old_stamps_read(state, upstream) if state.planned.masked else ""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Set
 
-from airflow_lineage_migrate.apply.checks.rows import Probe, base_type, measure
+from airflow_lineage_migrate.apply.checks.rows import Probe, measure
 from airflow_lineage_migrate.apply.diff.columns import TableColumns
 from airflow_lineage_migrate.apply.diff.object_state import ObjectState
 from airflow_lineage_migrate.apply.state.records import Build, State
@@ -16,8 +16,7 @@ from airflow_lineage_migrate.plan.model import Plan, PlannedObject
 
 def other_dates(session: Session, state: ObjectState, columns: TableColumns) -> tuple[str, ...]:
     """Its stamps of a day or period that differ from the source's. Reports ask for those, unlike a load's time."""
-    stamps = (each for each in columns.shared if each.name in columns.stamps)
-    days = [each for each in stamps if base_type(each) == "DATE" or each.name in state.planned.period_stamps]
+    days = columns.days
     if not (days and state.shared):
         return ()
     ours = {day.name: Probe(state.planned.target, (*columns.compared, day), rounded=True) for day in days}

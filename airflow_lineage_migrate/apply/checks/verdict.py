@@ -209,9 +209,9 @@ def settle(
         advice = f"Its rows equal the source's, so they are not replaced. With {{{key}: warn}}, --force replaces them."
         raise refusal(advice, kind=BuildError if forced or has_outdated_keys(state, upstream) else WorseRowsError)
     if choice == "warn":
-        if data == "stale" and not verdict.difference.target_rows:
+        if data == "stale" and (lost := _lost_rows(verdict.difference)):
             raise refusal(
-                "The replay gives no rows at all, as when a job empties its input after loading.",
+                lost,
                 f"Set {{on_stale: reconcile}} for {planned.name} under objects to take the source's.",
                 *exact,
             )
@@ -226,6 +226,15 @@ def settle(
     raise refusal(
         f"For {planned.name} under objects, set {reconcile}{{{key}: warn}} to keep the replay's rows.", *exact
     )
+
+
+def _lost_rows(difference: Difference) -> str:
+    """Late rows do not explain these."""
+    if not difference.target_rows:
+        return "The replay gives no rows at all, as when a job empties its input after loading."
+    if difference.missing == difference.source_rows > 2 * difference.target_rows:
+        return "The replay gives few rows, and none of the source's, as when a job moves a watermark after loading."
+    return ""
 
 
 def _is_worth_keeping(state: ObjectState, upstream: Upstream) -> bool:

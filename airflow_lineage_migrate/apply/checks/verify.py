@@ -7,7 +7,7 @@ from dataclasses import replace
 from airflow_lineage_migrate.apply.account import Target
 from airflow_lineage_migrate.apply.checks import drift, rows
 from airflow_lineage_migrate.apply.checks.lineage import LineageProof
-from airflow_lineage_migrate.apply.checks.old_stamps import old_stamp_warnings
+from airflow_lineage_migrate.apply.checks.old_stamps import old_stamp_warnings, other_dates
 from airflow_lineage_migrate.apply.checks.rows import Comparison
 from airflow_lineage_migrate.apply.checks.verdict import (
     Evidence,
@@ -22,10 +22,11 @@ from airflow_lineage_migrate.apply.diff.adoption import adopted
 from airflow_lineage_migrate.apply.diff.catalog import read_columns
 from airflow_lineage_migrate.apply.diff.columns import is_replayed
 from airflow_lineage_migrate.apply.diff.contents import with_shared_columns
-from airflow_lineage_migrate.apply.diff.decide import decide, describe_edit, fault_in_share, not_ours
+from airflow_lineage_migrate.apply.diff.decide import decide, describe_edit, not_ours
 from airflow_lineage_migrate.apply.diff.definitions import COLUMNS, columns_digest, has_other_stamps
-from airflow_lineage_migrate.apply.diff.object_state import ObjectState, Rows, TargetState, Upstream
+from airflow_lineage_migrate.apply.diff.object_state import PROVED, ObjectState, Rows, TargetState, Upstream
 from airflow_lineage_migrate.apply.diff.observe import glance, with_damage
+from airflow_lineage_migrate.apply.diff.shared import fault_in_share
 from airflow_lineage_migrate.apply.finish import find_departed
 from airflow_lineage_migrate.apply.results import Outcome, RunResult
 from airflow_lineage_migrate.apply.state.records import Build
@@ -115,6 +116,9 @@ class _Check:
         fault = _lapse(state, self._states.upstream(name), comparison.equal)
         evidence = Evidence(comparison, state.held, fault=fault)
         verdict = drift.examine(self._target, self._session, self._states, name, evidence)
+        if state.build and verdict.data in PROVED:
+            build = replace(state.build, other_dates=other_dates(self._session, state, state.held))
+            self._states.update(state, log=replace(state.log, build=build))
         return replace(_reported(state, verdict), rows=comparison.whole.count, difference=verdict.difference)
 
     def _column_mismatch(self, state: ObjectState) -> str | None:

@@ -30,6 +30,7 @@ class TableColumns:
     ignored: tuple[str, ...] = ()
     stamps: tuple[str, ...] = ()  # the ignored ones that are still compared for NULL
     constants: tuple[tuple[str, str], ...] = ()  # each with the ignored column in which it is compared
+    periods: tuple[str, ...] = ()  # the stamps that are cut or formatted to a day or more
 
     @classmethod
     def of(cls, planned: PlannedObject) -> Self:
@@ -44,7 +45,7 @@ class TableColumns:
         shared = tuple(column for column in stored if column.name not in hidden)
         stamps = tuple(column.name for column in shared if column.name in planned.stamp_columns)
         constants = tuple((each.name, text) for each in shared for text in planned.stamp_constants.get(each.name, ()))
-        return cls(every, stored, shared, hidden, planned.ignored_columns, stamps, constants)
+        return cls(every, stored, shared, hidden, planned.ignored_columns, stamps, constants, planned.period_stamps)
 
     @cached_property
     def compared(self) -> tuple[Field, ...]:
@@ -53,6 +54,12 @@ class TableColumns:
     @cached_property
     def none_ignored(self) -> Self:
         return replace(self, ignored=(), stamps=(), constants=())
+
+    @property
+    def days(self) -> list[Field]:
+        """The stamps of a day or period."""
+        stamps = (column for column in self.shared if column.name in self.stamps)
+        return [column for column in stamps if base_type(column) == "DATE" or column.name in self.periods]
 
     @property
     def ignored_keys(self) -> list[str]:

@@ -18,10 +18,10 @@ from airflow_lineage_migrate.apply.diff.change import Alteration, Change, Verb
 from airflow_lineage_migrate.apply.diff.definitions import has_other_stamps
 from airflow_lineage_migrate.apply.diff.keys import reaches
 from airflow_lineage_migrate.apply.diff.object_state import ObjectState, Upstream
+from airflow_lineage_migrate.apply.diff.shared import fault_in_share
 from airflow_lineage_migrate.apply.results import Outcome
 from airflow_lineage_migrate.apply.state.records import Build, Claim
-from airflow_lineage_migrate.errors import listing
-from airflow_lineage_migrate.names import Name, spell
+from airflow_lineage_migrate.names import Name
 
 FORCED = "the run is forced"
 STILL_EQUAL = "its rows still equal the source's"
@@ -217,26 +217,3 @@ def superseded(state: ObjectState, plan_id: str) -> str | None:
         f"{state.planned.name} has since been built from the newer plan {state.build.plan_id}, and this run's plan "
         "would put older rows back. It is untouched. Start a new run."
     )
-
-
-def fault_in_share(state: ObjectState) -> str | None:
-    """Why the source's table cannot be copied or compared as planned."""
-    name, shared = state.planned.name, state.shared
-    fix = "Its target is untouched. Plan again. With snapshot: true, later changes at the source do not affect a plan."
-    if not shared:
-        return None
-    if not shared.entry and state.planned.shared != name:
-        return (
-            f"The snapshot of {name} is no longer in the share (as {shared.name}): a newer plan "
-            "or `cleanup` has withdrawn it. Its target is untouched. Run the newest plan."
-        )
-    if not shared.entry:
-        return (
-            f"{name} is no longer in the share (as {shared.name}): the source re-created it, or "
-            f"a newer plan left it out. {fix}"
-        )
-    if changed := listing(map(spell, state.changed_source_columns)):
-        return f"The columns of {name} have changed at the source since the plan ({changed}). {fix}"
-    if shared.altered_after_plan:
-        return f"{name} was altered at the source after the plan, perhaps with a policy. {fix}"
-    return None

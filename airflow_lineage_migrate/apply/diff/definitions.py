@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from datetime import datetime
 from functools import partial
 
+from airflow_lineage_migrate.apply.diff.catalog import read_entries
 from airflow_lineage_migrate.apply.diff.object_state import ObjectState
 from airflow_lineage_migrate.apply.state.records import Build
 from airflow_lineage_migrate.client.batching import batches
@@ -111,6 +113,16 @@ def built_view(state: ObjectState) -> Definitions | None:
     if QUERY not in build.definitions and build.fingerprint == planned.fingerprint:  # Built by an earlier release.
         return view_digests(planned, planned.recipe.setup[0].sql)
     return build.definitions if QUERY in build.definitions else None
+
+
+def with_later_definitions(session: Session, states: Sequence[ObjectState], began: datetime) -> Iterator[ObjectState]:
+    """The views and functions that someone has defined again since the run began."""
+    for namespace, kinds in (("table", ("view", "materialized view", "dynamic table")), ("function", ("function",))):
+        claimed = {state.planned.target: state for state in states if state.planned.kind in kinds and state.claim}
+        for name, entry in read_entries(session, namespace, claimed).items():
+            state = claimed[name]
+            if state.claim and (entry.last_ddl or entry.created) > max(state.claim.until, began):
+                yield replace(state, redefined=True)
 
 
 def stamp_digests(planned: PlannedObject) -> dict[str, str]:

@@ -30,6 +30,7 @@ from airflow_lineage_migrate.apply.diff.definitions import (
 )
 from airflow_lineage_migrate.apply.diff.keys import KeyColumn, generated_columns, read_reach
 from airflow_lineage_migrate.apply.diff.object_state import EdgeFaults, ObjectState, SharedTable, TargetState
+from airflow_lineage_migrate.apply.diff.shared import with_marker
 from airflow_lineage_migrate.apply.guard import check_names
 from airflow_lineage_migrate.apply.results import BuildError
 from airflow_lineage_migrate.apply.state import ownership
@@ -198,16 +199,7 @@ def _with_markers(target: Target, session: Session, states: list[ObjectState]) -
     )
     for state in states:
         planned, shared = state.planned, state.shared
-        if shared and (entry := shared.entry):
-            live = planned.shared == planned.name
-            # LAST_ALTERED also moves for DDL, and the token is only roughly a time. It takes both to be sure.
-            committed = tokens.get(shared.name, 0) > planned_at.timestamp() * 1e9
-            shared = replace(
-                shared,
-                marker=marker(shared.name, entry, tokens),
-                altered_after_plan=live and bool(entry.last_ddl and entry.last_ddl > planned_at),
-                moved_after_plan=live and committed and bool(entry.altered and entry.altered > planned_at),
-            )
+        shared = shared and with_marker(shared, planned, tokens, planned_at)
         external = {name: versions.get(name, "") for name in planned.external if is_external(name)}
         own = marker(planned.target, state.entry, tokens)
         yield replace(state, marker=own, token=tokens.get(planned.target), shared=shared, external=external)

@@ -28,8 +28,8 @@ from airflow_lineage_migrate.sql.volatility import (
     Volatility,
     adds_up,
     called_name,
+    gives_a_date,
     is_hash,
-    reads_the_day,
     unpinned,
     volatility_of,
 )
@@ -64,7 +64,7 @@ class Flows:
         found: set[Volatility] = set()
         for node in nodes:
             if kind := volatility_of(node):
-                found.update([kind, "day"] if reads_the_day(node) else [kind])
+                found.add(kind)
             elif function := called_name(node):
                 found |= self.read(function, RESULT).volatile
             elif adds_up(node):
@@ -236,12 +236,13 @@ class _Follower:
         deciding, uses = self.result.deciding, resolved.analysis.uses
         for step in Value(uses.filters).steps():
             deciding |= self.flows.of_expression(step.nodes)
-            if not step.source or (name := _name(step.source[0])) == self.target:
+            if not step.source:
                 continue
-            if (feed := self._read(name, step.source[1])).is_drawn:
+            feed = self._read(name := _name(step.source[0]), step.source[1])
+            if feed.is_drawn and name != self.target:
                 self.result.tested |= feed.inputs
                 self.result.by_value |= feed.inputs
-            if name not in self.flows.stored:
+            if name == self.target or name not in self.flows.stored:
                 deciding |= feed.volatile & {"clock"}
         for name in map(_name, uses.tables):
             if name in self._views and name != self.target:
@@ -285,6 +286,8 @@ class _Follower:
 
         constant = the_constant if self.exact else some_constant
         feed.values = ValueReader(resolved, known, "random" in feed.volatile, constant).read(Part(flow.value))
+        if feed.is_stamp and any(map(gives_a_date, flow.expressions)):
+            feed.volatile.add("day")
         return feed
 
     def _makes_keys(self, flow: ColumnFlow, kinds: Set[Volatility]) -> bool:

@@ -20,7 +20,7 @@ from airflow_lineage_migrate.sql.volatility import called_name, is_hash
 
 _MATCHES = (exp.EQ, exp.NEQ, exp.NullSafeEQ, exp.NullSafeNEQ, exp.EqualNull, exp.In, exp.ArrayContains, exp.Nullif)
 _RANGES = (exp.GT, exp.GTE, exp.LT, exp.LTE)
-_READS = (exp.Column, exp.Query, exp.Parameter)
+_READS = (exp.Column, exp.DynamicIdentifier, exp.Query, exp.Parameter)
 _PICKS = (exp.Min, exp.Max, exp.Greatest, exp.Least)
 _GIVES_A_PERIOD = (exp.DateTrunc, exp.TimestampTrunc, exp.TimeToStr)
 _CUTS_A_TIME = (exp.Date, exp.TsOrDsToDate, exp.ToChar, *_GIVES_A_PERIOD)
@@ -59,6 +59,9 @@ class UseReader:
             for node in (node for node in step.nodes if isinstance(node, _READS) or called_name(node)):
                 self._note_use(Part(step, node), step in decides)
         self._need_values(feed for key in uses.ranked for feed in self._feeds(Part(key)) if not feed.dates_a_load)
+        for mixed in (self._feeds(Part(value)) for value in uses.computed):  # Data can equal a key, as in a UNION.
+            if not all(feed.may_be_a_key or feed.is_generated for feed in mixed):
+                self._need_values(mixed)
         for pair in uses.paired:
             for place, side in enumerate(pair.inputs):
                 others = [Part(each) for each in pair.inputs[:place] + pair.inputs[place + 1 :]]

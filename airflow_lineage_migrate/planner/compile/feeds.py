@@ -89,5 +89,6 @@ class Followed:
 
     @property
     def has_constants(self) -> bool:
-        """Whether any stand among a column's stamps or keys."""
-        return any(feed.values.constants for feed in self.feeds.values())
+        """Whether any stand among a column's stamps or keys, or any with digits are joined to them."""
+        values = (feed.values for feed in self.feeds.values())
+        return any(each.constants or any(map(str.isdigit, "".join(each.forms))) for each in values)

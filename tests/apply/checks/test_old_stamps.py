@@ -57,7 +57,9 @@ def test_a_kept_day_gets_a_warning_until_the_table_is_written(shop):
         assert shop.migrate()["MART.T"]["warnings"] == shop.verify()["MART.T"]["warnings"] == expected
 
 
-@pytest.mark.parametrize("period", ["TO_CHAR(SYSDATE(), 'YYYY-MM')", "'R-' || CURRENT_DATE"])
+@pytest.mark.parametrize(
+    "period", ["TO_CHAR(SYSDATE(), 'YYYY-MM')", "'R-' || CURRENT_DATE", "TO_DATE(SYSDATE())::TEXT"]
+)
 def test_a_kept_period_gets_the_warning_too(shop, period):
     load = f"CREATE OR REPLACE TABLE t AS SELECT id, {period} AS period FROM raw.buyers"
     for wait in (0, 40 * DAY):
@@ -99,3 +101,13 @@ def test_days_that_a_replay_gives_to_other_rows_get_a_warning(shop):
     done = shop.migrate()
     assert all("Its dates in DAY" in str(done[name]["warnings"]) for name in ("MART.T", "MART.RELAY"))
     assert "stamps of another load" in str(done["MART.COHORTS"]["warnings"])
+
+
+def test_a_day_that_the_same_sql_gives_again_gets_the_warning_too(shop):
+    job = "INSERT OVERWRITE INTO t (id) SELECT id FROM raw.buyers"
+    shop.source(f"CREATE TABLE t (id INT, day DATE DEFAULT CURRENT_DATE); {job}")
+    shop.migrate()
+    shop.accounts.advance(DAY)
+    shop.source(job)
+    shop.plan()
+    assert all("dates in DAY" in done.text for done in (shop.verify(), shop.run(), shop.run()))

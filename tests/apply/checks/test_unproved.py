@@ -30,3 +30,50 @@ def test_an_uncompared_replay_says_that_it_gave_no_rows(shop):
         CREATE TABLE t AS SELECT * FROM raw.sales WHERE id > (SELECT id FROM raw.mark); UPDATE raw.mark SET id = 4""")
     shop.configure(objects=FILTERED)
     assert "no rows at all, perhaps because PROD.RAW.MARK changed" in str(shop.migrate()["MART.T"]["warnings"])
+
+
+@pytest.mark.parametrize(
+    ("kind", "definition", "read"),
+    [
+        ("VIEW", "{0}.MART.F AS SELECT {1} AS n", "(SELECT n FROM f)"),
+        ("FUNCTION", "{0}.MART.F() RETURNS NUMBER AS '{1}'", "mart.f()"),
+    ],
+)
+def test_so_does_a_view_or_function(shop, kind, definition, read):
+    shop.source(f"CREATE {kind} {definition.format('PROD', 2)}; CREATE TABLE t AS SELECT {read} AS n FROM raw.sales")
+    shop.configure(objects=FILTERED, threads=1)
+    shop.when_it_says(
+        "built  PROD.MART.F", lambda: shop.target(f"CREATE OR REPLACE {kind} {definition.format('DEV', 9)}")
+    )
+    assert "was edited on the target" in shop.migrate(status=1)["MART.T"]["error"]
+    shop.migrate()
+    assert shop.target("SELECT DISTINCT n FROM DEV.MART.T") == [(2,)]
+
+
+def test_a_policy_that_is_attached_during_the_run_does_not_pass_for_the_rows(shop):
+    shop.source("CREATE MASKING POLICY p AS (v VARCHAR) RETURNS VARCHAR -> '***'")
+    shop.configure(select=["PROD.RAW.*"], threads=1)
+    attach = "ALTER TABLE raw.sales MODIFY COLUMN state SET MASKING POLICY p"
+    shop.when_it_says("built  PROD.RAW.BUYERS", lambda: shop.source(attach))
+    assert shop.migrate(status=1)["RAW.SALES"]["data"] == "unavailable"
+
+
+def test_a_table_that_the_source_writes_during_the_run_is_not_stale(shop):
+    shop.source("CREATE TABLE t AS SELECT * FROM raw.sales; INSERT INTO raw.sales (id) VALUES (5)")
+    shop.when_it_says("built  PROD.RAW.SALES", lambda: shop.source("UPDATE t SET price = 0"))
+    assert "written after the plan" in shop.migrate(status=1)["MART.T"]["error"]
+
+
+def test_stale_does_not_excuse_a_purge_by_a_column_that_defaults_to_the_clock(shop):
+    load = "INSERT INTO t (id) SELECT id FROM raw.sales;"
+    shop.source(f"CREATE TABLE t (id INT, loaded TIMESTAMP_LTZ DEFAULT CURRENT_TIMESTAMP()); {load}")
+    shop.accounts.advance(10 * 86_400)
+    shop.source(f"{load} DELETE FROM t WHERE loaded < CURRENT_DATE - 7; INSERT INTO raw.sales (id) VALUES (5)")
+    assert shop.migrate(status=1)["MART.T"]["data"] == "differs"
+
+
+def test_one_late_row_does_not_excuse_a_replay_that_has_none_of_the_sources(shop):
+    shop.source("""CREATE TABLE raw.mark (id INT); INSERT INTO raw.mark VALUES (0);
+        CREATE TABLE t AS SELECT * FROM raw.sales WHERE id > (SELECT id FROM raw.mark); UPDATE raw.mark SET id = 4;
+        INSERT INTO raw.sales (id) VALUES (5)""")
+    assert "none of the source's" in shop.migrate(status=1)["MART.T"]["error"]

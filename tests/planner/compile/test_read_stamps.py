@@ -152,7 +152,7 @@ def test_two_tables_that_hash_the_day_still_join(shop):
 
 def test_a_new_constant_in_a_stamp_reaches_the_target(shop):
     load = "CREATE OR REPLACE TABLE t AS SELECT id, '{}-' || TO_CHAR(CURRENT_DATE, 'YYYY') AS label FROM raw.buyers"
-    for word, status in (("DRAFT", "built"), ("FINAL", "built"), ("FINAL", "unchanged")):
+    for word, status in (("DRAFT", "built"), ("V1", "built"), ("V2", "built"), ("V2", "unchanged")):
         shop.source(load.format(word))
         assert shop.migrate()["MART.T"]["status"] == status
     assert_same_rows(shop, "t")
@@ -202,6 +202,8 @@ NEEDS_THE_VALUES = {
     "SELECT t.id FROM t JOIN o USING (sk)": "SK",
     "SELECT id FROM t JOIN (SELECT ROW_NUMBER() OVER (ORDER BY 1) n FROM raw.sales) ON n = sk": "SK",
     "SELECT MAX(sk) AS last FROM t": "SK",
+    "SELECT sk FROM t UNION SELECT id FROM raw.sales": "SK",
+    "SELECT id FROM t WHERE IDENTIFIER('sk') = 1": "SK",
     "SELECT id FROM t JOIN labelled USING (sk)": "SK",
     "SELECT mart.id_of(id) AS n FROM raw.sales": "SK",
     "SELECT id, sk FROM t ORDER BY 2 LIMIT 1": "SK",
