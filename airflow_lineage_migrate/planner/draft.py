@@ -37,6 +37,7 @@ class Draft:
         return {name: (self.sources[name].rows, self.sources[name].entry.bytes) for name in filtered}
 
     left_behind: tuple[LeftBehind, ...] = ()
+    moves_the_archive: bool = False  # `archive` is that of a former metadata database
 
     def left_out(self, name: Name) -> list[tuple[Ran, str]]:
         """The table's statements in the history that are not replayed, each with the reason."""

@@ -52,7 +52,7 @@ from airflow_lineage_migrate.planner.publish.early_clones import EarlyClones
 from airflow_lineage_migrate.planner.publish.extracts import Extracts
 from airflow_lineage_migrate.planner.publish.kept_rows import count_kept_rows
 from airflow_lineage_migrate.planner.publish.manifest import read_approved, unapproved
-from airflow_lineage_migrate.planner.publish.publication import prepare_publication, read_stored
+from airflow_lineage_migrate.planner.publish.publication import prepare_publication, read_former_archive, read_stored
 from airflow_lineage_migrate.planner.publish.shares import with_shared
 from airflow_lineage_migrate.planner.publish.withdrawal import withdrawal_warnings
 from airflow_lineage_migrate.privileges.check import require_source_grants
@@ -99,6 +99,8 @@ def make_draft(
         selected = frozenset(selected_names(resolver) | scope.dependencies())
         progress(f"Selected {len(selected):,} objects in {config.source.account}; reading their history and lineage")
         previous, archive = read_stored(session, Places(config))
+        former = {} if previous or archive else read_former_archive(session, Places(config))
+        archive = archive or former
         clone: Callable[[Iterable[Name]], None] = (
             partial(early.take, resolver, previous, instant) if early else lambda _: None
         )
@@ -117,7 +119,8 @@ def make_draft(
         replays = {name: decision.replay for name, decision in decisions.items()}
         took = what_each_took(archive)
         followed = followed_before(previous, took.values())
-        ancestry = read_ancestry(discovery, sources, instant, took, followed)
+        departed = [name for name in archive.keys() - sources.keys() if any(it.took for it in archive[name].values())]
+        ancestry = read_ancestry(discovery, sources, instant, took, followed, sorted(departed))
         hidden = find_hidden(ancestry, replays, resolver, took, followed, instant)
         check = None if approved is None else partial(unapproved, approved=approved, rules=hidden.rules)
         extracts = Extracts(resolver, hidden.rules, sources, instant)
@@ -153,9 +156,10 @@ def make_draft(
     shown = {name: context.compiled[name].shown for name, planned in plan.objects.items() if planned.buildable}
     looked_at = [*discovery.sources, *resolver.renamed_from_excluded]
     renames = {name: moves for name in looked_at if (moves := history.timeline.current(name).moves)}
+    renames |= {name: [ran for life in history.timeline.ever_named(name) for ran in life.moves] for name in departed}
     save = partial(cache.statements, [history.save, edges.known.save, partial(parsed.save, memo)])
     draft = Draft(plan, previous, context.sources, context.decisions, shown, renames, archive, hidden, save, extracts)
-    draft = replace(draft, left_behind=find_left_behind(scope, members, plan.objects))
+    draft = replace(draft, moves_the_archive=bool(former), left_behind=find_left_behind(scope, members, plan.objects))
     return replace(draft, plan=replace(plan, warnings=(*plan.warnings, *withdrawal_warnings(draft))))
 
 

@@ -209,7 +209,7 @@ def settle(
         advice = f"Its rows equal the source's, so they are not replaced. With {{{key}: warn}}, --force replaces them."
         raise refusal(advice, kind=BuildError if forced or has_outdated_keys(state, upstream) else WorseRowsError)
     if choice == "warn":
-        if data == "stale" and (lost := _lost_rows(verdict.difference)):
+        if data == "stale" and (lost := _lost_rows(planned, verdict.difference)):
             raise refusal(
                 lost,
                 f"Set {{on_stale: reconcile}} for {planned.name} under objects to take the source's.",
@@ -228,11 +228,14 @@ def settle(
     )
 
 
-def _lost_rows(difference: Difference) -> str:
+def _lost_rows(planned: PlannedObject, difference: Difference) -> str:
     """Late rows do not explain these."""
     if not difference.target_rows:
         return "The replay gives no rows at all, as when a job empties its input after loading."
-    if difference.missing == difference.source_rows > 2 * difference.target_rows:
+    feeding = {edge.source for edge in planned.lineage.edges}
+    filters = {*planned.inputs} - feeding if feeding else set()
+    is_few = difference.missing == difference.source_rows > 2 * difference.target_rows
+    if is_few and filters.intersection(planned.freshness.changed_after):
         return "The replay gives few rows, and none of the source's, as when a job moves a watermark after loading."
     return ""
 

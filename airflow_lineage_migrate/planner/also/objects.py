@@ -154,7 +154,7 @@ def _hidden_in(session: Session, context: Context, name: Name) -> HiddenColumns 
     table = (stream and followed_by(stream[0])) or name
     if (reached := context.hidden.objects.get(table)) and (source := context.sources.get(table)):
         columns = [column.name for definition in source.definitions[:1] for column in definition.columns]
-        return (table, columns, sorted(context.hidden_values(table))) if reached.marks else None
+        return (table, columns, sorted(context.hidden_values(table))) if reached.marks or reached.when_full else None
     entry = catalog.relations.get(table)
     if table in context.sources or entry is None or entry.kind not in VIEW_KINDS | {"table"}:
         return None

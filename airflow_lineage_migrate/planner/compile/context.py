@@ -93,11 +93,12 @@ class Context:
         return not (reached and (reached.marks or (history and history.problems)))
 
     def hidden_values(self, name: Name) -> set[str]:
-        """Its columns that hold a hidden column's values, omitted ones too."""
+        """Its columns that hold a hidden column's values, omitted ones too, or will with the next batch."""
         if not (reached := self.hidden.objects.get(name)) or name not in self.sources:
             return set()
         columns = (column.name for definition in self.sources[name].definitions[:1] for column in definition.columns)
-        return {each for each in columns if any(mark.carried and mark.origin.column for mark in reached.marks.on(each))}
+        marks = ((each, reached.marks.on(each) | reached.when_full.on(each)) for each in columns)
+        return {column for column, found in marks if any(mark.carried and mark.origin.column for mark in found)}
 
     def columns(self, name: Name) -> tuple[str, ...]:
         return self.sources[name].columns if name in self.sources else ()

@@ -48,7 +48,7 @@ def withhold_hidden_text(context: Context) -> Context:
 
 def _near_hidden(context: Context) -> set[Name]:
     """The objects that hold or read anything hidden, and the functions to which they may pass it."""
-    marked = {name for name, reached in context.hidden.objects.items() if reached.marks or reached.held_more}
+    marked = {name for name, it in context.hidden.objects.items() if it.marks or it.held_more or it.when_full}
     functions = {name for name, source in context.sources.items() if source.kind == "function"}
     decisions = context.decisions
     pending = [name for name, each in decisions.items() if not marked.isdisjoint({name, *each.inputs, *each.uses})]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from airflow_lineage_migrate.config import Config
 from airflow_lineage_migrate.names import Name, Parts, spell
-from airflow_lineage_migrate.planner.compile.blockers import Blocked
+from airflow_lineage_migrate.planner.compile.blockers import Blocked, Withheld
 from airflow_lineage_migrate.planner.discover.catalog import Catalog, Entry, candidates
 from airflow_lineage_migrate.sql.statement import Reference
 
@@ -79,7 +79,7 @@ class Resolver:
 
 
 def excluded(name: Name) -> Blocked:
-    return Blocked(
+    return Withheld(
         f"{name} is excluded",
         f"It needs {name}, which is excluded. Take that out of exclude, or set {{action: copy}} on the table "
         "that reads it: its own rows then leave the account, without their lineage.",

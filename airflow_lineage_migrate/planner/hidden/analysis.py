@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence, Set
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from airflow_lineage_migrate.names import Name
@@ -39,6 +39,7 @@ class Reached:
     held_more: bool = False  # before it was emptied
     named_after: Set[str] = frozenset()  # the hidden origins whose values may be among its column names
     guarded_alike: Set[Name] = frozenset()  # the tables above it whose policies on rows it has too
+    when_full: Marks = field(default_factory=Marks)  # what would reach it if no staging table were empty now
 
 
 @dataclass(frozen=True)
@@ -87,12 +88,31 @@ def find_hidden(
     memory.is_noting = False  # What is only assumed may be cleared up tomorrow.
     _follow_assumptions(spread, scripts)
     objects = {name: _reached(spread, name) for name in replays}
+    if refilled := _refilled(spread):
+        objects = {name: replace(it, when_full=_reached(refilled, name).marks) for name, it in objects.items()}
+        spread.exposures |= {each for each in refilled.exposures if each.how in ("written", "compared", "bounded")}
     exposures: dict[str | Name, list[Exposure]] = defaultdict(list)
     for each in sorted(spread.exposures | _exposed_elsewhere(batches, origins, released), key=lambda each: each[1:]):
         exposures[each.statement].append(each)
     rules = {name: facts.rules for name, facts in reader.facts.items() if facts.rules}
     lost = {name: keys.lost(reader.timeline.current(name)) for name in replays if config.reduces}
     return Hidden(objects, dict(exposures), rules, memory.took, lost)
+
+
+def _refilled(spread: Spread) -> Spread | None:
+    """The same history, had each empty table kept the hidden values that it once held. It judges only text."""
+    refilled = Spread(spread.ancestry, spread.origins, spread.published, spread.released, scripted=spread.scripted)
+    for today, *earlier in spread.ancestry.emptied.values():
+        columns, held = spread.layouts.of(today, None) or (), spread.table(today).marks
+        for past in (spread.table(life, None, past=True).marks for life in (today, *earlier)):
+            for column in columns:
+                if marks := {mark for mark in past.on(column) - held.on(column) if mark.origin.column}:
+                    refilled.assumed[today].mark(column, marks)
+    if not refilled.assumed:
+        return None
+    _follow_statements(refilled)
+    _follow_assumptions(refilled, ())
+    return refilled
 
 
 def _exposed_elsewhere(batches: Batches, origins: Origins, released: Set[Name]) -> set[Exposure]:

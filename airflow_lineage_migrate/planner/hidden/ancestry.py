@@ -19,6 +19,7 @@ from airflow_lineage_migrate.planner.history.past_columns import shaping
 from airflow_lineage_migrate.planner.history.relation import Relation
 from airflow_lineage_migrate.planner.history.statements import Ran
 
+_EARLIER_LIVES = 7  # for a job that replaces or swaps its staging table, and has nights without a batch
 Node = Relation | Name  # a name stands for a function
 _Visit = tuple[Node, Ran | None, bool]  # what was read, by which statement, and whether its past counts too
 
@@ -36,6 +37,7 @@ class Ancestry:
     stages: set[Name] = field(default_factory=set)  # those that were read
     models: set[Relation] = field(default_factory=set)  # not read, but their policies, rules or keys count for others
     namers: dict[Name, list[Relation]] = field(default_factory=dict)  # what a table's columns may be named by
+    emptied: dict[Name, list[Relation]] = field(default_factory=dict)  # each empty table, and its last lives
     _modelled: set[Relation] = field(default_factory=set)
     _visited: set[_Visit] = field(default_factory=set)
     _whole: set[Relation] = field(default_factory=set)
@@ -97,6 +99,12 @@ class Ancestry:
             for table in self.namers[name]:
                 self.reads.setdefault(table, set())
             self.include_creations(self.namers[name])
+
+    def include_past(self, tables: Iterable[Name]) -> None:
+        """An empty staging table shows only by its past what its columns are for."""
+        for name in tables:
+            self.emptied[name] = self.lives(name)[:1] + self.lives(name)[1:][-_EARLIER_LIVES:]
+            self.walk(self.emptied[name], past=True)
 
     def named(self, name: Name) -> Node:
         catalog = self.reader.timeline.catalog

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from datetime import datetime
 
@@ -29,8 +29,13 @@ from airflow_lineage_migrate.privileges.held import ADMINISTRATOR
 _NOT_DATABASES = ("", "SNOWFLAKE")
 
 
-def read_ancestry(discovery: Discovery, sources: Sources, now: datetime, took: Took, followed: Followed) -> Ancestries:
-    """A copied table, or an earlier life of an input, can have read what the plan itself never needs."""
+def read_ancestry(
+    discovery: Discovery, sources: Sources, now: datetime, took: Took, followed: Followed, departed: Collection[Name]
+) -> Ancestries:
+    """A copied table, or an earlier life of an input, can have read what the plan itself never needs.
+
+    `departed` held something hidden in an earlier plan. They are followed, since they may come back under other names.
+    """
     history, catalog = discovery.history, discovery.resolver.catalog
     config, described = discovery.resolver.config, dict(sources)
     hides = bool(config.exclude or config.reduces) or _has_a_policy(sources) or has_policies(discovery.session)
@@ -41,11 +46,14 @@ def read_ancestry(discovery: Discovery, sources: Sources, now: datetime, took: T
     replays = [chosen for chosen in replays if not chosen.timeline.from_files]
     replayed = {name for name, decision in discovery.decisions.items() if decision.replay}
     filters = any(settings.where for settings in config.objects.values())
+    empty = [name for name, each in sources.items() if each.kind == "table" and not each.entry.rows]
     while True:
         ancestry = Ancestry(Reader(history.timeline, facts, history.records, accesses, hides))
         ancestry.walk(ancestry.named(name) for name in sorted(roots))
         ancestry.include_creations(table for chosen in replays if hides for table in chosen.work)
         ancestry.include_namers(sources if hides else ())
+        ancestry.include_past(empty if hides else ())
+        ancestry.walk(life for name in departed for life in ancestry.lives(name) if life.events and not life.dropped)
         batches = Batches(ancestry, replays if hides else (), discovery.resolver.is_excluded)
         batches.walk()
         both = (ancestry, batches.ancestry)
@@ -109,6 +117,7 @@ def _wants(ancestry: Ancestry, history: History) -> Iterator[Want]:
             yield from history.wants_of_relation(node)
             # Its name may have meant another table when it was read.
             yield from ((name, first.record.started) for name in node.names if first)
+    yield from ((name, EVER) for name in ancestry.emptied)
     # An edge that no statement explains may come from an earlier table of that name.
     yield from ((relation.names[-1], EVER) for relation in ancestry.unexplained)
 

@@ -19,7 +19,7 @@ class Relation:
     creation: Ran | None = None  # None when that is not in the history
     dropped: bool = False
     events: list[Ran] = field(default_factory=list)  # creation, committed writes and changes of columns
-    moves: list[Ran] = field(default_factory=list)  # renames, swaps and the drop
+    moves: list[Ran] = field(default_factory=list)  # renames, swaps, drops and UNDROP
     void: list[Ran] = field(default_factory=list)
     policy_ddl: list[Ran] = field(default_factory=list)
     key_ddl: list[Ran] = field(default_factory=list)  # each ALTER that added a foreign key

@@ -298,6 +298,7 @@ class Timeline:
         if verb == "undrop":
             if dropped := self._dropped.get(name := keys[0][1]):
                 dropped[-1].dropped = False
+                dropped[-1].moves += [ran] if dropped[-1].names[-1] == name else []
                 self._bind((_PERMANENT, name), ran, dropped.pop())
         elif verb == "swap":
             self._bind(keys[0], ran, self._at(keys[1], ran.position))

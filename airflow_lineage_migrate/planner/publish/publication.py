@@ -91,6 +91,15 @@ def read_stored(session: Session, places: Places) -> tuple[Plan | None, archive.
         return None, kept
 
 
+def read_former_archive(session: Session, places: Places) -> archive.Archive:
+    """After `source.metadata_database` has changed, only this may still show what holds something hidden."""
+    found: dict[Name, Mapping[str, Record]] = {}
+    for database in sorted(set(shares.shared_databases(session, places)) - {places.source_database}):
+        with if_allowed():
+            found |= archive.read_archive(session, places.source_table(archive.TABLE)._replace(database=database))
+    return found
+
+
 def start_publication(session: Session, places: Places) -> Publication:
     """With only what `open` runs."""
     access = Access(session, places, read_login(session).role)
@@ -149,9 +158,11 @@ def prepare_publication(
     changes = shares.share_statements(session, wanted, published, draft.previous, places, bool(withdrawn))
     publication.prepare = [*changes.first, *publication.prepare, *changes.grants]
     publication.narrow += changes.last
-    publication.record += archive.update_statements(
-        places.source_table(archive.TABLE), draft.archive, _worth_keeping(draft)
+    archived, worth_keeping = (
+        {} if draft.moves_the_archive else draft.archive,
+        {**draft.archive, **_worth_keeping(draft)},
     )
+    publication.record += archive.update_statements(places.source_table(archive.TABLE), archived, worth_keeping)
     previous = draft.previous if places.source_table("VERSIONS") in existing else None
     stored = store.stored_ids(session, places.source_table, previous.plan_id) if previous else set()
     publication.record += store.insert_statements(draft.plan, places.source_table, stored)

@@ -72,7 +72,7 @@ def share_statements(
     is_known = previous is not None and previous.target_account == account
     remade = {table for table in tables if table.name.startswith(places.snapshot_prefix)} - published
     is_new_account = previous is not None and previous.target_account not in ("", account)
-    earlier = {*(previous.shared_databases if previous else ()), *_shared_databases(session, places)}
+    earlier = {*(previous.shared_databases if previous else ()), *shared_databases(session, places)}
     changes = ShareChanges()
     for database in sorted({*places.shareable_databases, *earlier}):
         share = places.share(database)
@@ -94,7 +94,7 @@ def share_statements(
     return changes
 
 
-def _shared_databases(session: Session, places: Places) -> Iterator[str]:
+def shared_databases(session: Session, places: Places) -> Iterator[str]:
     """Those that the target has a share of, as far as the role sees. A former `metadata_database` is among them."""
     for row in session.rows_if_allowed(f"SHOW SHARES LIKE {literal(places.share_prefix + '%')}"):
         is_own = row["kind"] == "OUTBOUND" and row["name"].startswith(places.share_prefix)

@@ -128,8 +128,10 @@ def test_blockers_are_ranked_and_their_patch_resolves_them(shop):
     shop.configure(exclude=["PROD.RAW.BUYERS"])
     text = shop.command("plan", status=1).out
     assert text.index("cycle through PROD.MART.Z: 2 blocked, 1 more waiting") < text.index("BUYERS is excluded: 1")
-    shop.configure(**yaml.safe_load(text.partition("into the migration file:")[2]))
-    assert [shop.plan()[name]["action"] for name in ("MART.A", "MART.Z", "MART.Z2")] == ["copy", "copy", "replay"]
+    patch = yaml.safe_load(text.partition("into the migration file:")[2])
+    assert "PROD.MART.A" in patch["exclude"]  # A copy would let the excluded rows out.
+    shop.configure(**patch)
+    assert [shop.plan()[name]["action"] for name in ("MART.Z", "MART.Z2")] == ["copy", "replay"]
 
 
 def test_exclude_matches_former_names_and_dropped_tables(shop):

@@ -69,3 +69,41 @@ def test_the_advice_for_a_masked_table_names_the_setting_in_force(shop):
     shop.source(PEOPLE + "CREATE TABLE t AS SELECT * FROM raw.people; INSERT INTO raw.people VALUES (3, 'late')")
     shop.configure(on_stale="reconcile", objects=MASKED)
     assert "Set {on_stale: warn}" in shop.migrate(status=1)["MART.T"]["error"]
+
+
+@pytest.mark.parametrize("emptying", ["TRUNCATE stg", "CREATE OR REPLACE TABLE stg LIKE raw.people"])
+def test_emptying_a_staging_table_does_not_free_the_constants_of_its_readers(shop, emptying):
+    reader = "SELECT id FROM stg WHERE email <> 'SECRET'"
+    shop.source(f"""{PEOPLE} CREATE TABLE stg AS SELECT * FROM raw.people; {emptying};
+        CREATE VIEW v AS {reader}; CREATE TABLE t AS {reader}""")
+    shop.configure(objects=MASKED)
+    shop.plan()
+    assert not is_shared(shop)
+
+
+YEAR = 370 * 86_400
+LATER = {
+    "undropped": ("DROP TABLE t; UNDROP TABLE t", "", {}),
+    "moved out and read again": (
+        "ALTER TABLE t RENAME TO raw.archived",
+        "CREATE TABLE prod.mart.report AS SELECT * FROM prod.raw.archived",
+        {},
+    ),
+    "new metadata database": ("", "", {"metadata_database": "META"}),
+}
+
+
+@pytest.mark.parametrize(("soon", "later", "source"), LATER.values(), ids=LATER)
+def test_what_an_earlier_plan_saw_stays_hidden_after_a_year(make_shop, soon, later, source):
+    shop = make_shop(edition="standard")
+    shop.source(f"{PEOPLE} CREATE TABLE t AS SELECT * FROM raw.people; CREATE TABLE other (id INT)")
+    shop.configure(objects=MASKED)
+    shop.plan()
+    shop.source(soon or "SELECT 1")
+    shop.plan()
+    shop.accounts.advance(YEAR)
+    shop.source(later or "SELECT 1")
+    shop.configure(source=shop.settings["source"] | source)
+    for _ in range(2):
+        shop.plan(status=None)
+        assert not is_shared(shop)
