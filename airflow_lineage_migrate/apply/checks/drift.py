@@ -15,6 +15,7 @@ from airflow_lineage_migrate.apply.checks.verdict import (
     inputs_judged,
     judge,
     newer_inputs,
+    newer_key_makers,
     old_stamps_read,
     with_old_stamps,
 )
@@ -138,7 +139,9 @@ def _fault_in_inputs(upstream: Upstream, run_id: str) -> str:
     if edited := [above.planned.target for above in upstream.through_views if above.edited or above.problem]:
         return f"{listing(edited)}, which it reads, was edited on the target; run it with on_target_edit: overwrite"
     moved = (up for up in upstream.tables if up.source_changed and not (up.build and up.build.run_id == run_id))
-    return outdated_inputs(upstream, *(table.planned.name for table in moved))
+    builds = {table.planned.name: table.build for table in upstream.tables}
+    unjoined = (table for table in upstream.tables if newer_key_makers(table.planned, builds))
+    return outdated_inputs(upstream, *(table.planned.name for table in (*moved, *unjoined)))
 
 
 def outdated_inputs(upstream: Upstream, *also: Name) -> str:

@@ -4,7 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Set
 
+import networkx as nx
+
 from airflow_lineage_migrate.apply.checks.rows import Probe, measure
+from airflow_lineage_migrate.apply.checks.verdict import newer_key_makers
+from airflow_lineage_migrate.apply.diff import fingerprints
 from airflow_lineage_migrate.apply.diff.columns import TableColumns
 from airflow_lineage_migrate.apply.diff.object_state import ObjectState
 from airflow_lineage_migrate.apply.state.records import Build, State
@@ -32,11 +36,23 @@ def old_stamp_warnings(
     builds = {name: logged.get(planned.target, State()).build for name, planned in plan.objects.items()}
     kept = {name for name, build in builds.items() if build and _has_other_stamps(plan.objects[name], build)}
     moved = {name for name, state in states.items() if state.moved_after_plan and state.held.stamps}
-    return {name: list(_warnings(planned, builds[name], kept, moved)) for name, planned in plan.objects.items()}
+    warnings = {name: list(_warnings(planned, builds[name], kept, moved)) for name, planned in plan.objects.items()}
+    for name, planned in plan.objects.items():
+        if makers := listing(newer_key_makers(planned, builds)):
+            warning = f"{name} is older than the keys of {makers}, so the two may not join."
+            for each in (name, *_views_below(name, plan)):
+                warnings[each].append(warning)
+    return warnings
+
+
+def _views_below(table: Name, plan: Plan) -> set[Name]:
+    defined = (name for name, planned in plan.objects.items() if planned.action == "ddl")
+    return nx.descendants(plan.graph.subgraph([table, *defined]), table)
 
 
 def _has_other_stamps(planned: PlannedObject, build: Build) -> bool:
-    return build.old_stamps or not set(build.other_dates).isdisjoint(planned.read_stamps)
+    is_behind = planned.read_stamps and build.data != "reconciled" and build.history != fingerprints.history(planned)
+    return build.old_stamps or bool(is_behind) or not set(build.other_dates).isdisjoint(planned.read_stamps)
 
 
 def _warnings(planned: PlannedObject, own: Build | None, kept: Set[Name], moved: Set[Name]) -> Iterator[str]:

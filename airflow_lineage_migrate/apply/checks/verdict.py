@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal
@@ -11,6 +12,7 @@ from airflow_lineage_migrate.apply.diff import fingerprints
 from airflow_lineage_migrate.apply.diff.columns import TableColumns, has_hidden_rows, is_replayed
 from airflow_lineage_migrate.apply.diff.object_state import ObjectState, Upstream
 from airflow_lineage_migrate.apply.results import BuildError, Data, Difference, WorseRowsError
+from airflow_lineage_migrate.apply.state.records import Build
 from airflow_lineage_migrate.errors import listing
 from airflow_lineage_migrate.names import Name, spell
 from airflow_lineage_migrate.plan.model import PlannedObject
@@ -155,6 +157,12 @@ def has_outdated_keys(state: ObjectState, upstream: Upstream) -> bool:
     makers += [above for above in upstream.through_views if above.planned.counter and state.held.ignored_keys]
     build = state.build
     return build is not None and any(not maker.build or maker.build.edges_at > build.at for maker in makers)
+
+
+def newer_key_makers(planned: PlannedObject, builds: Mapping[Name, Build | None]) -> list[Name]:
+    """Those among `builds` that have generated their keys again since the table took them."""
+    own, makers = builds.get(planned.name), sorted({edge.source for edge in planned.borrowed_keys} - {planned.name})
+    return [name for name in makers if own and (build := builds.get(name)) and build.edges_at > own.at]
 
 
 def may_be_rekeyed(state: ObjectState, upstream: Upstream) -> bool:

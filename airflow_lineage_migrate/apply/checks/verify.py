@@ -144,11 +144,13 @@ def _lapse(state: ObjectState, upstream: Upstream, equal: bool) -> str:
         return _why_behind(state, upstream, state.build) if state.planned.masked else ""
     if state.source_changed:
         return "the source has changed since it was built"
+    if state.build.data == "stale":
+        return _why_behind(state, upstream, state.build)
     return state.build.difference.likely_cause if state.build.difference and state.build.data == "differs" else ""
 
 
 def _why_behind(state: ObjectState, upstream: Upstream, build: Build) -> str:
-    """Where something is hidden, the rows cannot show that a table was built from other SQL or other inputs."""
+    """No hash shows that a stale or masked table was built from other SQL or other inputs."""
     if is_replayed(state.planned) and build.fingerprint != state.planned.fingerprint:
         return "it was built from the statements of another plan"
     if fingerprints.is_unrepeatable(state.planned) and build.history != fingerprints.history(state.planned):

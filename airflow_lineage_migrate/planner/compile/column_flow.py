@@ -89,6 +89,7 @@ class Flows:
             uses.tested |= follower.result.tested
             uses.by_value |= follower.result.by_value
             uses.matched |= follower.result.matched
+            uses.cut |= follower.result.cut
             uses.joined |= follower.result.joined
         feed.volatile |= follower.result.deciding
         if "random" in follower.result.deciding:

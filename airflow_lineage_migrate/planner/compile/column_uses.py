@@ -16,14 +16,12 @@ from airflow_lineage_migrate.planner.compile.feeds import NEW_KEYS, Feed, Follow
 from airflow_lineage_migrate.planner.compile.stamps import same_value
 from airflow_lineage_migrate.sql.lineage.carried import Operands, Part, Resolved, alternatives
 from airflow_lineage_migrate.sql.lineage.values import Value
-from airflow_lineage_migrate.sql.volatility import called_name, is_hash
+from airflow_lineage_migrate.sql.volatility import called_name, gives_a_date, is_hash
 
 _MATCHES = (exp.EQ, exp.NEQ, exp.NullSafeEQ, exp.NullSafeNEQ, exp.EqualNull, exp.In, exp.ArrayContains, exp.Nullif)
 _RANGES = (exp.GT, exp.GTE, exp.LT, exp.LTE)
 _READS = (exp.Column, exp.DynamicIdentifier, exp.Query, exp.Parameter)
 _PICKS = (exp.Min, exp.Max, exp.Greatest, exp.Least)
-_GIVES_A_PERIOD = (exp.DateTrunc, exp.TimestampTrunc, exp.TimeToStr)
-_CUTS_A_TIME = (exp.Date, exp.TsOrDsToDate, exp.ToChar, *_GIVES_A_PERIOD)
 _PASSES_ON = (exp.Select, exp.Alias, exp.Values, exp.Tuple, exp.Update, exp.Insert, exp.Exists)
 _GROUPS = (exp.Group, exp.Rollup, exp.Cube, exp.Window, exp.Distinct)
 
@@ -78,8 +76,8 @@ class UseReader:
                 self._note_same_instant(Part(part.value, node), [Part(part.value, each) for each in others])
             if isinstance(user, _GROUPS) and node.arg_key != "this":  # Rows that a replay stamps alike get one hash.
                 self._need(feed for feed in feeds if not feed.volatile & NEW_KEYS)
-            if isinstance(user, _GIVES_A_PERIOD):
-                self._need(feed for feed in feeds if feed.dates_a_load)
+            if _cuts_a_time(user):
+                self.followed.cut.update(*(feed.inputs for feed in feeds if feed.dates_a_load))
             if _is_among(node, same_value(user)) or isinstance(user, exp.Any | exp.All):
                 if isinstance(user, _PICKS) or any(map(_may_be_a_key, alternatives(user) or ())):
                     self._need_values(feed for feed in feeds if not feed.dates_a_load)
@@ -142,9 +140,12 @@ class UseReader:
         return (leaf.node for leaf in leaves if leaf.node)
 
 
+def _cuts_a_time(node: exp.Expr) -> bool:
+    return gives_a_date(node) or isinstance(node, exp.DateTrunc | exp.TimestampTrunc | exp.TimeToStr | exp.ToChar)
+
+
 def _same_instant(node: exp.Expr) -> Sequence[exp.Expr] | None:
-    is_cut = isinstance(node, _CUTS_A_TIME) or (isinstance(node, exp.Cast) and node.is_type("date"))
-    return None if is_cut else same_value(node)
+    return None if _cuts_a_time(node) else same_value(node)
 
 
 def _is_a_time(constant: exp.Expr) -> bool:

@@ -84,6 +84,7 @@ class Followed:
     written: dict[str, set[str]] = field(default_factory=dict)  # the table's columns, by the statement that wrote them
     tested: set[InputColumn] = field(default_factory=set)  # stamps and keys on which its rows or data depend
     by_value: set[InputColumn] = field(default_factory=set)  # those among them that it needs to be exactly the source's
+    cut: set[InputColumn] = field(default_factory=set)  # stamps that it passes on as a day or period
     matched: set[Pair] = field(default_factory=set)  # generated keys, each with a column of data
     joined: set[Pair] = field(default_factory=set)  # generated keys, each with another column of keys
 

@@ -88,6 +88,11 @@ def _compile_definition(source: SourceObject, planned: PlannedObject, context: C
             f"It asks for {listing(f'{name}()' for name in asked)}, for which the target has its own value. "
             "It may give other results there."
         )
+    above = upstream_through_views(source, context.sources, lambda each: context.decisions[each.name].inputs)
+    if asking := listing(
+        it for it in sorted(above & context.sources.keys()) if _asks_about_the_session(context.sources[it])
+    ):
+        warnings.append(f"It reads {asking}, which asks about its session. It may give other results on the target.")
     recipe = Recipe(setup=tuple(each.step for each in shown))
     if source.kind == "function":
         followed, overloads = Followed({RESULT: Feed()}), list[Feed]()

@@ -20,12 +20,17 @@ def follow_read_stamps(context: Context) -> Context:
     compiled = dict(context.compiled)
     reads = {name: found for name, each in compiled.items() if (found := _reads(each, context))}
     own = {name: _under_virtual_columns(each, context) for name, each in compiled.items()}
-    for table, column in sorted(set[_Column]().union(*reads.values(), *own.values())):
+    # A table's days are compared with the source's. A view's are not.
+    days = {
+        name: _stored(it.uses.cut, context) for name, it in compiled.items() if it.uses.cut and not it.planned.table
+    }
+    for table, column in sorted(set[_Column]().union(*reads.values(), *own.values(), *days.values())):
         holder = compiled[table].planned
         compiled[table] = replace(compiled[table], planned=replace(holder, read_stamps=(*holder.read_stamps, column)))
     for name, each in compiled.items():
-        readers = (name, *_views_above(name, context)) if reads else ()
+        readers = (name, *_views_above(name, context)) if reads or days else ()
         read = [item for reader in readers for item in reads.get(reader, {}).items()]
+        read += ((it, False) for reader in readers if not each.planned.table for it in days.get(reader, ()))
         doubtful = {it for it, by_value in read if by_value or _may_differ(*it, each.planned, context)}
         planned = _with_doubts(each.planned, doubtful)
         doubtful = {it for it in own[name] if not _feed(it, context).dates_a_load or _may_differ(*it, planned, context)}

@@ -111,3 +111,15 @@ def test_a_day_that_the_same_sql_gives_again_gets_the_warning_too(shop):
     shop.source(job)
     shop.plan()
     assert all("dates in DAY" in done.text for done in (shop.verify(), shop.run(), shop.run()))
+
+
+def test_a_view_that_shows_a_stamps_day_is_warned_until_its_table_is_refilled(shop):
+    load = "CREATE OR REPLACE TABLE t AS SELECT id, SYSDATE() AS at FROM raw.buyers;"
+    shop.source(load)
+    shop.migrate()
+    shop.accounts.advance(3 * DAY)
+    shop.source(load + "CREATE VIEW v AS SELECT MAX(at)::DATE AS day FROM t")
+    shop.plan()
+    assert "stamps of another load" in str(shop.run("--only", "PROD.MART.V")["MART.V"]["warnings"])
+    assert not shop.run()["MART.V"]["warnings"]
+    assert shop.target("SELECT day FROM DEV.MART.V") == shop.source("SELECT day FROM v")

@@ -77,3 +77,47 @@ def test_one_late_row_does_not_excuse_a_replay_that_has_none_of_the_sources(shop
         CREATE TABLE t AS SELECT * FROM raw.sales WHERE id > (SELECT id FROM raw.mark); UPDATE raw.mark SET id = 4;
         INSERT INTO raw.sales (id) VALUES (5)""")
     assert "none of the source's" in shop.migrate(status=1)["MART.T"]["error"]
+
+
+STAR = """CREATE OR REPLACE TABLE d AS SELECT UUID_STRING() AS k, id, town FROM raw.buyers;
+    CREATE OR REPLACE TABLE f AS SELECT s.id, k FROM raw.sales s JOIN d ON d.id = buyer_id;
+    CREATE OR REPLACE {} j AS SELECT f.id, town FROM f LEFT JOIN d USING (k);"""
+MOVED = "UPDATE raw.buyers SET town = 'Rome' WHERE id = 7;"
+
+
+def test_a_table_is_not_built_from_a_fact_that_is_older_than_its_dimensions_keys(shop):
+    shop.source(STAR.format("TABLE"))
+    shop.configure(objects=FILTERED)
+    shop.migrate()
+    shop.source(MOVED + STAR.format("TABLE"))
+    shop.plan()
+    done = shop.run("--only", "PROD.RAW.*", "--only", "PROD.MART.D", "--only", "PROD.MART.J", status=1)
+    assert "PROD.MART.F, which it reads, is behind" in done["MART.J"]["error"]
+    assert shop.target("SELECT COUNT(town) FROM DEV.MART.J") == [(4,)]
+
+
+def test_a_kept_fact_and_its_views_are_warned_of_new_keys(shop):
+    shop.source(STAR.format("VIEW"))
+    shop.configure(on_target_edit="keep")
+    shop.migrate()
+    shop.target("INSERT INTO DEV.MART.F (id) VALUES (99)")
+    shop.source(MOVED + STAR.format("VIEW"))
+    done = shop.migrate()
+    assert all("older than the keys of PROD.MART.D" in str(done[name]["warnings"]) for name in ("MART.F", "MART.J"))
+
+
+def test_verify_fails_a_stale_table_that_is_behind_its_input(shop):
+    shop.source("CREATE TABLE t AS SELECT * FROM raw.sales; UPDATE raw.sales SET price = 1")
+    shop.migrate()
+    shop.verify()
+    shop.source("UPDATE raw.sales SET price = 2")
+    shop.plan()
+    shop.run("--only", "PROD.RAW.SALES")
+    assert "what it reads has changed" in shop.verify(status=1)["MART.T"]["error"]
+
+
+def test_a_view_is_warned_of_one_above_it_that_asks_about_the_session(shop):
+    shop.source(
+        "CREATE VIEW a AS SELECT CURRENT_DATABASE() AS db; CREATE VIEW v AS SELECT 1 n FROM a WHERE db = 'PROD'"
+    )
+    assert "It reads PROD.MART.A" in shop.plan("--dry-run")["MART.V"]["warnings"][0]
