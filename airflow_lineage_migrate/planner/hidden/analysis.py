@@ -39,6 +39,7 @@ class Reached:
     held_more: bool = False  # before it was emptied
     named_after: Set[str] = frozenset()  # the hidden origins whose values may be among its column names
     guarded_alike: Set[Name] = frozenset()  # the tables above it whose policies on rows it has too
+    hints: Set[tuple[str, Origin]] = frozenset()  # open columns that may say something of a hidden one
     when_full: Marks = field(default_factory=Marks)  # what would reach it if no staging table were empty now
 
 
@@ -219,7 +220,9 @@ def _reached(spread: Spread, name: Name) -> Reached:
     own = spread.origins.own(node, None)
     marks, received, let_out = spread.table(node).marks, spread.received(node), spread.let_out.get(name, set())
     alike = guarded_alike(node, received, spread.reader)
-    return Reached(marks, received, own, let_out, spread.held_more(node), _named_after(spread, name), alike)
+    return Reached(
+        marks, received, own, let_out, spread.held_more(node), _named_after(spread, name), alike, spread.hints[node]
+    )
 
 
 def _named_after(spread: Spread, name: Name) -> set[str]:

@@ -23,14 +23,14 @@ _EQUATE = (exp.EQ, exp.NullSafeEQ, exp.EqualNull, exp.In, exp.ArrayContains)
 
 def exposures_in(effect: Effect) -> set[Exposure]:
     found = set(Comparisons(effect).exposures())
-    if effect.is_blurred or not (more := _equated(effect)):
+    if effect.is_blurred or not (more := equated(effect)):
         return found
     further = set(Comparisons(effect.assuming(more)).exposures()) - found
     # The column keeps its values on the target, so a stand-in would change the result.
     return found | {each._replace(constant="") for each in further if each.how in ("compared", "bounded")}
 
 
-def _equated(effect: Effect) -> dict[Parts, Marks]:
+def equated(effect: Effect) -> dict[Parts, Marks]:
     """The open columns that are equated with hidden ones, also by way of each other."""
     pairs = [(effect.carried(one)[0], one, other) for one, other in _pairs(effect)]
     more: dict[Parts, Marks] = defaultdict(Marks)

@@ -51,8 +51,12 @@ class Findings(set[Exposure]):
         tests = where.find_all(exp.EQ, exp.In) if where else ()
         sides = (side for test in tests for side in test.iter_expressions() if not reads_a_column(side))
         if any(can_be_data(side, as_a_piece=True) for side in sides):
-            tables = {mark.origin.table for mark in held.rows if not mark.origin.column}
-            self.update(Exposure(effect.label, f"a part of {table}", "picked") for table in tables)
+            self.note_part(effect.label, held)
+
+    def note_part(self, label: str | Name, held: Marks) -> None:
+        """The SQL has a constant for some rows of a table that holds hidden rows."""
+        tables = {mark.origin.table for mark in held.rows if not mark.origin.column}
+        self.update(Exposure(label, f"a part of {table}", "picked") for table in tables)
 
     def note_written(self, relation: Relation, held: Marks, moment: Ran | None) -> None:
         own = self.origins.own(relation, moment) if held.constants else Marks()

@@ -26,7 +26,7 @@ _VERBS = {
     "pivoted": "names its columns after the values of",
     "fetched": "has a constant that its procedure may have read from",
     "bounded": "gives a bound for",
-    "picked": "picks rows by a constant that may stand in",
+    "picked": "picks or sets rows by a constant that may stand in",
 }
 _LOSSES = {
     "tested": "{} filters {} by a constant. That column is masked, so the rows that matched at the source will vanish.",
@@ -175,6 +175,16 @@ def _marked(planned: PlannedObject, hidden: Hidden) -> PlannedObject:
         else f"{place} {_VERBS[each.how]} {each.column}, which is hidden. That constant is published."
         for place, each, _ in _exposed(planned, exposures)
     ]
+    if hints := {
+        (column, origin)
+        for column, origin in reached.hints
+        if column in planned.columns and not reached.marks.on(column)
+    }:
+        warnings.append(
+            f"{listing(sorted({spell(column) for column, _ in hints}), 20)} leaves in the clear, and may tell of "
+            f"{listing(sorted({str(origin) for _, origin in hints}), 3)}: its SQL chose rows by that, or filled both "
+            "from one column. Hide it too if it does."
+        )
     if reached.let_out:
         names = listing(sorted(reached.let_out))
         warnings.append(f"It was built from {names}. Only `action: copy` lets its rows leave the account.")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -12,9 +13,10 @@ from airflow_lineage_migrate.planner.hidden.clauses import note_clauses
 from airflow_lineage_migrate.planner.hidden.effect import Effect, Exposure, columns_in
 from airflow_lineage_migrate.planner.hidden.hindsight import Hindsight, Statement, written_values
 from airflow_lineage_migrate.planner.hidden.holdings import Holdings
-from airflow_lineage_migrate.planner.hidden.marks import REDUCING, Constant, Mark, Marks, unresolved
+from airflow_lineage_migrate.planner.hidden.marks import REDUCING, Constant, Mark, Marks, Origin, unresolved
 from airflow_lineage_migrate.planner.hidden.memory import Memory
 from airflow_lineage_migrate.planner.hidden.reads import Reads, Sql
+from airflow_lineage_migrate.planner.hidden.siblings import copied_by_a_join, hinting
 from airflow_lineage_migrate.planner.history.past_columns import column_changes, shaping
 from airflow_lineage_migrate.planner.history.relation import Relation
 from airflow_lineage_migrate.planner.history.statements import Ran
@@ -25,6 +27,7 @@ from airflow_lineage_migrate.sql.lineage.values import STAR, Value
 class Spread(Holdings):
     memory: Memory | None = None
     brought: dict[Ran, Marks] = field(default_factory=dict)  # what a statement wrote besides what its inputs hold
+    hints: dict[Relation, set[tuple[str, Origin]]] = field(default_factory=lambda: defaultdict(set))  # open columns
 
     @property
     def size(self) -> int:
@@ -100,7 +103,8 @@ class Spread(Holdings):
         if ran.head.verb in ("update", "delete", "merge"):
             inputs += (self.table(relation, ran).marks for relation in relations)
         is_published = ran.record.where in self.published
-        if not (any(each or each.constants for each in inputs) or is_published):
+        is_guarded = bool(reads.tables) and any(columns_in(self.origins.own(each, ran).all) for each in relations)
+        if not (any(each or each.constants for each in inputs) or is_published or is_guarded):
             return {}
         sql = self.reader.statement(ran)
         with suppress(SqlError):
@@ -148,14 +152,21 @@ class Spread(Holdings):
     def _write(self, effect: Effect, ran: Ran, relation: Relation) -> Marks:
         marks, columns = Marks(), self.layouts.of(relation, ran)
         # A table's policy leaves its rows and other columns open, however its own statements chose them.
-        decisions = {mark for mark in effect.decisions() if not _is_own(mark, relation)}
-        for column, value in written_values(effect, ran, relation, columns, self.reader.timeline):
+        decisions = effect.decisions()
+        decisions -= (own := {mark for mark in decisions if _is_own(mark, relation)})
+        written = written_values(effect, ran, relation, columns, self.reader.timeline)
+        marks.add(copied_by_a_join(effect, written, own))
+        if guards := self.origins.own(relation, ran):
+            self.hints[relation].update(hinting(effect, written, guards, own))
+        for column, value in written:
             reached = {mark for mark in effect.marks(value) if mark.origin.column or not _is_own(mark, relation)}
             marks.mark(column, reached | decisions if effect.only_updates else reached)
             if found := self._constants(effect, ran, relation, value):
                 marks.constants.setdefault(column, set()).update(found)
         marks.rows = set() if effect.only_updates else decisions
         self.exposures.note_rows(relation, marks.constants_in(STAR), ran, every=ran.head.literal or effect.only_updates)
+        if any(each.in_a_row or ran.head.literal or effect.only_updates for each in marks.constants_in(STAR)):
+            self.exposures.note_part(effect.label, self._held.get(relation, Marks()))
         return marks
 
     def _constants(self, effect: Effect, ran: Ran, relation: Relation, value: Value) -> set[Constant]:

@@ -214,4 +214,4 @@ def test_a_filter_that_a_view_makes_random_is_not_carried_to_a_child(shop, choic
 def test_a_constant_that_picks_rows_below_a_filter_gets_a_warning(shop):
     shop.source("CREATE TABLE t AS SELECT * FROM raw.buyers; DELETE FROM t WHERE town = 'Bergen'")
     shop.configure(objects={"PROD.RAW.BUYERS": {"where": "id < 9"}})
-    assert "picks rows by a constant" in str(shop.plan("--dry-run")["MART.T"]["warnings"])
+    assert "rows by a constant" in str(shop.plan("--dry-run")["MART.T"]["warnings"])
