@@ -3,6 +3,7 @@
 import os
 import textwrap
 from datetime import UTC, datetime
+from importlib.util import cache_from_source
 from pathlib import Path
 from unittest import mock
 
@@ -64,6 +65,8 @@ def write_migration(folder, name="m", extra=""):
 def parse_dag_file(file):
     from airflow.dag_processing.dagbag import DagBag
 
+    # Python takes a file of the same size, written in the same second, for the one that it has compiled.
+    Path(cache_from_source(file)).unlink(missing_ok=True)
     bag = DagBag(dag_folder=file)
     assert bag.import_errors == {}
     return bag.dags
