@@ -60,7 +60,7 @@ class TableBuilder(Builder):
             return reason
         planned = state.planned
         uncompared = planned.has_telling_stamps or state.held.days or fingerprints.is_unrepeatable(planned)
-        if uncompared and build.history != fingerprints.history(planned):
+        if uncompared and fingerprints.ran_again(planned, build):
             return "its statements ran again at the source, and may have given other values"
         if planned.masked and build.upstream_objects != fingerprints.upstream_objects(state, upstream):
             return "something that it reads was replaced"  # Equal rows may now have another type or collation.

@@ -180,10 +180,9 @@ class Transaction:
             warnings = (masked_remark(state),) if self.planned.masked else ()
             build = replace(build, data=data, warnings=warnings, difference=None, provisional=False)
         claim = state.claim and fingerprints.signed(state.claim, state, self.upstream)
-        if self.planned.read_stamps and state.held.stamps and build.history != fingerprints.history(self.planned):
-            build = replace(build, old_stamps=True)
-        if build.history != fingerprints.history(self.planned):
-            build = replace(build, other_dates=other_dates(self.session, state, state.held))
+        if fingerprints.ran_again(self.planned, build):
+            old_stamps = build.old_stamps or bool(self.planned.read_stamps and state.held.stamps)
+            build = replace(build, old_stamps=old_stamps, other_dates=other_dates(self.session, state, state.held))
         build = replace(build, contents=state.contents, source=state.rows.source, **self._basis())
         self.note(claim=claim, build=build, disturbed=disturbed)
         self.update(claim=claim)

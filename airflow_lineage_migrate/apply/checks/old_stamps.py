@@ -34,7 +34,7 @@ def old_stamp_warnings(
 ) -> dict[Name, list[str]]:
     """`logged` is by target name."""
     builds = {name: logged.get(planned.target, State()).build for name, planned in plan.objects.items()}
-    kept = {name for name, build in builds.items() if build and _has_other_stamps(plan.objects[name], build)}
+    kept = {name for name, build in builds.items() if build and _misleads_its_readers(plan.objects[name], build)}
     moved = {name for name, state in states.items() if state.moved_after_plan and state.held.stamps}
     warnings = {name: list(_warnings(planned, builds[name], kept, moved)) for name, planned in plan.objects.items()}
     for name, planned in plan.objects.items():
@@ -50,8 +50,8 @@ def _views_below(table: Name, plan: Plan) -> set[Name]:
     return nx.descendants(plan.graph.subgraph([table, *defined]), table)
 
 
-def _has_other_stamps(planned: PlannedObject, build: Build) -> bool:
-    is_behind = planned.read_stamps and build.data != "reconciled" and build.history != fingerprints.history(planned)
+def _misleads_its_readers(planned: PlannedObject, build: Build) -> bool:
+    is_behind = planned.read_stamps and build.data != "reconciled" and fingerprints.ran_again(planned, build)
     return build.old_stamps or bool(is_behind) or not set(build.other_dates).isdisjoint(planned.read_stamps)
 
 

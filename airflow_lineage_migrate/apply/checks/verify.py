@@ -153,7 +153,7 @@ def _why_behind(state: ObjectState, upstream: Upstream, build: Build) -> str:
     """No hash shows that a stale or masked table was built from other SQL or other inputs."""
     if is_replayed(state.planned) and build.fingerprint != state.planned.fingerprint:
         return "it was built from the statements of another plan"
-    if fingerprints.is_unrepeatable(state.planned) and build.history != fingerprints.history(state.planned):
+    if fingerprints.is_unrepeatable(state.planned) and fingerprints.ran_again(state.planned, build):
         return "its statements have run again at the source since it was built"
     read = fingerprints.upstream_rows(state, upstream), fingerprints.external_versions(state, upstream)
     return "what it reads has changed since it was built" if read != (build.upstream_rows, build.external) else ""
@@ -196,7 +196,7 @@ def _fault_in_record(state: ObjectState, upstream: Upstream) -> str | None:
         return f"{planned.target} has the definition of an older plan. {_RUN}"
     if planned.table and state.build.definitions.get(COLUMNS) not in (None, columns_digest(planned.table.columns)):
         return f"{planned.target} has the column types or defaults of another plan. {_RUN}"
-    ran_again = planned.read_stamps and state.build.history != fingerprints.history(planned)
+    ran_again = planned.read_stamps and fingerprints.ran_again(planned, state.build)
     if state.held.stamps and (ran_again or has_other_stamps(planned, state.build)):
         return f"{planned.target} has the stamps of an older plan. {_RUN}"
     has_virtual = state.columns.all != state.columns.stored  # No hash covers those.

@@ -63,6 +63,11 @@ def history(planned: PlannedObject, length: int | None = None) -> tuple[int, str
     )
 
 
+def ran_again(planned: PlannedObject, build: Build) -> bool:
+    """Whether the plan has other statements, or other runs of them, than the build accounts for."""
+    return build.history != history(planned)
+
+
 def is_unrepeatable(planned: PlannedObject) -> bool:
     """Whether the same SQL on the same inputs may give other rows, as today's clock does, and no hash would tell."""
     return is_replayed(planned) and planned.masked and not planned.freshness.steady

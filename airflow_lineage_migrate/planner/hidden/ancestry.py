@@ -103,7 +103,8 @@ class Ancestry:
     def include_past(self, tables: Iterable[Name]) -> None:
         """An empty staging table shows only by its past what its columns are for."""
         for name in tables:
-            self.emptied[name] = self.lives(name)[:1] + self.lives(name)[1:][-_EARLIER_LIVES:]
+            today, *earlier = self.lives(name)
+            self.emptied[name] = [today, *earlier[-_EARLIER_LIVES:]]
             self.walk(self.emptied[name], past=True)
 
     def named(self, name: Name) -> Node:
@@ -134,14 +135,13 @@ class Ancestry:
     def originals(self, relation: Relation) -> list[Relation]:
         """What a table or view was cloned from with its schema, where nothing else tells what it held."""
         name, timeline, creation = relation.names[0], self.reader.timeline, relation.creation
-        cloned = timeline.cloned
-        places = [origin for place in (name[:1], name[:2]) for origin in sorted(cloned.get(place, ()))]
+        origins = timeline.cloned_from(name)
         # At an earlier time, the name may have meant another table.
         may_be_cloned = not creation or creation.head.form == "clone" or creation.head.if_missing
         is_restored = timeline.restored & {name[:1], name[:2]} and may_be_cloned
-        if not places or ((creation or self.reader.today(relation)) and not is_restored):
+        if not origins or ((creation or self.reader.today(relation)) and not is_restored):
             return []
-        return [life for place in places for life in self.lives(Name(*place, *name[len(place) :]))]
+        return [life for origin in origins for life in self.lives(origin)]
 
     def _visit(self, node: Node, moment: Ran | None, past: bool) -> list[_Visit]:
         self.reads.setdefault(node, set())

@@ -34,9 +34,9 @@ class Gaps:
         name = relation.names[-1]
         if relation.creation or is_snowflakes(name):
             return False
-        if originals := self._originals(
-            relation
-        ):  # A cloned view reads the clone's tables, and not what its original did.
+        timeline = self.timeline
+        if originals := [each for old in timeline.cloned_from(relation.names[0]) for each in timeline.ever_named(old)]:
+            # A cloned view reads the clone's tables, and not what its original did.
             return not (self._was_a_table(relation) or all(map(self._holds_its_rows, originals)))
         if name.database not in self._mapped and not relation.dropped:
             return False  # Such as a table from a share.
@@ -50,11 +50,6 @@ class Gaps:
             return False
         entry, facts = self.timeline.catalog.functions.get(name), self.facts.get(name)
         return not entry or bool(entry.kind == "function" and facts and not facts.definitions)
-
-    def _originals(self, relation: Relation) -> list[Relation]:
-        timeline, name = self.timeline, relation.names[0]
-        places = (origin for place in (name[:1], name[:2]) for origin in timeline.cloned.get(place, ()))
-        return [each for place in places for each in timeline.ever_named(Name(*place, *name[len(place) :]))]
 
     def _holds_its_rows(self, relation: Relation) -> bool:
         ran = relation.creation

@@ -100,6 +100,11 @@ class Timeline:
                 found += [old for origin in origins if (old := Name(*origin, *each[len(place) :])) not in found]
         return found[1:]
 
+    def cloned_from(self, name: Name) -> list[Name]:
+        """Its names in the schemas and databases of which its own is a clone."""
+        places = (origin for place in (name[:1], name[:2]) for origin in sorted(self.cloned.get(place, ())))
+        return [Name(*place, *name[len(place) :]) for place in places]
+
     def later_names(self, name: Name, cloned: bool = True) -> list[Name]:
         """What it may have been called after its schema or database was renamed or swapped, or in a clone of that."""
         moves = (*self._moved_from.items(), *(self.cloned.items() if cloned else ()))

@@ -158,10 +158,8 @@ def prepare_publication(
     changes = shares.share_statements(session, wanted, published, draft.previous, places, bool(withdrawn))
     publication.prepare = [*changes.first, *publication.prepare, *changes.grants]
     publication.narrow += changes.last
-    archived, worth_keeping = (
-        {} if draft.moves_the_archive else draft.archive,
-        {**draft.archive, **_worth_keeping(draft)},
-    )
+    archived = {} if draft.moves_the_archive else draft.archive
+    worth_keeping = {**draft.archive, **_worth_keeping(draft)}
     publication.record += archive.update_statements(places.source_table(archive.TABLE), archived, worth_keeping)
     previous = draft.previous if places.source_table("VERSIONS") in existing else None
     stored = store.stored_ids(session, places.source_table, previous.plan_id) if previous else set()
