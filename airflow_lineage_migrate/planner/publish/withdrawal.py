@@ -77,10 +77,11 @@ def withdrawal_statements(
     def is_withdrawn(name: Name) -> bool:
         if name in names or draft.extracts.resolver.is_excluded(name):
             return True
-        if name in draft.sources or (name in compared and (last[name].reduction or last[name].masked)):
+        if name in draft.sources or (name in compared and last[name].reduction):
             return False
         settings = config.settings_for(name)  # It has left the plan.
-        return bool(settings.where or settings.mask) or name in guarded()
+        was_masked = name in compared and last[name].masked
+        return bool(settings.where or settings.mask) or (not was_masked and name in guarded())
 
     plans = store.plans_that_publish(session, places.source_table, is_withdrawn, existing)
     return store.delete_statements(places.source_table, plans, existing)

@@ -107,3 +107,16 @@ def test_what_an_earlier_plan_saw_stays_hidden_after_a_year(make_shop, soon, lat
     for _ in range(2):
         shop.plan(status=None)
         assert not is_shared(shop)
+
+
+def test_old_sql_goes_when_a_table_with_a_policy_leaves_the_plan_and_gets_a_mask(shop):
+    shop.source(PEOPLE + POLICY + "ALTER TABLE raw.people ADD COLUMN note VARCHAR")
+    shop.source("CREATE TABLE t AS SELECT id FROM raw.people WHERE note <> 'SECRET'")
+    accepted = {"on_policy": "accept_masked"}
+    shop.configure(objects={"PROD.RAW.PEOPLE": accepted})
+    shop.plan()
+    assert is_shared(shop)
+    shop.source(CORRECTED)
+    shop.configure(objects={"PROD.RAW.PEOPLE": accepted | {"mask": {"NOTE": "erase"}}})
+    shop.plan()
+    assert not is_shared(shop)
