@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -178,6 +178,9 @@ class PlannedObject:
     @property
     def buildable(self) -> bool:
         return self.action != "blocked" and not self.waits_on
+
+    def warned(self, *warnings: str) -> PlannedObject:
+        return replace(self, warnings=tuple(dict.fromkeys((*self.warnings, *warnings))))
 
     @property
     def has_telling_stamps(self) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
@@ -69,6 +69,12 @@ class Context:
             if reason and (override or not decisions[name].blocked):
                 decisions[name] = replace(decisions[name], blocked=reason)
         return replace(self, decisions=decisions)
+
+    def warn(self, warnings: Iterable[tuple[Name, str]]) -> Context:
+        compiled = dict(self.compiled)
+        for name, warning in warnings:
+            compiled[name] = replace(compiled[name], planned=compiled[name].planned.warned(warning))
+        return replace(self, compiled=compiled)
 
     @property
     def places(self) -> Places:

@@ -79,7 +79,7 @@ def _with_safe_shape(compiled: Compiled, own: Set[str], near: Set[str]) -> Compi
     warning = f"Left out, since it may spell out a hidden value: {listing(_left_out(shape, safe), 20)}."
     if planned.action == "copy" and planned.masked:
         warning += " The share still shows the definition of a column that keeps its policy."
-    return replace(compiled, planned=replace(planned, table=safe, warnings=(*planned.warnings, warning)))
+    return replace(compiled, planned=replace(planned, table=safe).warned(warning))
 
 
 def _bare(column: Column, is_copied: bool) -> Column:

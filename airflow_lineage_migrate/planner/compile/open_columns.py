@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from collections.abc import Iterator
 
 from airflow_lineage_migrate.names import Name, spell
 from airflow_lineage_migrate.planner.compile.context import Compiled, Context
@@ -11,38 +11,31 @@ from airflow_lineage_migrate.planner.hidden.effect import columns_in
 from airflow_lineage_migrate.planner.hidden.reductions import links_of
 
 
-def warn_of_open_keys(context: Context) -> Context:
+def warn_of_open_columns(context: Context) -> Context:
+    return context.warn((*_open_keys(context), *_open_origins(context))) if context.hidden.objects else context
+
+
+def _open_keys(context: Context) -> Iterator[tuple[Name, str]]:
     """A key to a hashed column has a warning of its own, about the rows that will vanish."""
-    compiled, hidden = dict(context.compiled), context.hidden
-    for name, each in context.compiled.items() if hidden.objects else ():
-        warnings = [
-            f"Its foreign key gives {spell(column)} the values of {spell(*link.parent, theirs)}, which is hidden. "
-            "They leave in the clear here. Hide both."
-            for link in links_of(context.sources[name], context.resolver)
-            for column, theirs in zip(link.columns, link.parent_columns, strict=False)
-            if theirs in context.hidden_values(link.parent) and not hidden.is_hashed(link.parent, theirs)
-            if column not in context.hidden_values(name)
-        ]
-        if warnings:
-            compiled[name] = replace(each, planned=replace(each.planned, warnings=(*each.planned.warnings, *warnings)))
-    return replace(context, compiled=compiled)
+    for name in context.compiled:
+        for link in links_of(context.sources[name], context.resolver):
+            for column, theirs in zip(link.columns, link.parent_columns, strict=False):
+                is_hidden = theirs in context.hidden_values(link.parent)
+                is_open = column not in context.hidden_values(name)
+                if is_hidden and is_open and not context.hidden.is_hashed(link.parent, theirs):
+                    given = f"Its foreign key gives {spell(column)} the values of {spell(*link.parent, theirs)}"
+                    yield name, f"{given}, which is hidden. They leave in the clear here. Hide both."
 
 
-def warn_of_open_origins(context: Context) -> Context:
-    compiled = dict(context.compiled)
+def _open_origins(context: Context) -> Iterator[tuple[Name, str]]:
     for name, each in context.compiled.items():
         own = context.hidden.objects.get(name, Reached()).own
         for column in (column for column in each.planned.columns if own and columns_in(own.on(column))):
             for origin, theirs in _origins(each, column, context):
-                planned = compiled[origin].planned
-                if origin != name and theirs in planned.columns and theirs not in context.hidden_values(origin):
-                    text = (
-                        f"{spell(theirs)} leaves in the clear, and feeds the hidden {spell(*name, column)}. Hide both."
-                    )
-                    compiled[origin] = replace(
-                        compiled[origin], planned=replace(planned, warnings=(*planned.warnings, text))
-                    )
-    return replace(context, compiled=compiled)
+                is_there = origin != name and theirs in context.compiled[origin].planned.columns
+                if is_there and theirs not in context.hidden_values(origin):
+                    hidden = spell(*name, column)
+                    yield origin, f"{spell(theirs)} leaves in the clear, and feeds the hidden {hidden}. Hide both."
 
 
 def _origins(filled: Compiled, column: str, context: Context) -> list[tuple[Name, str]]:

@@ -28,7 +28,7 @@ from airflow_lineage_migrate.planner.compile.generated_keys import block_broken_
 from airflow_lineage_migrate.planner.compile.hidden_text import withhold_hidden_text
 from airflow_lineage_migrate.planner.compile.lost_filters import block_lost_filters, note_followed_filters
 from airflow_lineage_migrate.planner.compile.objects import check_ignore_columns, compile_object
-from airflow_lineage_migrate.planner.compile.open_columns import warn_of_open_keys, warn_of_open_origins
+from airflow_lineage_migrate.planner.compile.open_columns import warn_of_open_columns
 from airflow_lineage_migrate.planner.compile.read_stamps import follow_read_stamps
 from airflow_lineage_migrate.planner.compile.reductions import apply_reductions
 from airflow_lineage_migrate.planner.compile.unproved_inputs import warn_below_unproved
@@ -155,8 +155,7 @@ def order_foreign_keys(context: Context) -> Context:
             planned,
             table=replace(planned.table, foreign_keys=keys),
             needs=tuple(sorted(graph.predecessors(name))),
-            warnings=(*planned.warnings, *warnings),
-        )
+        ).warned(*warnings)
     order = nx.lexicographical_topological_sort(graph)
     return replace(context, objects={name: objects[name] for name in order if name in objects})
 
@@ -245,8 +244,7 @@ PASSES: tuple[Callable[[Context], Context], ...] = (
     drop_unprovable_shortcuts,
     warn_below_unproved,
     withhold_hidden_text,
-    warn_of_open_keys,
-    warn_of_open_origins,
+    warn_of_open_columns,
     block_hidden,
     block_unapproved,
     advise_exact,

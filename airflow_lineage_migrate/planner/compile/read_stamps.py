@@ -110,7 +110,7 @@ def _with_virtual_doubts(planned: PlannedObject, doubtful: Set[_Column]) -> Plan
         f"Its virtual columns may have other values on the target: they are computed from {columns}, which a replay "
         "cannot give exactly. `rows: exact` brings the source's."
     )
-    return replace(planned, warnings=(*planned.warnings, warning))
+    return planned.warned(warning)
 
 
 def _with_doubts(planned: PlannedObject, doubtful: Set[_Column]) -> PlannedObject:
@@ -120,6 +120,6 @@ def _with_doubts(planned: PlannedObject, doubtful: Set[_Column]) -> PlannedObjec
     cause = f"it depends on the values in {columns}, which a replay cannot give exactly"
     if not planned.table:
         warning = f"It may give other rows on the target: {cause}. `rows: exact` on that table brings the source's."
-        return replace(planned, warnings=(*planned.warnings, warning))
+        return planned.warned(warning)
     freshness = replace(planned.freshness, steady=False)
     return replace(planned, freshness=freshness, likely_causes=(cause, *planned.likely_causes))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import replace
 
 import networkx as nx
 
@@ -14,7 +13,7 @@ from airflow_lineage_migrate.planner.compile.context import Context
 
 
 def warn_below_unproved(context: Context) -> Context:
-    compiled = dict(context.compiled)
+    compiled = context.compiled
     unproved = [name for name, each in compiled.items() if _is_in_doubt(each.planned)]
     if not unproved:
         return context
@@ -25,11 +24,10 @@ def warn_below_unproved(context: Context) -> Context:
     for table in sorted(filter(graph.has_node, unproved)):
         for name in nx.descendants(graph, table):
             doubts[name].append(table)
-    for name, tables in doubts.items():
-        planned = compiled[name].planned
-        warning = f"It may be wrong too: it is built on {listing(tables, 3)}, whose replay cannot be proved."
-        compiled[name] = replace(compiled[name], planned=replace(planned, warnings=(*planned.warnings, warning)))
-    return replace(context, compiled=compiled)
+    return context.warn(
+        (name, f"It may be wrong too: it is built on {listing(tables, 3)}, whose replay cannot be proved.")
+        for name, tables in doubts.items()
+    )
 
 
 def _is_in_doubt(planned: PlannedObject) -> bool:

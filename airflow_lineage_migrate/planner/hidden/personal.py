@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Set
-from dataclasses import replace
 
 from airflow_lineage_migrate.names import Name, spell
 from airflow_lineage_migrate.plan.model import PlannedObject
@@ -29,4 +28,4 @@ def _with_personal(planned: PlannedObject, personal: Mapping[str, Set[str]], hid
     ]
     fix = "them" if planned.action == "copy" else "the base columns that feed them"
     warning = f"Classified as personal, and leaving in the clear: {', '.join(clear)}. Set a mask on {fix}."
-    return replace(planned, warnings=(*planned.warnings, warning)) if clear else planned
+    return planned.warned(warning) if clear else planned

@@ -44,9 +44,7 @@ def without_constants(compiled: Compiled, exposures: Exposures) -> Compiled:
         return compiled
     shortcut = planned.shortcut and of_recipe(planned.shortcut)
     warning = "A constant that it compares with a masked column may be a hidden value, so a stand-in takes its place."
-    planned = replace(
-        planned, recipe=of_recipe(planned.recipe), shortcut=shortcut, warnings=(*planned.warnings, warning)
-    )
+    planned = replace(planned, recipe=of_recipe(planned.recipe), shortcut=shortcut).warned(warning)
     return replace(compiled, planned=planned, shown=list(map(of_shown, compiled.shown)))
 
 

@@ -200,8 +200,7 @@ def _marked(planned: PlannedObject, hidden: Hidden) -> PlannedObject:
         hidden_rows=rows,
         reduction=_reduction(planned.name, hidden),
         rows=0 if rows else planned.rows,
-        warnings=tuple(dict.fromkeys((*planned.warnings, *warnings))),
-    )
+    ).warned(*warnings)
 
 
 def _reduction(name: Name, hidden: Hidden) -> Reduction | None:

@@ -37,7 +37,7 @@ def with_snapshot(
     needs_a_clone = source.omitted if planned.action == "copy" else left_out
     if source.inherits_a_policy and not needs_a_clone:
         warning = "It is shared live, not as a snapshot: a clone might lose the policy that it has through a tag."
-        return replace(planned, warnings=(*planned.warnings, warning))
+        return planned.warned(warning)
     version = digest(tuple(planned.name), *version_of(source, instant), left_out, *["no comment"] * uncommented).upper()
     return shared_as(planned, source, Name(places.source_database, SCHEMA, places.snapshot_prefix + version))
 
@@ -63,7 +63,7 @@ def shared_as(planned: PlannedObject, source: SourceObject, snapshot: Name) -> P
     if source.entry.time_travel:
         return planned
     warning = "It has no Time Travel, so its snapshot is taken when the plan is published, later than the others."
-    return replace(planned, warnings=(*planned.warnings, warning))
+    return planned.warned(warning)
 
 
 def clone_statement(table: Name, clone: Name, instant: datetime | None) -> str:
