@@ -22,6 +22,7 @@ from airflow_lineage_migrate.planner.hidden.reader import Reader
 from airflow_lineage_migrate.planner.hidden.reductions import Rules
 from airflow_lineage_migrate.planner.hidden.row_policies import guarded_alike
 from airflow_lineage_migrate.planner.hidden.spread import Spread
+from airflow_lineage_migrate.planner.hidden.twins import Twins
 from airflow_lineage_migrate.planner.history.relation import Relation
 from airflow_lineage_migrate.planner.history.slice import Slice
 
@@ -88,6 +89,8 @@ def find_hidden(
     _follow_statements(spread)
     memory.is_noting = False  # What is only assumed may be cleared up tomorrow.
     _follow_assumptions(spread, scripts)
+    if hides_parts:
+        _hint_at_twins(spread, {reader.timeline.current(name) for name in replays})
     objects = {name: _reached(spread, name) for name in replays}
     if refilled := _refilled(spread):
         objects = {name: replace(it, when_full=_reached(refilled, name).marks) for name, it in objects.items()}
@@ -98,6 +101,11 @@ def find_hidden(
     rules = {name: facts.rules for name, facts in reader.facts.items() if facts.rules}
     lost = {name: keys.lost(reader.timeline.current(name)) for name in replays if config.reduces}
     return Hidden(objects, dict(exposures), rules, memory.took, lost)
+
+
+def _hint_at_twins(spread: Spread, planned: Set[Relation]) -> None:
+    for table, marks in Twins(spread.ancestry, spread.origins, spread.layouts, planned).find().items():
+        spread.hints[table].update((column, mark.origin) for column, each in marks.columns.items() for mark in each)
 
 
 def _refilled(spread: Spread) -> Spread | None:

@@ -182,7 +182,7 @@ def _marked(planned: PlannedObject, hidden: Hidden) -> PlannedObject:
     }:
         warnings.append(
             f"{listing(sorted({spell(column) for column, _ in hints}), 20)} leaves in the clear, and may tell of "
-            f"{listing(sorted({str(origin) for _, origin in hints}), 3)}: its SQL chose rows by that, or filled both "
+            f"{listing(sorted({str(origin) for _, origin in hints}), 3)}: SQL chose its rows by that, or filled both "
             "from one column. Hide it too if it does."
         )
     if reached.let_out:

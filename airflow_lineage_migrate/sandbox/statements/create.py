@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from .. import datatypes as types
@@ -70,7 +70,8 @@ def _container(creation: Creation) -> Result:
     elif words.accept("CLONE"):
         source = statement.entity(creation.kind)
         tables.check_clonable(source, entity)
-        _clone_members(source, entity, statement, tables.read_moment(statement))
+        twins = dict(_clone_members(source, entity, statement, tables.read_moment(statement)))
+        _restart_streams(twins, statement)
     elif creation.kind == "DATABASE":
         context.account.everything.append(
             entity.attach(Entity("SCHEMA", "PUBLIC", owner=entity.owner, transient=entity.transient))
@@ -84,10 +85,8 @@ def _container(creation: Creation) -> Result:
     return result
 
 
-def _clone_members(source: Entity, clone: Entity, statement: Statement, moment: Any) -> None:
+def _clone_members(source: Entity, clone: Entity, statement: Statement, moment: Any) -> Iterator[tuple[Entity, Entity]]:
     for member in (member for kind in _CLONED_KINDS for member in source.members(kind) if member.owner):
-        if isinstance(member, Stream):
-            continue
         twin = clone.attach(tables.copy_of(member, clone))
         statement.context.account.everything.append(twin)
         if isinstance(member, Table) and isinstance(twin, Table):
@@ -96,7 +95,17 @@ def _clone_members(source: Entity, clone: Entity, statement: Statement, moment: 
                 tables.clone_table(member, twin, statement, snapshot)
             else:
                 tables.copy_structure(member, twin)
-        _clone_members(member, twin, statement, moment)
+        yield member, twin
+        yield from _clone_members(member, twin, statement, moment)
+
+
+def _restart_streams(twins: dict[Entity, Entity], statement: Statement) -> None:
+    """A cloned stream follows its table's clone, and has none of the unconsumed records."""
+    for stream in (each for each in twins.values() if isinstance(each, Stream)):
+        if stream.table and isinstance(table := twins.get(stream.table), Table):
+            stream.table = table
+        stream.bases = [twins.get(base, base) for base in stream.bases]
+        stream.offset = statement.context.store.snapshot()
 
 
 def _sequence(creation: Creation) -> Result:

@@ -33,6 +33,12 @@ HISTORIES = {
     "cloned_function": IN_A_CLONE.format(
         "CREATE FUNCTION f() RETURNS VARCHAR AS 'SELECT MAX(email) FROM w'", "SELECT b{t}.f() AS s", t="{t}"
     ),
+    "cloned_stream": IN_A_CLONE.format("CREATE STREAM s ON TABLE w", "SELECT email FROM b{t}.s", t="{t}"),
+    "cloned_dynamic_table": IN_A_CLONE.format(
+        "CREATE DYNAMIC TABLE d TARGET_LAG = '1 minute' WAREHOUSE = COMPUTE_WH AS SELECT * FROM w",
+        "SELECT * FROM b{t}.d",
+        t="{t}",
+    ),
     "alias_from_a_variable": IN_A_BLOCK.format("'CREATE TABLE {t} AS SELECT id AS ' || m || ' FROM raw.buyers'"),
     "column_from_a_variable": "CREATE TABLE {t} (id NUMBER); "
     + IN_A_BLOCK.format("""'ALTER TABLE {t} ADD COLUMN "' || m || '" NUMBER'"""),

@@ -28,6 +28,35 @@ def test_an_open_column_that_may_tell_of_a_hidden_one_gets_a_warning(shop, job, 
     assert ("LABEL leaves in the clear" in str(planned(shop, job)["warnings"])) == warns
 
 
+HIDDEN_ONE = "INSERT INTO raw.patients SELECT 2, code, NULL FROM {};"
+OPEN_ONE = "CREATE TABLE log AS SELECT {} AS said FROM {};"
+PASSED_ON = "CREATE TEMP TABLE tidy AS SELECT TRIM(code) AS code FROM codes;"
+
+
+@pytest.mark.parametrize(
+    ("job", "warns"),
+    [
+        (HIDDEN_ONE.format("codes") + OPEN_ONE.format("code", "codes"), True),
+        (OPEN_ONE.format("LOWER(code)", "codes") + HIDDEN_ONE.format("codes"), True),
+        (PASSED_ON + HIDDEN_ONE.format("tidy") + OPEN_ONE.format("code", "codes"), True),
+        (PASSED_ON + HIDDEN_ONE.format("codes") + OPEN_ONE.format("code", "tidy"), True),
+        (
+            "CREATE TABLE log (said VARCHAR); INSERT ALL INTO raw.patients (code) VALUES (code) INTO log VALUES (code) "
+            "SELECT code FROM codes",
+            True,
+        ),
+        (HIDDEN_ONE.format("codes") + OPEN_ONE.format("name", "codes"), False),
+        (OPEN_ONE.format("code", "codes"), False),
+    ],
+)
+def test_an_open_column_that_a_work_table_filled_along_with_a_hidden_one_gets_a_warning(shop, job, warns):
+    shop.source(PATIENTS + job)
+    rules = {"PROD.RAW.PATIENTS": {"mask": {"CODE": "erase"}}, "PROD.MART.LOG": {"action": "copy"}}
+    shop.configure(select=list(rules), objects=rules)
+    warnings = str(shop.plan("--dry-run")["MART.LOG"]["warnings"])
+    assert ("SAID leaves in the clear, and may tell of PROD.RAW.PATIENTS.CODE" in warnings) == warns
+
+
 def test_a_value_that_a_join_copies_from_the_hidden_column_is_hidden(shop):
     assert "LABEL was filled from PROD.RAW.PATIENTS.CODE" in planned(shop, LOOKUP.format("code"), status=1)["reason"]
 

@@ -23,6 +23,13 @@ def test_clones(sql):
     sql.refuses("CREATE TRANSIENT TABLE t (a INT); CREATE TABLE u CLONE t", "Transient object cannot be cloned")
 
 
+def test_a_cloned_stream_follows_the_cloned_table_from_then_on(sql):
+    sql("CREATE TABLE t (a INT); CREATE STREAM s ON TABLE t; INSERT INTO t VALUES (1); CREATE SCHEMA twin CLONE public")
+    sql("INSERT INTO twin.t VALUES (2); INSERT INTO public.t VALUES (3)")
+    assert sql("SELECT a FROM twin.s") == ["2"]
+    assert sql("SELECT a FROM public.s ORDER BY a") == ["1", "3"]
+
+
 def test_a_failed_replace_keeps_the_old_table(sql):
     sql.refuses("CREATE OR REPLACE TABLE people AS SELECT name::INT AS n FROM people", "not recognized")
     sql.refuses("CREATE OR REPLACE TABLE people AS SELECT id + 1 FROM people", "Missing column specification")
