@@ -156,6 +156,8 @@ class PlannedObject:
     borrowed_keys: tuple[Edge, ...] = ()  # ignored columns that hold the keys which a replay generates for another
     key_columns: tuple[str, ...] = ()  # all that carry an input's generated keys, whether compared or not
     linked_keys: tuple[tuple[str, str], ...] = ()  # ignored columns, each with the one whose keys it shares
+    counted_keys: tuple[str, ...] = ()  # ignored columns with one counter's keys, in whatever form
+    pooled_keys: tuple[str, ...] = ()  # those with the keys of several, which may overlap otherwise than at the source
     read_stamps: tuple[str, ...] = ()  # the stamps on whose values another object's rows or data depend
     reads_stamps_of: tuple[Name, ...] = ()  # the tables through which such stamps come to this object
     period_stamps: tuple[str, ...] = ()  # those that are cut or formatted to a day or more, such as 2026-03

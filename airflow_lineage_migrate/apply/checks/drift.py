@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from airflow_lineage_migrate.apply.account import Target
 from airflow_lineage_migrate.apply.checks import pointers, rows
+from airflow_lineage_migrate.apply.checks.key_counts import with_key_counts
 from airflow_lineage_migrate.apply.checks.rows import ROUNDED, Comparison, Probe
 from airflow_lineage_migrate.apply.checks.verdict import (
     Evidence,
@@ -24,14 +25,12 @@ from airflow_lineage_migrate.apply.diff.catalog import Field
 from airflow_lineage_migrate.apply.diff.columns import is_replayed
 from airflow_lineage_migrate.apply.diff.contents import read_contents, with_later_edits
 from airflow_lineage_migrate.apply.diff.definitions import with_later_definitions
-from airflow_lineage_migrate.apply.diff.keys import generated_columns
 from airflow_lineage_migrate.apply.diff.object_state import PROVED, ObjectState, TargetState, Upstream
 from airflow_lineage_migrate.apply.results import BuildError, Difference
 from airflow_lineage_migrate.client.session import RefusedError, Session
 from airflow_lineage_migrate.errors import listing
-from airflow_lineage_migrate.names import Name, spell
+from airflow_lineage_migrate.names import Name
 from airflow_lineage_migrate.plan.model import PlannedObject
-from airflow_lineage_migrate.sql.tokens import words_in
 from airflow_lineage_migrate.sql.volatility import SUMS
 
 SAMPLES = 5
@@ -45,7 +44,7 @@ def examine(
     state, upstream, comparison = states[name], states.upstream(name), evidence.comparison
     _, ours, theirs = state.probes(evidence.columns)
     if theirs and comparison.equal:
-        evidence = _with_key_counts(session, state, evidence, target.plan.objects)
+        evidence = with_key_counts(session, state, evidence, target.plan.objects)
     elif theirs:
         evidence = replace(evidence, equal_when_lenient=equal_when_lenient(session, state, upstream, evidence))
     equal = comparison.equal or evidence.equal_when_lenient
@@ -101,36 +100,6 @@ def _adds_up(planned: PlannedObject, upstream: Upstream) -> bool:
     recipes = [planned.recipe, *(up.planned.recipe for up in upstream.through_views if not up.planned.table)]
     inherited = any(table.build and ROUNDED in table.build.warnings for table in upstream.tables)
     return inherited or any(_SUMS.search(step.sql) for recipe in recipes for step in recipe.steps)
-
-
-def _with_key_counts(
-    session: Session, state: ObjectState, evidence: Evidence, plan_objects: Mapping[Name, PlannedObject]
-) -> Evidence:
-    """No hash covers keys that the target generates, but they must tell as many rows apart as the source's do."""
-    constraints = state.planned.table.constraints if state.planned.table else ()
-    columns = evidence.columns
-    fields = {column.name: column for column in columns.all}
-    unique = (words_in(text) & {*fields} for text in constraints if words_in(text) & {"PRIMARY", "UNIQUE"})
-    counted = (column for column, _, _ in generated_columns(state.planned, plan_objects))
-    for column in sorted({*counted, *(name for key in unique if len(key) == 1 for name in key)}):
-        if not state.shared or column not in columns.ignored or column in columns.hidden:
-            continue
-        tables = state.planned.target, state.shared.name
-        ours, theirs = (rows.count_keys(session, table, fields[column]) for table in tables)
-        if (ours.rows, ours.different) != (theirs.rows, theirs.different):
-            fault = (
-                f"{state.planned.name} differs from the source: {spell(column)} has {ours.different:,} different keys "
-                f"in {ours.rows:,} rows, and at the source {theirs.different:,} in {theirs.rows:,}. "
-                "Set rows: exact, or give the table a sql_file, and plan again."
-            )
-            return replace(evidence, key_fault=fault)
-        if ours.unknown != theirs.unknown:
-            doubt = (
-                f"{spell(column)} is 0 or less in {theirs.unknown:,} of the source's rows, and in {ours.unknown:,} "
-                "here. SQL that looks for such keys finds other rows. `rows: exact` brings the source's."
-            )
-            evidence = replace(evidence, key_doubt=doubt)
-    return evidence
 
 
 def _fault_in_inputs(upstream: Upstream, run_id: str) -> str:

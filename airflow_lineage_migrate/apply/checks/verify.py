@@ -17,6 +17,7 @@ from airflow_lineage_migrate.apply.checks.verdict import (
     may_hold_hidden_values,
     setting_for,
 )
+from airflow_lineage_migrate.apply.checks.views import parameter_warnings
 from airflow_lineage_migrate.apply.diff import fingerprints
 from airflow_lineage_migrate.apply.diff.adoption import adopted
 from airflow_lineage_migrate.apply.diff.catalog import read_columns
@@ -46,7 +47,8 @@ def verify(target: Target) -> RunResult:
     lineage.wait()
     departed = target.retrying(lambda session: find_departed(target, session))
     old = old_stamp_warnings(target.plan, {state.planned.target: state.log for state in states.values()}, states)
-    judged = {name: lineage.judged(outcome).warned(*old.get(name, ())) for name, outcome in outcomes.items()}
+    views = parameter_warnings(target, [name for name, outcome in outcomes.items() if outcome.ok])
+    judged = {n: lineage.judged(it).warned(*views.get(n, ()), *old.get(n, ())) for n, it in outcomes.items()}
     judged |= {name: replace(o, status="failed") for name, o in judged.items() if o.error and o.status == "unchanged"}
     return RunResult(target.options.run_id, target.plan.plan_id, target.login.now, judged, departed=departed)
 

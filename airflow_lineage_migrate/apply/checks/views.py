@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 
 from airflow_lineage_migrate.apply.account import Target
+from airflow_lineage_migrate.apply.diff.catalog import Field, read_columns
 from airflow_lineage_migrate.client.login import read_account_parameters
 from airflow_lineage_migrate.names import Name
 from airflow_lineage_migrate.plan.model import ACCOUNT_PARAMETERS, PlannedObject
@@ -34,12 +35,16 @@ def parameter_warnings(target: Target, names: Collection[Name]) -> dict[Name, li
     if not (computed and plan.parameters):
         return {}
     ours = target.retrying(lambda session: read_account_parameters(session, _SENSITIVE))
+    if not (differing := {key: value for key, value in ours.items() if plan.parameters.get(key, value) != value}):
+        return {}
+    outside = {name for each in plan.objects.values() for name in each.external if target.config.is_external(name)}
+    external = target.retrying(lambda session: read_columns(session, outside))
     return {
         planned.name: [
             f"It may give other rows on the target: {key} is {value!r} in this account, and "
             f"{plan.parameters[key]!r} at the source. Set it alike for the account, or for the users who read it."
-            for key, value in ours.items()
-            if plan.parameters.get(key, value) != value and _depends_on(planned, plan.objects, *_SENSITIVE[key])
+            for key, value in differing.items()
+            if _depends_on(planned, plan.objects, external, *_SENSITIVE[key])
         ]
         for planned in computed
     }
@@ -52,9 +57,17 @@ def _computing_sql(planned: PlannedObject) -> list[str]:
     return [] if planned.name.kind else [step.sql for step in planned.recipe.steps]
 
 
-def _depends_on(planned: PlannedObject, objects: Mapping[Name, PlannedObject], words: str, types: str | None) -> bool:
+def _depends_on(
+    planned: PlannedObject,
+    objects: Mapping[Name, PlannedObject],
+    external: Mapping[Name, Sequence[Field]],
+    words: str,
+    types: str | None,
+) -> bool:
     above = () if planned.table else upstream_through_views(planned, objects, lambda each: each.needs)
     involved = [planned, *map(objects.__getitem__, above)]
     sql = " ".join(text for each in involved for text in _computing_sql(each)).upper()
-    typed = (c.name for each in involved if each.table for c in each.table.columns if types and re.match(types, c.type))
+    columns = [Field(column.name, column.type) for each in involved if each.table for column in each.table.columns]
+    columns += (it for each in involved if not each.table for name in each.external for it in external.get(name, ()))
+    typed = (column.name for column in columns if types and re.match(types, column.type))
     return bool(re.search(words, sql)) or any(_UNNAMED_COLUMN.search(sql) or name.upper() in sql for name in typed)

@@ -12,7 +12,7 @@ from itertools import product
 
 from sqlglot import exp
 
-from airflow_lineage_migrate.planner.compile.feeds import NEW_KEYS, Feed, Followed
+from airflow_lineage_migrate.planner.compile.feeds import NEW_KEYS, Feed, Followed, InputColumn
 from airflow_lineage_migrate.planner.compile.stamps import same_value
 from airflow_lineage_migrate.sql.lineage.carried import Operands, Part, Resolved, alternatives
 from airflow_lineage_migrate.sql.lineage.values import Value
@@ -60,6 +60,8 @@ class UseReader:
         for mixed in (self._feeds(Part(value)) for value in uses.computed):  # Data can equal a key, as in a UNION.
             if not all(feed.may_be_a_key or feed.is_generated for feed in mixed):
                 self._need_values(mixed)
+        for value in (*decides, *(each for each in uses.computed if decides.issuperset(each.inputs))):
+            self._note_pooled(self._feeds(Part(value)))
         for pair in uses.paired:
             for place, side in enumerate(pair.inputs):
                 others = [Part(each) for each in pair.inputs[:place] + pair.inputs[place + 1 :]]
@@ -76,6 +78,8 @@ class UseReader:
                 self._note_same_instant(Part(part.value, node), [Part(part.value, each) for each in others])
             if isinstance(user, _GROUPS) and node.arg_key != "this":  # Rows that a replay stamps alike get one hash.
                 self._need(feed for feed in feeds if not feed.volatile & NEW_KEYS)
+            if _may_cut(user):
+                self._need_values(feed for feed in feeds if feed.counters)
             if _cuts_a_time(user):
                 self.followed.cut.update(*(feed.inputs for feed in feeds if feed.dates_a_load))
             if _is_among(node, same_value(user)) or isinstance(user, exp.Any | exp.All):
@@ -109,6 +113,11 @@ class UseReader:
                 is_counted = any(isinstance(each, exp.Func | exp.Column) for each in self._ends(other))
                 self._need_values(key for key in keys if is_counted or named - key.values.constants)
 
+    def _note_pooled(self, feeds: list[Feed]) -> None:
+        """Each counter starts anew on the target, so the keys of two may overlap otherwise than at the source."""
+        if len(set[InputColumn]().union(*(feed.counters for feed in feeds))) > 1:
+            self._need_values(feed for feed in feeds if feed.counters)
+
     def _note_same_instant(self, side: Part, others: list[Part]) -> None:
         """A replayed time can be a moment off, and then no longer equals the source's in another column."""
         times = [feed for feed in self._feeds(side, _same_instant) if feed.is_stamp and not feed.may_be_a_key]
@@ -138,6 +147,11 @@ class UseReader:
     def _ends(self, part: Part) -> Iterator[exp.Expr]:
         leaves = self.resolved.carried(part, lambda node: None if isinstance(node, exp.Neg) else carried(node) or None)
         return (leaf.node for leaf in leaves if leaf.node)
+
+
+def _may_cut(node: exp.Expr) -> bool:
+    """The target's keys are longer than the source's, so a fixed width may not hold them."""
+    return isinstance(node, exp.Pad | exp.Replace) or (isinstance(node, exp.ToChar) and bool(node.args.get("format")))
 
 
 def _cuts_a_time(node: exp.Expr) -> bool:

@@ -13,6 +13,7 @@ from airflow_lineage_migrate.names import Name, spell
 from airflow_lineage_migrate.plan.model import Edge, Step, digest
 from airflow_lineage_migrate.plan.table import TableShape
 from airflow_lineage_migrate.planner.compile.feeds import NEW_KEYS, Feed, Followed
+from airflow_lineage_migrate.planner.compile.stamps import NEW
 from airflow_lineage_migrate.sql.memo import remembered, with_zeros
 from airflow_lineage_migrate.sql.statement import analyse
 from airflow_lineage_migrate.sql.tokens import without_leading_comments, words_in
@@ -57,6 +58,16 @@ class Comparison:
                 if table in sources and (table, key) != (own, name):
                     yield Edge(sources[table], key, name)
 
+    def counted_keys(self, own: Name, is_steady: bool) -> Iterator[str]:
+        """A new form may merge keys, as LPAD does when it cuts the target's longer ones."""
+        for name, feed in self._feeds():
+            if feed.counters in ({(own, name)}, {NEW}) and (is_steady or not feed.births):
+                yield name
+
+    @property
+    def pooled_keys(self) -> tuple[str, ...]:
+        return tuple(name for name, feed in self._feeds() if len(feed.counters) > 1)
+
     @property
     def key_columns(self) -> tuple[str, ...]:
         return tuple(name for name, feed in self._feeds() if feed.has_input_keys)
@@ -100,7 +111,7 @@ class Comparison:
                 yield f"{spell(name)} is not compared, since {why}. A wrong value there would go unnoticed."
 
     def certain_causes(
-        self, steps: Iterable[Step], asking: Mapping[Name, Sequence[str]], pinned: bool
+        self, steps: Iterable[Step], shape: TableShape, asking: Mapping[Name, Sequence[str]], pinned: bool
     ) -> Iterator[str]:
         """What makes a replay differ even on the source's inputs. `asking` has the views that ask about the session."""
         fix = "a view, function, default or file reads it as it runs" if pinned else "remove clock: now"
@@ -110,7 +121,9 @@ class Comparison:
             yield f"the clock feeds {timed}, and has moved on ({fix})"
         if "random" in self.followed.deciding:
             yield "random values choose its rows"
-        if asked := sorted({name for step in steps for name in session_functions(step.sql)}):
+        compared = (column for column in shape.columns if column.name not in self.ignored)
+        texts = (*(step.sql for step in steps), *(column.default for column in compared if column.default))
+        if asked := sorted({name for text in texts for name in session_functions(text)}):
             calls = listing(f"{name}()" for name in asked)
             yield f"the target has its own value for {calls} (name the columns that it feeds in ignore_columns)"
         for name, functions in asking.items():

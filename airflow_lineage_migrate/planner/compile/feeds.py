@@ -45,6 +45,12 @@ class Feed:
         return bool(self.volatile & NEW_KEYS or self.values.origins)
 
     @property
+    def counters(self) -> set[InputColumn]:
+        """Where its keys were first stored, if a sequence or identity gave one to each row."""
+        is_counted = self.is_generated and "sequence" in self.volatile
+        return self.values.origins if is_counted and not self.volatile & {"batch", "clock", "time"} else set()
+
+    @property
     def is_generated(self) -> bool:
         """It holds nothing but stamps, keys and constants."""
         content = self.values.content

@@ -133,7 +133,7 @@ def _compile_replay(
     inputs = {name: context.sources[name] for name in upstream if name in context.sources}
     asking = {name: asked for name, each in inputs.items() if (asked := _asks_about_the_session(each))}
     causes = ["the columns that `*` took in have changed upstream since"] if replay.lost_columns else []
-    causes += comparison.certain_causes(recipe.body, asking, pinned=source.settings.clock == "original")
+    causes += comparison.certain_causes(recipe.steps, shape, asking, pinned=source.settings.clock == "original")
     external = (name for name in upstream if context.resolver.config.is_external(name))
     stale = judge_staleness(source, chosen, inputs, external, context.timeline, context.instant, sound=not causes)
     advice = f" {EXACT}" if context.can_be_exact(source.name) else ""
@@ -150,6 +150,8 @@ def _compile_replay(
         borrowed_keys=tuple(comparison.borrowed_keys(planned.target, context.by_target)),
         key_columns=comparison.key_columns,
         linked_keys=tuple(comparison.linked_keys(stale.freshness.steady)),
+        counted_keys=tuple(comparison.counted_keys(planned.target, stale.freshness.steady)),
+        pooled_keys=comparison.pooled_keys,
         period_stamps=comparison.period_stamps,
         stamp_forms=comparison.stamp_forms,
         freshness=stale.freshness,

@@ -256,3 +256,43 @@ def test_a_declared_key_that_sql_fills_with_constants_blocks(shop):
 def test_a_key_of_zero_that_a_replay_does_not_give_gets_a_warning(shop):
     shop.source(TOWNS.replace("AUTOINCREMENT", "IDENTITY(0, 1)"))
     assert "SK is 0 or less in 1 of the source's rows" in shop.migrate()["MART.TOWNS"]["warnings"][0]
+
+
+@pytest.mark.parametrize(
+    ("load", "data"),
+    [
+        ("ALTER TABLE towns ADD code VARCHAR; UPDATE towns SET code = 'T' || LPAD(sk, 5, '0')", "differs"),
+        ("ALTER TABLE towns ADD code VARCHAR AS (LPAD(sk, 5, '0'))", "differs"),
+        ("ALTER TABLE towns ADD code VARCHAR; UPDATE towns SET code = 'T' || LPAD(sk, 12, '0')", "identical"),
+    ],
+)
+def test_keys_that_their_form_merges_fail(shop, load, data):
+    shop.source(TOWNS + load)
+    outcome = shop.migrate(status=None)["MART.TOWNS"]
+    assert outcome["data"] == data
+    assert data == "identical" or "CODE has 1 different keys in 2 rows, and at the source 2" in outcome["error"]
+
+
+POOL = "SELECT k FROM web UNION ALL SELECT k FROM store"
+POOLED = {
+    "padded": ("SELECT LPAD(k, 5, '0') AS code FROM web", True),
+    "formatted": ("SELECT TO_CHAR(k, '00000') AS code FROM web", True),
+    "counted": ("SELECT COUNT(DISTINCT k) AS n FROM pool", True),
+    "grouped": (f"SELECT k, COUNT(*) AS n FROM ({POOL}) GROUP BY 1", True),
+    "once": ("SELECT DISTINCT k FROM pool", True),
+    "merged": (POOL.replace(" ALL", ""), True),
+    "joined": ("SELECT n FROM pool JOIN web USING (k)", True),
+    "shown": ("SELECT k, 'K' || k AS code FROM pool", False),
+    "alone": ("SELECT COUNT(DISTINCT k) AS n FROM web", False),
+}
+
+
+def test_what_cuts_keys_or_pools_those_of_two_counters_gets_a_warning(shop):
+    shop.source(f"""CREATE TABLE web (k INT IDENTITY(1, 1), n INT);
+        INSERT INTO web (n) SELECT a.id FROM raw.sales a, raw.sales b, raw.sales c;
+        CREATE TABLE store (k INT IDENTITY(100, 1), n INT); INSERT INTO store (n) SELECT id FROM raw.sales;
+        CREATE VIEW pool AS {POOL}; CREATE TABLE kept AS SELECT k, 1 AS n FROM pool""")
+    shop.source("".join(f"CREATE VIEW {name} AS {query};" for name, (query, _) in POOLED.items()))
+    done = shop.migrate()
+    assert {name: bool(done[f"MART.{name}"]["warnings"]) for name in POOLED} == {n: w for n, (_, w) in POOLED.items()}
+    assert "K has 64 different keys in 68 rows, and at the source 68" in str(done["MART.KEPT"]["warnings"])

@@ -121,3 +121,10 @@ def test_a_view_is_warned_of_one_above_it_that_asks_about_the_session(shop):
         "CREATE VIEW a AS SELECT CURRENT_DATABASE() AS db; CREATE VIEW v AS SELECT 1 n FROM a WHERE db = 'PROD'"
     )
     assert "It reads PROD.MART.A" in shop.plan("--dry-run")["MART.V"]["warnings"][0]
+
+
+def test_a_late_row_does_not_excuse_a_default_that_asks_about_the_session(shop):
+    shop.source("""CREATE TABLE t (id NUMBER, place VARCHAR DEFAULT CURRENT_DATABASE());
+        INSERT INTO t (id) SELECT id FROM raw.buyers; INSERT INTO raw.buyers VALUES (10, 'Rome')""")
+    outcome = shop.migrate(status=1)["MART.T"]
+    assert outcome["data"] == "differs" and "CURRENT_DATABASE()" in outcome["error"]

@@ -24,3 +24,14 @@ def test_only_the_views_that_a_differing_parameter_acts_on_get_its_warning(shop)
     assert {name for name in said if "WEEK_START is '7'" in said[name]} == {"STARTS", "SHORT"}
     assert "DATE_INPUT_FORMAT" in said["PARSED"]
     assert not said["IDS"]
+
+
+def test_run_and_verify_warn_of_a_view_over_an_external_tables_times(shop):
+    for side in (shop.source, shop.target):
+        side("CREATE DATABASE EXT; CREATE TABLE EXT.PUBLIC.EVENTS (id INT, seen TIMESTAMP_LTZ)")
+    shop.target("ALTER ACCOUNT SET TIMEZONE = 'UTC'")
+    shop.source("""CREATE VIEW prod.mart.days AS SELECT seen::DATE AS d FROM ext.public.events;
+        CREATE VIEW prod.mart.ids AS SELECT id FROM ext.public.events""")
+    shop.configure(external=["EXT.*"])
+    for done in (shop.migrate(), shop.verify()):
+        assert ["TIMEZONE" in str(done[name]["warnings"]) for name in ("MART.DAYS", "MART.IDS")] == [True, False]
