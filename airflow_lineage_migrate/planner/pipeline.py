@@ -29,7 +29,7 @@ from airflow_lineage_migrate.planner.discover.classification import read_persona
 from airflow_lineage_migrate.planner.discover.grants import with_grants
 from airflow_lineage_migrate.planner.discover.lineage import EdgeReader
 from airflow_lineage_migrate.planner.discover.policies import with_policies
-from airflow_lineage_migrate.planner.discover.read_catalog import read_catalog, read_relations, read_session_defaults
+from airflow_lineage_migrate.planner.discover.read_catalog import read_catalog, read_session_defaults
 from airflow_lineage_migrate.planner.discover.resolver import Resolver
 from airflow_lineage_migrate.planner.discover.selection import (
     idle_patterns,
@@ -53,6 +53,7 @@ from airflow_lineage_migrate.planner.publish.extracts import Extracts
 from airflow_lineage_migrate.planner.publish.kept_rows import count_kept_rows
 from airflow_lineage_migrate.planner.publish.manifest import read_approved, unapproved
 from airflow_lineage_migrate.planner.publish.publication import prepare_publication, read_former_archive, read_stored
+from airflow_lineage_migrate.planner.publish.races import SourceMovedError, read_entries, refuse_moved_schemas
 from airflow_lineage_migrate.planner.publish.shares import with_shared
 from airflow_lineage_migrate.planner.publish.withdrawal import withdrawal_warnings
 from airflow_lineage_migrate.privileges.check import require_source_grants
@@ -63,16 +64,12 @@ Say = Callable[[str], None]
 _TRIES = 3
 
 
-class SourceMovedError(MigrateError):
-    """A table was re-created or dropped between reading the source and publishing the plan."""
-
-
 def plan_and_publish(session: Session, config: Config, progress: Say) -> Plan:
     return publish_draft(session, config, progress).plan
 
 
 def publish_draft(session: Session, config: Config, progress: Say) -> Draft:
-    """Plan and publish, starting again if a job replaces a table meanwhile."""
+    """Plan and publish, starting again if a job replaces or swaps a table meanwhile."""
     for _ in range(_TRIES - 1):
         try:
             return _publish_once(session, config, progress)
@@ -108,9 +105,10 @@ def make_draft(
         cache = Cache.read(session, Places(config).source_table(CACHE_TABLE))
         stack.enter_context(using(memo := parsed.load(cache)))
         until = instant if config.snapshot else None
-        history = History(session, resolver.catalog, read_session_defaults(session), instant, until)
+        defaults = read_session_defaults(session)
+        history = History(session, resolver.catalog, defaults, instant, until)
         history.add(record for records in archive.values() for record in records.values())
-        history.add(read_recent_history(session, config.names.source_databases[0], instant))
+        history.add(recent := list(read_recent_history(session, config.names.source_databases[0], instant)))
         history.resume(cache)
         edges = EdgeReader(session, instant, config.lineage_wait, progress, cache)
         discovery = Discovery(session, resolver, history, edges, index, login)
@@ -122,8 +120,10 @@ def make_draft(
         departed = [name for name in archive.keys() - sources.keys() if any(it.took for it in archive[name].values())]
         ancestry = read_ancestry(discovery, sources, instant, took, followed, sorted(departed))
         hidden = find_hidden(ancestry, replays, resolver, took, followed, instant)
+        if early and config.snapshot and hidden.objects:
+            refuse_moved_schemas(recent, config.names.source_databases, instant)
         check = None if approved is None else partial(unapproved, approved=approved, rules=hidden.rules)
-        extracts = Extracts(resolver, hidden.rules, sources, instant)
+        extracts = Extracts(resolver, hidden.rules, sources, instant, defaults)
         context = run_passes(
             Context(
                 resolver,
@@ -192,7 +192,7 @@ def _publish(session: Session, config: Config, draft: Draft, early: EarlyClones,
 
 def _replaced_table(session: Session, draft: Draft) -> Name | None:
     tables = [name for name, planned in draft.plan.objects.items() if planned.shared]
-    now = {name: e.created for db in {t.database for t in tables} for name, e in read_relations(session, db).items()}
+    now = {name: entry.created for name, entry in read_entries(session, tables).items()}
     too_new = (t for t in tables if now.get(t) is None or (now[t] or draft.plan.created_at) > draft.plan.created_at)
     return next(too_new, None)
 

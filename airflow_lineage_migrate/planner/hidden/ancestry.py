@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 
 from airflow_lineage_migrate.names import Name
 from airflow_lineage_migrate.planner.discover.catalog import VIEW_KINDS
@@ -29,6 +30,7 @@ class Ancestry:
     """Unlike a slice, it does not stop at an input: it goes on to what that input held when it was read."""
 
     reader: Reader
+    instant: datetime | None = None  # the plan's
     events: dict[Ran, set[Relation]] = field(default_factory=lambda: defaultdict(set))  # with what each changed
     reads: dict[Node, set[Node]] = field(default_factory=dict)
     first_read: dict[Node, Ran] = field(default_factory=dict)
@@ -46,7 +48,7 @@ class Ancestry:
     _queries: list[tuple[Sql, Ran]] = field(default_factory=list)  # of calls, still to be followed
 
     def __post_init__(self) -> None:
-        self.commits, self.blind_writes = Commits(self.reader.timeline), BlindWrites(self.reader)
+        self.commits, self.blind_writes = Commits(self.reader.timeline, self.instant), BlindWrites(self.reader)
 
     @property
     def relations(self) -> list[Relation]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cached_property
 
 from airflow_lineage_migrate.planner.history.relation import Relation
@@ -23,6 +24,7 @@ class Commits:
     """A statement whose outcome is in doubt adds what it carries, and removes nothing."""
 
     timeline: Timeline
+    instant: datetime | None  # Clones show the tables as they were then.
     _sure: dict[Relation, set[Ran]] = field(default_factory=dict)
 
     def changes(self, table: Relation) -> list[Ran]:
@@ -46,10 +48,13 @@ class Commits:
                 unsettled = [each for each in unsettled if committed(each) > ran.record.started]
                 is_alone = not any(overlaps(each, ran) for each in unsettled)
                 is_doubted = ran.in_doubt or ran in table.doubted or _may_spare_rows(ran, table) or _is_pivoted(table)
-                is_doubted = is_doubted or self._may_be_shadowed(ran)
+                is_doubted = is_doubted or self._may_be_shadowed(ran) or self._is_late(ran)
                 if is_alone and not is_doubted and not (ran is last and self._has_older_rows(table, ran)):
                     yield ran
             unsettled.append(ran)
+
+    def _is_late(self, ran: Ran) -> bool:
+        return self.instant is not None and committed(ran) > self.instant
 
     def _may_be_shadowed(self, ran: Ran) -> bool:
         """Its session made a temporary table under a computed name, and it may have emptied that one instead."""

@@ -48,7 +48,7 @@ def read_ancestry(
     filters = any(settings.where for settings in config.objects.values())
     empty = [name for name, each in sources.items() if each.kind == "table" and not each.entry.rows]
     while True:
-        ancestry = Ancestry(Reader(history.timeline, facts, history.records, accesses, hides))
+        ancestry = Ancestry(Reader(history.timeline, facts, history.records, accesses, hides), now)
         ancestry.walk(ancestry.named(name) for name in sorted(roots))
         ancestry.include_creations(table for chosen in replays if hides for table in chosen.work)
         ancestry.include_namers(sources if hides else ())

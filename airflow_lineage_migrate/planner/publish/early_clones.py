@@ -17,10 +17,11 @@ from airflow_lineage_migrate.names import Name
 from airflow_lineage_migrate.plan.model import Plan, digest
 from airflow_lineage_migrate.plan.naming import SCHEMA, Places
 from airflow_lineage_migrate.planner.discover.catalog import Entry
-from airflow_lineage_migrate.planner.discover.read_catalog import read_definitions, read_relations
+from airflow_lineage_migrate.planner.discover.read_catalog import read_definitions
 from airflow_lineage_migrate.planner.discover.resolver import Resolver
 from airflow_lineage_migrate.planner.draft import Draft
 from airflow_lineage_migrate.planner.publish.publication import Publication, start_publication
+from airflow_lineage_migrate.planner.publish.races import is_unjudged, read_entries
 from airflow_lineage_migrate.planner.publish.snapshots import clone_statement
 from airflow_lineage_migrate.privileges.check import require_source_grants
 from airflow_lineage_migrate.sql.ddl import Definition, read_definition
@@ -33,6 +34,7 @@ class EarlyClones:
         self._session, self._places = session, places
         self._tried: dict[Name, Name] = {}
         self._made: dict[Name, Name] = {}
+        self._just_after: dict[Name, Entry | None] = {}
 
     def take(self, resolver: Resolver, previous: Plan | None, instant: datetime, names: Iterable[Name]) -> None:
         """Of `names` and of the last plan's tables, those that are likely to need a new snapshot."""
@@ -58,12 +60,14 @@ class EarlyClones:
         errors = each_or_error(clone, sorted(entries))
         self._made |= {name: self._tried[name] for name, error in errors.items() if error is None}
         self._session.execute_all(publication.close_tables)
+        after = read_entries(self._session, entries)
+        self._just_after |= {name: after.get(name) for name in entries}
 
     def usable(self, draft: Draft) -> dict[Name, Name]:
         """The plan may describe a table that took the name after the instant. Then the clone must be defined alike."""
         clones = {name: clone for name, clone in self._made.items() if name in draft.plan.objects}
-        databases = sorted({name.database for name in clones})
-        now = {name: entry for each in databases for name, entry in read_relations(self._session, each).items()}
+        clones = {name: it for name, it in clones.items() if not is_unjudged(draft, name, self._just_after[name])}
+        now = read_entries(self._session, clones)
         changed = [name for name in clones if _defined_at(now.get(name)) != _defined_at(draft.sources[name].entry)]
         texts = read_definitions(self._session, {clones[name]: Entry("table") for name in changed})
         for name in changed:

@@ -32,6 +32,7 @@ class Extracts:
     rules: Mapping[Name, Rules]
     sources: Sources
     instant: datetime
+    parameters: Mapping[str, str]  # the account's, such as its time zone
     early: Mapping[Name, Name] = field(default_factory=dict)  # clones that were taken at the instant
     time_travel: bool = True
 
@@ -46,11 +47,11 @@ class Extracts:
 
     def snapshot(self, name: Name) -> Name:
         """The same name again while its query and all that the query reads are unchanged."""
-        query = Extracts(self.resolver, self.rules, self.sources, self.instant, time_travel=False)._select(name)
+        query = replace(self, time_travel=False, early={})._select(name)
         statement, places = analyse(query), Places(self.resolver.config)
         read = sorted({Name(*each.parts) for each in statement.references} - {self.key_table})
         versions = [self._version(each) for each in read]
-        own = digest(query, [column.sql for column in self.columns(name)], versions)
+        own = digest(query, [column.sql for column in self.columns(name)], versions, sorted(self.parameters.items()))
         return Name(places.source_database, SCHEMA, places.snapshot_prefix + own.upper())
 
     def statements(self, name: Name, snapshot: Name) -> Iterator[str]:
@@ -111,6 +112,10 @@ class Extracts:
             f"EXCEPT SELECT * FROM ({self.kept(link.parent, theirs)})"
         )
 
+    def reads_the_early_clone(self, name: Name) -> bool:
+        source = self.sources.get(name)
+        return name in self.early and source is not None and not (source.as_read or source.policies)
+
     def _select(self, name: Name) -> str:
         return self.kept(name, ", ".join(self.value(name, column) for column in self.columns(name)))
 
@@ -143,8 +148,7 @@ class Extracts:
         return apply_edits(query, edits)
 
     def _read(self, name: Name) -> str:
-        source = self.sources.get(name)
-        if name in self.early and source and not (source.as_read or source.policies):
+        if self.reads_the_early_clone(name):
             return self.early[name].sql
         moment = self._moment(name)
         return f"{name.sql} AT (TIMESTAMP => {timestamp(moment)})" if moment else name.sql

@@ -25,6 +25,7 @@ from airflow_lineage_migrate.planner.history.slice import Slice
 from airflow_lineage_migrate.planner.history.statements import Ran, Record
 from airflow_lineage_migrate.planner.publish import shares
 from airflow_lineage_migrate.planner.publish.access import Access
+from airflow_lineage_migrate.planner.publish.races import refuse_unjudged
 from airflow_lineage_migrate.planner.publish.snapshots import (
     clone_statement,
     loses_its_comment,
@@ -45,7 +46,9 @@ class Publication:
     close_tables: list[str] = field(default_factory=list)  # the grants that other roles get on a new table there
     create: list[str] = field(default_factory=list)  # the schema and its empty tables
     close: list[str] = field(default_factory=list)  # the grants that other roles got on those
-    prepare: list[str] = field(default_factory=list)  # snapshots and shares
+    prepare: list[str] = field(default_factory=list)  # snapshots, and what must leave the shares first
+    confirm: Callable[[Session], None] = lambda _: None  # that the new snapshots may be shared
+    grants: list[str] = field(default_factory=list)
     record: list[str] = field(default_factory=list)  # the plan's rows, in one transaction
     narrow: list[str] = field(default_factory=list)  # what only earlier plans needed
     cache: Callable[[], Iterable[str]] = tuple  # left out of the script: no administrator could review it
@@ -61,8 +64,10 @@ class Publication:
     def run(self, session: Session) -> None:
         self.open(session)
         try:
+            session.execute_all(self.prepare)
+            self.confirm(session)
             with shares.restrictions_explained():
-                session.execute_all(self.prepare)
+                session.execute_all(self.grants)
         except MigrateError:
             with suppress(WarehouseError):  # A half-made snapshot stays until the next plan.
                 session.execute_all(self.close_tables)
@@ -74,7 +79,8 @@ class Publication:
 
     @property
     def script(self) -> str:
-        statements = (*self.create, *self.close, *self.prepare, "BEGIN", *self.record, "COMMIT", *self.narrow)
+        statements = (*self.create, *self.close, *self.prepare, *self.grants)
+        statements += ("BEGIN", *self.record, "COMMIT", *self.narrow)
         return "".join(f"{sql};\n" for sql in statements)
 
 
@@ -156,7 +162,9 @@ def prepare_publication(
     kept = None if withdrawn or may_have_held_more(draft) else draft.previous
     wanted = shares.tables_to_share(draft.plan, kept, existing, places)
     changes = shares.share_statements(session, wanted, published, draft.previous, places, bool(withdrawn))
-    publication.prepare = [*changes.first, *publication.prepare, *changes.grants]
+    publication.prepare, publication.grants = [*changes.first, *publication.prepare], changes.grants
+    from_early = {*ready, *filter(extracts.reads_the_early_clone, extracts.rules)}
+    publication.confirm = partial(refuse_unjudged, draft=draft, cloned=due.keys() - from_early)
     publication.narrow += changes.last
     archived = {} if draft.moves_the_archive else draft.archive
     worth_keeping = {**draft.archive, **_worth_keeping(draft)}

@@ -131,3 +131,11 @@ def test_a_job_that_replaces_a_filtered_table_during_the_plan_does_not_restart_i
     assert "Planning again" not in people.plan().err
     people.run()
     assert people.target("SELECT id FROM DEV.RAW.BUYERS ORDER BY 1") == [(8,), (9,)]
+
+
+def test_a_filter_is_applied_again_under_a_new_time_zone(shop):
+    shop.source("CREATE TABLE t (id INT, seen TIMESTAMP_LTZ); INSERT INTO t VALUES (1, '2020-01-05 02:00:00 +00:00')")
+    shop.configure(objects={"PROD.MART.T": {"where": "seen::DATE >= '2020-01-05'"}})
+    assert shop.migrate()["MART.T"]["rows"] == 0
+    shop.source("ALTER ACCOUNT SET TIMEZONE = 'UTC'")
+    assert shop.migrate()["MART.T"]["rows"] == 1
