@@ -60,6 +60,9 @@ def _old_keys_held(key: _Column, referrer: _Column, evidence: str, context: Cont
         f"{spell(*referrer[0], referrer[1])} holds the old ones ({evidence}), so their joins would be wrong."
     )
     marks = context.hidden.objects.get(maker, Reached()).marks
+    if marks.all and context.compiled[referrer[0]].planned.shapes:
+        fix = f"Something hidden reaches {maker}, so it cannot be exact. Set rows: replay for {referrer[0]} too."
+        return Blocked(cause, f"{finding} {fix}", patch={"objects": {str(referrer[0]): {"rows": "replay"}}})
     if any(mark.origin.column for mark in marks.rows):
         fix = f"A hidden column chose the rows of {maker}, so it cannot be copied either. Exclude {referrer[0]}."
         return Blocked(cause, f"{finding} {fix}", patch={"exclude": [str(referrer[0])]})

@@ -159,10 +159,16 @@ class Comparisons:
     def _losses(self, masks: set[Origin], other: Part, other_marks: set[Mark]) -> Iterator[Exposure]:
         """Masked values match only values that were masked in the same way. Erased ones match nothing."""
         if self.effect.columns_behind(other):
-            alike = {origin.cause for origin in columns_in(other_marks)} - {"erase"}
+            alike = {origin.cause for origin in columns_in(other_marks | self._written_to(other))} - {"erase"}
             yield from (Exposure(self.effect.label, str(each), "joined") for each in masks if each.cause not in alike)
         elif not other.node or any(each.name for each in literals_in(other.node)):
             yield from (Exposure(self.effect.label, str(each), "tested") for each in masks if each.cause in BLANKING)
+
+    def _written_to(self, side: Part) -> set[Mark]:
+        """What the statement itself puts into those columns. The first MERGE finds them still empty."""
+        read = set(self.effect.sources(side))
+        fields = (item for parts, write in self.effect.writes for item in write.fields if (parts, item.name) in read)
+        return {mark for item in fields for mark in self.effect.carried(Part(item.value))[0]}
 
     def _pivoted(self, step: Value) -> Iterator[Exposure]:
         """A PIVOT names its columns after the values of its key."""

@@ -21,7 +21,7 @@ from airflow_lineage_migrate.planner.hidden.constants import (
 )
 from airflow_lineage_migrate.planner.hidden.guesses import is_a_guess
 from airflow_lineage_migrate.planner.hidden.marks import BLANKING, Constant, Mark, Marks, Origin, decided
-from airflow_lineage_migrate.planner.hidden.reads import Sql
+from airflow_lineage_migrate.planner.hidden.reads import STREAM_COLUMNS, Sql
 from airflow_lineage_migrate.sql.lineage.carried import Operands, Part, Resolved, alternatives, reads_a_column
 from airflow_lineage_migrate.sql.lineage.naming import naming_for
 from airflow_lineage_migrate.sql.lineage.resolver import Uses
@@ -30,7 +30,7 @@ from airflow_lineage_migrate.sql.lineage.values import STAR, Field, Value
 from airflow_lineage_migrate.sql.statement import Reference, analyse
 from airflow_lineage_migrate.sql.volatility import is_hash, volatility_of
 
-_NOT_COLUMNS = frozenset({"DEFAULT", "LEVEL", "METADATA$ACTION", "METADATA$ISUPDATE", "METADATA$ROW_ID"})
+_NOT_COLUMNS = frozenset({"DEFAULT", "LEVEL", *STREAM_COLUMNS})
 # For a function, and whether it gets hidden values in the clear: the definitions whose constants meet them.
 Testers = Callable[[Name, bool], Iterable[str | Name]]
 Salt = str | tuple[str, str]  # a text, or a table and its column

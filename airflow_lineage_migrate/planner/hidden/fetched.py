@@ -21,6 +21,7 @@ from airflow_lineage_migrate.sql.lineage.values import STAR
 from airflow_lineage_migrate.sql.statement import analyse
 
 _NUMBER_OR_TIME = re.compile(r"(?i)NUM|DEC|\w*INT|FLOAT|DOUBLE|DATE|TIME")
+_COUNTS = (exp.Count, exp.CountIf, exp.ApproxDistinct)
 _READS = (exp.Column, exp.Star, exp.Parameter, exp.DynamicIdentifier, exp.Anonymous)
 
 
@@ -75,7 +76,7 @@ def _only_measures(query: str, columns: Sequence[Column]) -> bool:
         return not isinstance(node, (*_READS, exp.Window))
 
     def is_one_value(node: exp.Expr) -> bool:
-        return isinstance(node, exp.Count | exp.Min | exp.Max | exp.Sum | exp.Avg | exp.Select)
+        return isinstance(node, (*_COUNTS, exp.Min, exp.Max, exp.Sum, exp.Avg, exp.Select))
 
     with suppress(SqlError):
         selects = list(analyse(query).tree.find_all(exp.Select))

@@ -13,6 +13,7 @@ from airflow_lineage_migrate.sql.ddl import Definition
 from airflow_lineage_migrate.sql.tokens import string_value, words_in
 
 REFRESHES = re.compile(r"CREATE\s+(?:\w+\s+){0,3}?DYNAMIC\s", re.IGNORECASE)
+STREAM_COLUMNS = ("METADATA$ACTION", "METADATA$ISUPDATE", "METADATA$ROW_ID")
 Seen = tuple[Relation | Name, Ran | None]  # an object, and the statement that read it if its meaning depends on that
 
 
