@@ -42,11 +42,14 @@ class Reference:
     node: exp.Expr | None = None  # of a table, in a Statement
     alias: str = ""
     qualifiers: list[tuple[int, int, int]] = field(default_factory=list)  # `s.t` in `s.t.c`: start, end, parts
+    rivals: tuple[str, ...] = ()  # what the statement's other tables go by, if it tells columns apart by that
 
     def rename(self, name: Parts) -> list[Edit]:
         """Point this reference, and the columns that it qualifies, at another object."""
         if name == self.parts:
             return []
+        if name[-1] != self.parts[-1] and name[-1] in self.rivals:
+            return self._aliased(identifier(*name), "name")
         return [Edit(self.start, self.end, identifier(*name), "name")] + [
             Edit(start, end, identifier(*(name if length > 1 else name[-1:])), "name")
             for start, end, length in self.qualifiers
@@ -55,11 +58,14 @@ class Reference:
 
     def replace_with_query(self, query: str, reason: str) -> list[Edit]:
         """Read `query` where the table stood, under the table's name."""
+        return self._aliased(f"({query})", reason)
+
+    def _aliased(self, source: str, reason: str) -> list[Edit]:
         # `s.t.c` may reach past a nearer table T, so it gets a name that only the same table can have.
         is_spelled_out = any(length > 1 for _, _, length in self.qualifiers)
         own = identifier(".".join([*self.parts, ""]) if is_spelled_out else self.parts[-1])
         alias = "" if self.alias else f" AS {own}"
-        return [Edit(self.start, self.end, f"({query}){alias}", reason)] + [
+        return [Edit(self.start, self.end, f"{source}{alias}", reason)] + [
             Edit(start, end, own, reason) for start, end, _ in self.qualifiers if is_spelled_out
         ]
 
@@ -95,7 +101,7 @@ def outline(text: str) -> Outline:
 def _outline_json(text: str) -> str:
     whole = analyse(text)
     names = [
-        [(each.parts, each.role, each.start, each.end, each.alias, each.qualifiers) for each in group]
+        [(each.parts, each.role, each.start, each.end, each.alias, each.qualifiers, each.rivals) for each in group]
         for group in (whole.references, whole.bare_calls)
     ]
     return json.dumps([*names, *(getattr(whole, each.name) for each in fields(Outline)[3:])], separators=(",", ":"))
@@ -107,8 +113,8 @@ def _outline_fields(stored: str) -> list[Any]:
     references, bare_calls, *rest = json.loads(stored)
     names = [
         tuple(
-            Reference(tuple(map(sys.intern, parts)), role, start, end, None, alias, [*map(tuple, qualifiers)])
-            for parts, role, start, end, alias, qualifiers in group
+            Reference(tuple(map(sys.intern, parts)), role, start, end, None, alias, [*map(tuple, spans)], (*rivals,))
+            for parts, role, start, end, alias, spans, rivals in group
         )
         for group in (references, bare_calls)
     ]
@@ -312,6 +318,15 @@ def _attach_qualifiers(nodes: list[exp.Expr], tables: list[Reference], places: _
             qualifier = places.name_ending(places.index(node.args["table"]), "read")
             if _folded(node.this) != "NEXTVAL" and (owner := _owner(node, qualifier.parts, in_scope)):
                 owner.qualifiers.append((qualifier.start, qualifier.end, len(qualifier.parts)))
+    if any(isinstance(node, exp.Column) and node.table for node in nodes):
+        names = tuple(sorted({parts[-1] for scope in in_scope.values() for parts, _ in scope}))
+        for table in filter(_may_have_an_alias, unaliased.values()):
+            table.rivals = names
+
+
+def _may_have_an_alias(table: Reference) -> bool:
+    holder = table.node.parent if table.node else None
+    return isinstance(holder, (*_QUERIES, exp.From, exp.Join, exp.Subquery)) and table.role != "stage"
 
 
 def _owner(
