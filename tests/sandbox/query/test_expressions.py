@@ -49,6 +49,7 @@ REFUSALS = {
     "TRY_CAST(1 AS VARCHAR)": "TRY_CAST cannot be used",
     "STRING_AGG('a', ',')": "Unknown function STRING_AGG",
     "UPPER('a', 'b')": "too many arguments",
+    "TO_NUMBER('1', 1.5, 0)": "needs to be an integer",
     "1 AS rows": "syntax error",
     "(SELECT id FROM people)": "more than one row",
     "FILTER([1], x -> x > 1)": "does not support",

@@ -62,6 +62,11 @@ class Call:
             raise invalid(f"argument {position} to function {self.name} needs to be constant", 1015, "22023")
         return self.scope.compiler.evaluate(value).cell or default
 
+    def integer(self, position: int, default: str = "") -> int:
+        if not (text := self.text(position, default)).removeprefix("-").isdigit():
+            raise invalid(f"argument {position} to function {self.name} needs to be an integer", 1014, "22023")
+        return int(text)
+
 
 Function = Callable[[Call], Value]
 MANY = 100_000

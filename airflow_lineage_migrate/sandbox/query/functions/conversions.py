@@ -49,7 +49,7 @@ def _to_number(call: Call) -> Value:
     formatted = bool(rest) and rest[0].type.kind == "TEXT"
     if formatted:
         value = Value(f"translate({convert(value, types.TEXT).sql}, '$,', '')", types.TEXT)
-    sizes = [int(call.text(position)) for position in range(1 + formatted, len(call.nodes))]
+    sizes = [call.integer(position) for position in range(1 + formatted, len(call.nodes))]
     return cast(value, types.sized(types.INTEGER, sizes), lenient=_lenient(call))
 
 
@@ -57,7 +57,7 @@ def _to(target: DataType) -> Function:
     def function(call: Call) -> Value:
         value, *model = call.take(1, 2 if target.kind in types.TEMPORAL else 1)
         if value.type.kind == "NUMBER" and target.kind.startswith("TIMESTAMP"):
-            return from_epoch(value, int(call.text(1, "0")), target)
+            return from_epoch(value, call.integer(1, "0"), target)
         if model:
             return parse_time(convert(value, types.TEXT), target, model[0], lenient=_lenient(call))
         return convert(value, target, lenient=_lenient(call))

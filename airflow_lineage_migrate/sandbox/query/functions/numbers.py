@@ -19,7 +19,7 @@ def _round(call: Call) -> Value:
     value = call.take(1, 3)[0]
     if call.name == "TRUNC" and value.type.kind in types.DATED:
         return times.truncate(call.text(1), value)
-    value, places = numeric(value), int(call.text(1, "0"))
+    value, places = numeric(value), call.integer(1, "0")
     if call.text(2, "HALF_AWAY_FROM_ZERO").upper() != "HALF_AWAY_FROM_ZERO":
         raise unknown("that rounding mode")
     function = {"TRUNCATE": "trunc", "CEILING": "ceil"}.get(call.name, call.name.lower())

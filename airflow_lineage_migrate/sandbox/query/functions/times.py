@@ -166,7 +166,7 @@ def _last_day(call: Call) -> Value:
 def _time_slice(call: Call) -> Value:
     """Slices count from 1970, and those of weeks from the start of its first week."""
     value, unit = _temporal(call.take(3, 4)[0]), _unit(call.text(2))
-    length = f"({int(call.text(1))} * INTERVAL 1 {unit})"
+    length = f"({call.integer(1)} * INTERVAL 1 {unit})"
     origin = "TIMESTAMP '1970-01-01'"
     origin = _week_start(origin, _first_day(call)) if unit == "WEEK" else origin
     end = f" + {length}" * (call.text(3).upper() == "END")
