@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import timedelta
@@ -21,7 +21,7 @@ from airflow_lineage_migrate.apply.state.ownership import creation_tag
 from airflow_lineage_migrate.apply.state.records import Build, Claim, Replacement, State
 from airflow_lineage_migrate.client.session import RefusedError, Result, Session, WarehouseError
 from airflow_lineage_migrate.names import Name
-from airflow_lineage_migrate.plan.model import Step, digest
+from airflow_lineage_migrate.plan.model import SESSION_PARAMETERS, Step, digest
 from airflow_lineage_migrate.sql.head import read_head
 
 _MOST_QUERY_IDS = 100
@@ -104,12 +104,17 @@ class Transaction:
     def run(self, steps: Iterable[Step]) -> None:
         for step in steps:
             try:
-                result = self.session.execute(step.sql, step.settings)
+                result = self.session.execute(step.sql, self._parameters(step))
             except WarehouseError:
                 self.failed_step = self.failed_step or step
                 raise
             if self.planned.reduction and self._is_open and not result.row_count:
                 self._empty_write |= read_head(step.sql).verb not in ("delete", "truncate")
+
+    def _parameters(self, step: Step) -> Mapping[str, str]:
+        """What its session left at the source account's value must not take the target's."""
+        account = {} if step.origin in ("generated", "definition") else self.target.plan.parameters
+        return {**{key: account[key] for key in account.keys() & SESSION_PARAMETERS}, **step.settings}
 
     @contextmanager
     def begin(self, *first: str) -> Iterator[None]:
@@ -182,7 +187,9 @@ class Transaction:
         claim = state.claim and fingerprints.signed(state.claim, state, self.upstream)
         if fingerprints.ran_again(self.planned, build):
             old_stamps = build.old_stamps or bool(self.planned.read_stamps and state.held.stamps)
-            build = replace(build, old_stamps=old_stamps, other_dates=other_dates(self.session, state, state.held))
+            build = replace(build, old_stamps=old_stamps)
+        if fingerprints.ran_again(self.planned, build) or state.moved_after_plan:
+            build = replace(build, other_dates=other_dates(self.session, state, state.held))
         build = replace(build, contents=state.contents, source=state.rows.source, **self._basis())
         self.note(claim=claim, build=build, disturbed=disturbed)
         self.update(claim=claim)

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from airflow_lineage_migrate.apply.account import Target
 from airflow_lineage_migrate.apply.checks import pointers, rows
-from airflow_lineage_migrate.apply.checks.key_counts import with_key_counts
+from airflow_lineage_migrate.apply.checks.key_counts import compare_key_counts
 from airflow_lineage_migrate.apply.checks.rows import ROUNDED, Comparison, Probe
 from airflow_lineage_migrate.apply.checks.verdict import (
     Evidence,
@@ -44,7 +44,8 @@ def examine(
     state, upstream, comparison = states[name], states.upstream(name), evidence.comparison
     _, ours, theirs = state.probes(evidence.columns)
     if theirs and comparison.equal:
-        evidence = with_key_counts(session, state, evidence, target.plan.objects)
+        keys = compare_key_counts(session, state, evidence.columns, target.plan.objects)
+        evidence = replace(evidence, key_fault=keys.fault, key_doubt=keys.doubt)
     elif theirs:
         evidence = replace(evidence, equal_when_lenient=equal_when_lenient(session, state, upstream, evidence))
     equal = comparison.equal or evidence.equal_when_lenient

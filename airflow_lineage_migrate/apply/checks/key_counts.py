@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import replace
+from typing import NamedTuple
 
 from airflow_lineage_migrate.apply.checks import rows
-from airflow_lineage_migrate.apply.checks.verdict import Evidence
+from airflow_lineage_migrate.apply.diff.columns import TableColumns
 from airflow_lineage_migrate.apply.diff.keys import generated_columns
 from airflow_lineage_migrate.apply.diff.object_state import ObjectState
 from airflow_lineage_migrate.client.session import Session
@@ -17,10 +17,15 @@ from airflow_lineage_migrate.sql.tokens import words_in
 _CURE = "`rows: exact` brings the source's."
 
 
-def with_key_counts(
-    session: Session, state: ObjectState, evidence: Evidence, plan_objects: Mapping[Name, PlannedObject]
-) -> Evidence:
-    planned, columns = state.planned, evidence.columns
+class KeyCounts(NamedTuple):
+    fault: str = ""
+    doubt: str = ""
+
+
+def compare_key_counts(
+    session: Session, state: ObjectState, columns: TableColumns, plan_objects: Mapping[Name, PlannedObject]
+) -> KeyCounts:
+    planned, doubt = state.planned, ""
     constraints = planned.table.constraints if planned.table else ()
     fields = {column.name: column for column in columns.all}
     unique = (words_in(text) & {*fields} for text in constraints if words_in(text) & {"PRIMARY", "UNIQUE"})
@@ -37,12 +42,11 @@ def with_key_counts(
             )
             if column in counted:
                 fix = "Set rows: exact, or give the table a sql_file, and plan again."
-                return replace(evidence, key_fault=f"{planned.name} differs from the source: {finding} {fix}")
-            evidence = replace(evidence, key_doubt=f"{finding} They come from counters that overlap. {_CURE}")
+                return KeyCounts(fault=f"{planned.name} differs from the source: {finding} {fix}")
+            doubt = f"{finding} They come from counters that overlap. {_CURE}"
         elif ours.unknown != theirs.unknown:
             doubt = (
                 f"{spell(column)} is 0 or less in {theirs.unknown:,} of the source's rows, and in {ours.unknown:,} "
                 f"here. SQL that looks for such keys finds other rows. {_CURE}"
             )
-            evidence = replace(evidence, key_doubt=doubt)
-    return evidence
+    return KeyCounts(doubt=doubt)

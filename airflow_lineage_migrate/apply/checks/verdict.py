@@ -19,6 +19,7 @@ from airflow_lineage_migrate.plan.model import PlannedObject
 
 MASKED = "Something hidden decides which rows it has, or feeds every column, so its rows are not compared."
 SUBSET = "Its own SQL built it from filtered inputs, so its rows are not compared."
+_LEAST_BATCH = 10  # An ordinary change can alter every row of a smaller summary.
 ALL_IGNORED = "Every column is ignored, so its rows cannot be compared. rows: exact brings them from the share."
 
 
@@ -217,7 +218,7 @@ def settle(
         advice = f"Its rows equal the source's, so they are not replaced. With {{{key}: warn}}, --force replaces them."
         raise refusal(advice, kind=BuildError if forced or has_outdated_keys(state, upstream) else WorseRowsError)
     if choice == "warn":
-        if data == "stale" and (lost := _lost_rows(planned, verdict.difference)):
+        if data == "stale" and (lost := _lost_rows(planned, verdict.difference, forced)):
             raise refusal(
                 lost,
                 f"Set {{on_stale: reconcile}} for {planned.name} under objects to take the source's.",
@@ -236,15 +237,19 @@ def settle(
     )
 
 
-def _lost_rows(planned: PlannedObject, difference: Difference) -> str:
+def _lost_rows(planned: PlannedObject, difference: Difference, forced: bool) -> str:
     """Late rows do not explain these."""
     if not difference.target_rows:
         return "The replay gives no rows at all, as when a job empties its input after loading."
     feeding = {edge.source for edge in planned.lineage.edges}
     filters = {*planned.inputs} - feeding if feeding else set()
     is_few = difference.missing == difference.source_rows > 2 * difference.target_rows
-    if is_few and filters.intersection(planned.freshness.changed_after):
-        return "The replay gives few rows, and none of the source's, as when a job moves a watermark after loading."
+    is_another_batch = difference.source_rows >= _LEAST_BATCH and not forced
+    if is_few and (is_another_batch or filters.intersection(planned.freshness.changed_after)):
+        return (
+            "The replay gives few rows, and none of the source's, as when a job moves a watermark after loading, "
+            "or its input holds the next batch."
+        )
     return ""
 
 

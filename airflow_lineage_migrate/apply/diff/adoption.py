@@ -8,6 +8,8 @@ from dataclasses import replace
 
 from airflow_lineage_migrate.apply.builders import BUILDERS, ddl
 from airflow_lineage_migrate.apply.checks import rows
+from airflow_lineage_migrate.apply.checks.key_counts import compare_key_counts
+from airflow_lineage_migrate.apply.checks.old_stamps import other_dates
 from airflow_lineage_migrate.apply.diff import fingerprints
 from airflow_lineage_migrate.apply.diff.object_state import ObjectState, Upstream
 from airflow_lineage_migrate.apply.state.records import Build, Claim
@@ -30,7 +32,7 @@ def adopted(session: Session, state: ObjectState, upstream: Upstream) -> ObjectS
         return state
     same = None
     with suppress(RefusedError, SqlError):  # What cannot be read counts as different.
-        if state.contents == build.contents or _differs_only_in_stamps(session, state, build):
+        if state.contents == build.contents or _differs_only_in_stamps(session, state, upstream, build):
             same = _claim_if_same(session, state, upstream, replace(claim, since=entry.created, until=entry.created))
     if not same:
         return state
@@ -38,13 +40,15 @@ def adopted(session: Session, state: ObjectState, upstream: Upstream) -> ObjectS
     lacks_edges = state.edges.lacking if state.edges else bool(state.expected.edges)
     reads = "" if lacks_edges else fingerprints.upstream_objects(state, upstream)
     build = replace(build, at=entry.created, filled=None, upstream_objects=reads, repair=False)
+    if state.contents != build.contents:
+        build = replace(build, other_dates=other_dates(session, state, state.held))
     if state.planned.counter:  # A new sequence starts over, so it must be moved past the copied keys again.
         build = replace(build, fingerprint="", floor=None)
     log = replace(state.log, claim=same, build=replace(build, contents=state.contents), disturbed=False)
     return replace(state, log=log, claim=same, recreated=False, adopted=True)
 
 
-def _differs_only_in_stamps(session: Session, state: ObjectState, build: Build) -> bool:
+def _differs_only_in_stamps(session: Session, state: ObjectState, upstream: Upstream, build: Build) -> bool:
     """A column such as LOADED_AT gets other values whenever the same SQL runs."""
     columns, now, then = state.held, state.contents, build.contents
     if not (columns.stamps and now and then) or (now.count, now.columns) != (then.count, then.columns):
@@ -52,7 +56,9 @@ def _differs_only_in_stamps(session: Session, state: ObjectState, build: Build) 
     if build.data != "identical" or set(columns.ignored) != set(columns.stamps) or state.planned.has_telling_stamps:
         return False
     probe = state.probes(columns).target
-    return rows.measure(session, [probe])[probe] == build.source
+    needs = {each.planned.name: each.planned for each in upstream.direct}
+    is_equal = rows.measure(session, [probe])[probe] == build.source
+    return is_equal and not any(compare_key_counts(session, state, columns, needs))
 
 
 def _claim_if_same(session: Session, state: ObjectState, upstream: Upstream, claim: Claim) -> Claim | None:

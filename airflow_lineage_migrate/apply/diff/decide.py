@@ -83,6 +83,8 @@ def _decide(state: ObjectState, upstream: Upstream, force: bool) -> Change | Out
         return Change("check", "the last run could not drop the table that it replaced")
     if may_be_rekeyed(state, upstream):
         return Change("check", "its keys may stand for other rows at the source now", incremental=True)
+    if state.moved_after_plan and state.held.days and state.equals_source:
+        return Change("check", "its dates may be those of another load at the source now", incremental=True)
     return state.as_built("unchanged")
 
 

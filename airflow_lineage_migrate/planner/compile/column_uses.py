@@ -20,7 +20,7 @@ from airflow_lineage_migrate.sql.volatility import called_name, gives_a_date, is
 
 _MATCHES = (exp.EQ, exp.NEQ, exp.NullSafeEQ, exp.NullSafeNEQ, exp.EqualNull, exp.In, exp.ArrayContains, exp.Nullif)
 _RANGES = (exp.GT, exp.GTE, exp.LT, exp.LTE)
-_READS = (exp.Column, exp.DynamicIdentifier, exp.Query, exp.Parameter)
+_READS = (exp.Column, exp.DynamicIdentifier, exp.Query, exp.Parameter, exp.Star)
 _PICKS = (exp.Min, exp.Max, exp.Greatest, exp.Least)
 _PASSES_ON = (exp.Select, exp.Alias, exp.Values, exp.Tuple, exp.Update, exp.Insert, exp.Exists)
 _GROUPS = (exp.Group, exp.Rollup, exp.Cube, exp.Window, exp.Distinct)
@@ -28,7 +28,7 @@ _GROUPS = (exp.Group, exp.Rollup, exp.Cube, exp.Window, exp.Distinct)
 
 def carried(node: exp.Expr) -> Sequence[exp.Expr] | None:
     """`id + 1` is still a key, and `COUNT(id)` is not."""
-    if isinstance(node, exp.Predicate | exp.Count):
+    if isinstance(node, exp.Predicate | exp.Count) and not isinstance(node, exp.Any | exp.All):
         return None
     return alternatives(node) or list(node.iter_expressions())
 
@@ -61,7 +61,7 @@ class UseReader:
             if not all(feed.may_be_a_key or feed.is_generated for feed in mixed):
                 self._need_values(mixed)
         for value in (*decides, *(each for each in uses.computed if decides.issuperset(each.inputs))):
-            self._note_pooled(self._feeds(Part(value)))
+            self._note_pooled(Part(value))
         for pair in uses.paired:
             for place, side in enumerate(pair.inputs):
                 others = [Part(each) for each in pair.inputs[:place] + pair.inputs[place + 1 :]]
@@ -113,10 +113,12 @@ class UseReader:
                 is_counted = any(isinstance(each, exp.Func | exp.Column) for each in self._ends(other))
                 self._need_values(key for key in keys if is_counted or named - key.values.constants)
 
-    def _note_pooled(self, feeds: list[Feed]) -> None:
-        """Each counter starts anew on the target, so the keys of two may overlap otherwise than at the source."""
-        if len(set[InputColumn]().union(*(feed.counters for feed in feeds))) > 1:
-            self._need_values(feed for feed in feeds if feed.counters)
+    def _note_pooled(self, part: Part) -> None:
+        """Each counter starts anew on the target, so its keys meet another's, or a number, otherwise than before."""
+        keys = [feed for feed in self._feeds(part) if feed.counters]
+        ends = (leaf.node for leaf in self.resolved.carried(part, same_value) if leaf.node) if keys else ()
+        if len(set[InputColumn]().union(*(feed.counters for feed in keys))) > 1 or any(map(_may_be_a_key, ends)):
+            self._need_values(keys)
 
     def _note_same_instant(self, side: Part, others: list[Part]) -> None:
         """A replayed time can be a moment off, and then no longer equals the source's in another column."""

@@ -127,7 +127,7 @@ class Comparison:
             calls = listing(f"{name}()" for name in asked)
             yield f"the target has its own value for {calls} (name the columns that it feeds in ignore_columns)"
         for name, functions in asking.items():
-            yield f"{name} asks for {listing(f'{each}()' for each in functions)}, which is different on the target"
+            yield f"{name} asks for {listing(functions)}, which is different on the target"
 
     def possible_causes(self, steps: Iterable[Step]) -> Iterator[str]:
         if computed := self._compared("time", "sequence"):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Set
+from contextlib import suppress
 from dataclasses import replace
 
 from airflow_lineage_migrate.errors import SqlError, UsageError, did_you_mean, listing
@@ -30,7 +31,7 @@ from airflow_lineage_migrate.planner.history.slice import Slice, take_slice
 from airflow_lineage_migrate.planner.history.staleness import judge_staleness
 from airflow_lineage_migrate.planner.history.statements import Ran
 from airflow_lineage_migrate.sql.split import MAX_STATEMENT_BYTES
-from airflow_lineage_migrate.sql.statement import analyse
+from airflow_lineage_migrate.sql.statement import analyse, outline
 from airflow_lineage_migrate.sql.values import variables_in
 from airflow_lineage_migrate.sql.volatility import session_functions
 
@@ -85,14 +86,13 @@ def _compile_definition(source: SourceObject, planned: PlannedObject, context: C
     warnings += (text for each in shown for text in each.warnings)
     if asked := _asks_about_the_session(source):
         warnings.append(
-            f"It asks for {listing(f'{name}()' for name in asked)}, for which the target has its own value. "
-            "It may give other results there."
+            f"It asks for {listing(asked)}, for which the target has its own value. It may give other results there."
         )
     above = upstream_through_views(source, context.sources, lambda each: context.decisions[each.name].inputs)
     if asking := listing(
         it for it in sorted(above & context.sources.keys()) if _asks_about_the_session(context.sources[it])
     ):
-        warnings.append(f"It reads {asking}, which asks about its session. It may give other results on the target.")
+        warnings.append(f"It reads {asking}, which asks about its session or the past, so it may differ on the target.")
     recipe = Recipe(setup=tuple(each.step for each in shown))
     if source.kind == "function":
         followed, overloads = Followed({RESULT: Feed()}), list[Feed]()
@@ -115,7 +115,14 @@ def _compile_definition(source: SourceObject, planned: PlannedObject, context: C
 def _asks_about_the_session(source: SourceObject) -> list[str]:
     in_sql = (each for each in source.definitions if each.body_span and each.language == "SQL")
     bodies = [body_of(each, source.kind) for each in in_sql if source.kind != "table"]
-    return sorted({name for body in bodies for name in session_functions(body)})
+    asked = sorted({f"{name}()" for body in bodies for name in session_functions(body)})
+    return asked + ["a table's past"] * any(map(_reads_the_past, bodies))
+
+
+def _reads_the_past(body: str) -> bool:
+    with suppress(SqlError):  # Such a definition is blocked.
+        return outline(body).reads_the_past
+    return False
 
 
 def _compile_replay(

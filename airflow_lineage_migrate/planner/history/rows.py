@@ -37,6 +37,8 @@ def record_of(row: Mapping[str, Any]) -> Record:
 
 
 def _rows_changed(row: Mapping[str, Any]) -> int | None:
+    if row["query_type"] in ("COPY", "MULTI_TABLE_INSERT"):  # Only "none" holds for each of several tables.
+        return 0 if row["rows_inserted"] == 0 else None
     if row["query_type"] not in ("INSERT", "MERGE", "UPDATE", "DELETE"):
         return None
     if "rows_updated" not in row:

@@ -282,12 +282,19 @@ POOLED = {
     "once": ("SELECT DISTINCT k FROM pool", True),
     "merged": (POOL.replace(" ALL", ""), True),
     "joined": ("SELECT n FROM pool JOIN web USING (k)", True),
+    "whole_row": ("SELECT OBJECT_CONSTRUCT(*) AS j FROM web", True),
+    "sampled": ("SELECT n FROM web WHERE MOD(HASH(*), 2) = 0", True),
+    "one_of": ("SELECT n FROM web WHERE k = ANY (SELECT 1)", True),
+    "none_of": ("SELECT n FROM web WHERE k <> ALL (SELECT 1)", True),
+    "with_a_number": ("SELECT k FROM web UNION SELECT 1", True),
+    "with_the_unknown": ("SELECT k FROM web UNION SELECT -1", False),
+    "rows_counted": ("SELECT COUNT(*) AS n FROM web WHERE k = ANY (SELECT k FROM web)", False),
     "shown": ("SELECT k, 'K' || k AS code FROM pool", False),
     "alone": ("SELECT COUNT(DISTINCT k) AS n FROM web", False),
 }
 
 
-def test_what_cuts_keys_or_pools_those_of_two_counters_gets_a_warning(shop):
+def test_what_cuts_pools_or_looks_for_keys_gets_a_warning(shop):
     shop.source(f"""CREATE TABLE web (k INT IDENTITY(1, 1), n INT);
         INSERT INTO web (n) SELECT a.id FROM raw.sales a, raw.sales b, raw.sales c;
         CREATE TABLE store (k INT IDENTITY(100, 1), n INT); INSERT INTO store (n) SELECT id FROM raw.sales;
@@ -296,3 +303,12 @@ def test_what_cuts_keys_or_pools_those_of_two_counters_gets_a_warning(shop):
     done = shop.migrate()
     assert {name: bool(done[f"MART.{name}"]["warnings"]) for name in POOLED} == {n: w for n, (_, w) in POOLED.items()}
     assert "K has 64 different keys in 68 rows, and at the source 68" in str(done["MART.KEPT"]["warnings"])
+
+
+@pytest.mark.parametrize(("key", "is_kept"), [("1::NUMBER(38, 0)", False), ("dev.mart.s.NEXTVAL", True)])
+def test_a_re_created_table_is_taken_back_only_if_its_keys_are_distinct(shop, key, is_kept):
+    shop.source("CREATE SEQUENCE s; CREATE TABLE t AS SELECT id, s.NEXTVAL AS k FROM raw.sales")
+    shop.migrate()
+    shop.target(f"CREATE OR REPLACE TABLE dev.mart.t AS SELECT id, {key} AS k FROM dev.raw.sales")
+    assert ("It is overwritten" not in shop.run().err) == is_kept
+    assert shop.target("SELECT COUNT(DISTINCT k) FROM dev.mart.t") == [(4,)]

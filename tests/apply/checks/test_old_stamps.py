@@ -123,3 +123,15 @@ def test_a_view_that_shows_a_stamps_day_is_warned_until_its_table_is_refilled(sh
     assert "stamps of another load" in str(shop.run("--only", "PROD.MART.V")["MART.V"]["warnings"])
     assert not shop.run()["MART.V"]["warnings"]
     assert shop.target("SELECT day FROM DEV.MART.V") == shop.source("SELECT day FROM v")
+
+
+@pytest.mark.parametrize(
+    ("side", "job"), [("source", "INSERT OVERWRITE INTO t {}"), ("target", "CREATE OR REPLACE TABLE dev.mart.t AS {}")]
+)
+def test_a_run_warns_of_days_that_moved_without_a_new_plan(shop, side, job):
+    query = "SELECT id, CURRENT_DATE AS d FROM {}.raw.sales"
+    shop.source(f"CREATE TABLE t AS {query.format('prod')}")
+    shop.migrate()
+    shop.accounts.advance(3 * 86_400)
+    getattr(shop, side)(job.format(query.format("prod" if side == "source" else "dev")))
+    assert "Its dates in D are those of another load" in str(shop.run()["MART.T"]["warnings"])

@@ -128,3 +128,28 @@ def test_a_late_row_does_not_excuse_a_default_that_asks_about_the_session(shop):
         INSERT INTO t (id) SELECT id FROM raw.buyers; INSERT INTO raw.buyers VALUES (10, 'Rome')""")
     outcome = shop.migrate(status=1)["MART.T"]
     assert outcome["data"] == "differs" and "CURRENT_DATABASE()" in outcome["error"]
+
+
+@pytest.mark.parametrize("holder", ["ACCOUNT", "USER DEMO"])
+def test_a_replay_does_not_take_the_targets_parameters(shop, holder):
+    shop.target(f"ALTER {holder} SET WEEK_START = 7 DATE_INPUT_FORMAT = 'DD/MM/YYYY'")
+    shop.source("""CREATE TABLE raw.visits (note VARCHAR); INSERT INTO raw.visits VALUES ('03/01/2026');
+        CREATE TABLE t AS SELECT DATE_TRUNC(week, TO_DATE(note)) AS d FROM raw.visits""")
+    shop.configure(objects={"PROD.RAW.VISITS": {"where": "note <> ''"}})
+    shop.migrate()
+    shop.assert_same("MART.T")
+
+
+def test_a_load_that_found_no_files_excuses_nothing(shop):
+    shop.source("CREATE TABLE raw.visits (seen TIMESTAMP_LTZ); INSERT INTO raw.visits VALUES ('2026-03-01 20:00')")
+    with shop.accounts.connect("source", session_parameters={"TIMEZONE": "Asia/Tokyo"}) as job:
+        job.cursor().execute("CREATE TABLE prod.mart.t AS SELECT seen::DATE AS d FROM prod.raw.visits")
+    shop.source("CREATE STAGE raw.inbox; COPY INTO raw.visits FROM @raw.inbox")
+    assert shop.migrate(status=1)["MART.T"]["data"] == "differs"
+
+
+def test_the_next_batch_does_not_pass_for_a_table_unless_forced(shop):
+    shop.source("""CREATE TABLE t AS SELECT b.town, s.id FROM raw.buyers b, raw.sales s;
+        TRUNCATE TABLE raw.buyers; INSERT INTO raw.buyers VALUES (10, 'Rome')""")
+    assert "none of the source's" in shop.migrate(status=1)["MART.T"]["error"]
+    assert shop.run("--force")["MART.T"]["data"] == "stale"

@@ -35,3 +35,10 @@ def test_run_and_verify_warn_of_a_view_over_an_external_tables_times(shop):
     shop.configure(external=["EXT.*"])
     for done in (shop.migrate(), shop.verify()):
         assert ["TIMEZONE" in str(done[name]["warnings"]) for name in ("MART.DAYS", "MART.IDS")] == [True, False]
+
+
+def test_a_view_that_uses_time_travel_gets_a_warning(shop):
+    shop.accounts.advance(7200)
+    shop.source("CREATE VIEW v AS SELECT id FROM raw.sales AT (OFFSET => -3600); CREATE VIEW w AS SELECT * FROM v")
+    plan = shop.plan("--dry-run")
+    assert all("past" in str(plan[name]["warnings"]) for name in ("MART.V", "MART.W"))
