@@ -209,6 +209,7 @@ class Plan:
     warnings: tuple[str, ...] = ()
     target_account: str = ""
     parameters: Mapping[str, str] = field(default_factory=dict)  # the source account's, of ACCOUNT_PARAMETERS
+    hiding: tuple[str, ...] | None = None  # a digest of each rule and policy that hides something, if recorded
     roles: SourceRoles | None = None  # None if the source's grants were not read
 
     @cached_property

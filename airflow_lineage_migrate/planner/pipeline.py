@@ -33,6 +33,7 @@ from airflow_lineage_migrate.planner.discover.read_catalog import read_catalog, 
 from airflow_lineage_migrate.planner.discover.resolver import Resolver
 from airflow_lineage_migrate.planner.discover.selection import (
     idle_patterns,
+    loads_from_excluded,
     missed_by_letter_case,
     refuse_misspelt_excludes,
     selected_names,
@@ -55,7 +56,7 @@ from airflow_lineage_migrate.planner.publish.manifest import read_approved, unap
 from airflow_lineage_migrate.planner.publish.publication import prepare_publication, read_former_archive, read_stored
 from airflow_lineage_migrate.planner.publish.races import SourceMovedError, read_entries, refuse_moved_schemas
 from airflow_lineage_migrate.planner.publish.shares import with_shared
-from airflow_lineage_migrate.planner.publish.withdrawal import withdrawal_warnings
+from airflow_lineage_migrate.planner.publish.withdrawal import hiding_digests, withdrawal_warnings
 from airflow_lineage_migrate.privileges.check import require_source_grants
 from airflow_lineage_migrate.sql.expression import read_expressions
 from airflow_lineage_migrate.sql.memo import using
@@ -149,10 +150,12 @@ def make_draft(
     extracts = replace(extracts, sources=context.sources)
     plan = _plan(context, extracts, previous, _warnings(discovery))
     plan = replace(plan, parameters=read_account_parameters(session, ACCOUNT_PARAMETERS))
+    plan = replace(plan, hiding=hiding_digests(config, ancestry.planned.reader.facts.values()))
     plan = with_grants(session, plan, config.roles)
     leaving = [name for name, each in plan.objects.items() if each.buildable]
     refuse_misspelt_excludes(resolver, leaving, history.timeline)
-    plan = replace(plan, warnings=(*plan.warnings, *missed_by_letter_case(config, leaving)))
+    loads = loads_from_excluded(config, ancestry.planned.stages)
+    plan = replace(plan, warnings=(*plan.warnings, *missed_by_letter_case(config, leaving), *loads))
     shown = {name: context.compiled[name].shown for name, planned in plan.objects.items() if planned.buildable}
     looked_at = [*discovery.sources, *resolver.renamed_from_excluded]
     renames = {name: moves for name in looked_at if (moves := history.timeline.current(name).moves)}

@@ -105,8 +105,9 @@ def block_hidden(context: Context) -> Context:
         blocked, waits = context.decisions[name].blocked, not held_back.isdisjoint(graph.predecessors(name))
         # The advice for unresolved SQL is to copy the table, which what it holds may rule out.
         if isinstance(blocked, Unresolved) or not (blocked or waits):
-            planned, columns = context.compiled[name].planned, context.sources[name].columns
-            reasons[name] = refusal(planned, columns, context.hidden, context.resolver.config)
+            planned, source = context.compiled[name].planned, context.sources[name]
+            reason = refusal(planned, source.columns, context.hidden, context.resolver.config)
+            reasons[name] = reason.adding(source.unseen.advice) if reason and source.unseen else reason
         if blocked or waits or reasons.get(name):
             held_back.add(name)
     return context.block(reasons)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from functools import lru_cache
 
 from airflow_lineage_migrate.config import Config
@@ -74,6 +74,13 @@ def missed_by_letter_case(config: Config, leaving: Collection[Name]) -> list[str
         for pattern in patterns
         if (missed := [name for name, upper in quoted.items() if pattern.matches(upper) and not pattern.matches(name)])
     ]
+
+
+def loads_from_excluded(config: Config, stages: Iterable[Name]) -> list[str]:
+    """Excluding a stage only keeps its definition from moving."""
+    names = listing(sorted(name for name in stages if name.database and config.is_excluded(name.of_kind("stage"))))
+    warning = f"Rows in the plan were loaded from the stage {names}. `exclude` matches it, but does not hide its files."
+    return [f"{warning} To hide those rows, exclude the tables that loaded them."] if names else []
 
 
 def _matched(pattern: Pattern, resolver: Resolver) -> list[Name]:

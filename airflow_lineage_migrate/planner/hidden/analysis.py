@@ -180,6 +180,7 @@ def _assume(spread: Spread, scripts: Sequence[Slice]) -> None:
     """What tables hold, though no statement in the history shows it."""
     _assume_unexplained(spread)
     _assume_unloaded(spread)
+    _assume_unseen(spread)
     for name in (name for name, facts in spread.reader.facts.items() if facts.is_a_stranger):
         spread.assume(spread.reader.timeline.current(name), Marks.of_table("unseen DDL", name))
     for chosen in scripts:
@@ -194,6 +195,14 @@ def _assume_unexplained(spread: Spread) -> None:
                 spread.assume(relation, Marks.of_table("unseen upstream", relation.names[-1]))
             for life in () if seen.masked else spread.ancestry.lives(seen.edge.source):
                 spread.assume(relation, spread.table(life, None, past=True).marks.everywhere())
+
+
+def _assume_unseen(spread: Spread) -> None:
+    """A job that has changed may have taken any column of the tables that it read before."""
+    for name in (name for name, facts in spread.reader.facts.items() if facts.has_an_unseen_write):
+        table = spread.reader.timeline.current(name)
+        for each in spread.ancestry.inputs_of(table) - {table}:
+            spread.assume(table, spread.table(each, None, past=True).marks.everywhere())
 
 
 def _assume_unloaded(spread: Spread) -> None:

@@ -233,7 +233,12 @@ class Ancestry:
         return found
 
     def _reaches(self, start: Relation, source: Name, by: str = "") -> bool:
-        """Whether `source` was read through views, streams, functions and tables that are gone."""
+        relations = self.inputs_of(start)
+        has_query = not by or any(ran.record.query_id == by for each in relations for ran in each.events)
+        return has_query and any(source in each.names for each in relations)
+
+    def inputs_of(self, start: Relation) -> set[Relation]:
+        """Itself and what it read, also through views, streams, functions and tables that are gone."""
         seen: set[Node] = {start}
         pending: list[Node] = [start]
         while pending:
@@ -242,6 +247,4 @@ class Ancestry:
                 facts = self.reader.today(node) if isinstance(node, Relation) else None
                 if not facts or facts.kind in (*VIEW_KINDS, "stream"):
                     pending.append(node)
-        relations = [node for node in seen if isinstance(node, Relation)]
-        has_query = not by or any(ran.record.query_id == by for each in relations for ran in each.events)
-        return has_query and any(source in each.names for each in relations)
+        return {node for node in seen if isinstance(node, Relation)}

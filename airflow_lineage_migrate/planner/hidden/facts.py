@@ -29,6 +29,7 @@ class Facts:
     unloaded: Sequence[Name] = ()  # the tables that were unloaded to a stage from which it was loaded
     rules: Rules | None = None
     is_a_stranger: bool = False  # a statement that the role cannot see yet may have given it this name
+    has_an_unseen_write: bool = False  # the role cannot see its statement yet
     omits: bool = False  # the file says `on_policy: omit_columns`
 
     @property

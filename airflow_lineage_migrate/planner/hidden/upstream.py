@@ -156,5 +156,6 @@ def _facts(sources: Sources, discovery: Discovery, hides: bool) -> dict[Name, Fa
     history, login = discovery.history, discovery.login
     if login.role == ADMINISTRATOR or not asked:  # That role sees every statement at once.
         return facts
+    facts |= {name: replace(facts[name], has_an_unseen_write=True) for name in asked if sources[name].unseen}
     strangers = of_unknown_identity(asked, history.timeline, history.records, login.now)
     return facts | {name: replace(facts[name], is_a_stranger=True) for name in strangers}

@@ -32,7 +32,12 @@ from airflow_lineage_migrate.planner.publish.snapshots import (
     shared_columns,
     trim_statements,
 )
-from airflow_lineage_migrate.planner.publish.withdrawal import may_have_held_more, newly_hidden, withdrawal_statements
+from airflow_lineage_migrate.planner.publish.withdrawal import (
+    has_a_new_rule,
+    may_have_held_more,
+    newly_hidden,
+    withdrawal_statements,
+)
 from airflow_lineage_migrate.sql.column import NO_DEFAULT_COLLATION
 
 
@@ -158,10 +163,11 @@ def prepare_publication(
         publication.prepare += [*_snapshot_statements(draft, clones, ready), *_uncomment(draft, due)]
         publication.prepare += publication.close_tables
     withdrawn = newly_hidden(draft)
+    withdraws = bool(withdrawn) or has_a_new_rule(draft)
     # An older snapshot may hold hidden values that its table has lost since, so none is kept.
-    kept = None if withdrawn or may_have_held_more(draft) else draft.previous
+    kept = None if withdraws or may_have_held_more(draft) else draft.previous
     wanted = shares.tables_to_share(draft.plan, kept, existing, places)
-    changes = shares.share_statements(session, wanted, published, draft.previous, places, bool(withdrawn))
+    changes = shares.share_statements(session, wanted, published, draft.previous, places, withdraws)
     publication.prepare, publication.grants = [*changes.first, *publication.prepare], changes.grants
     from_early = {*ready, *filter(extracts.reads_the_early_clone, extracts.rules)}
     publication.confirm = partial(refuse_unjudged, draft=draft, cloned=due.keys() - from_early)

@@ -36,14 +36,15 @@ def is_unjudged(draft: Draft, name: Name, after_cloning: Entry | None) -> bool:
         return True
     is_written = after_cloning.rows != source.entry.rows or (after_cloning.altered or instant) > instant
     is_derived = bool(source.history and source.history.ever_read_a_table)
-    return bool(draft.extracts.resolver.config.snapshot) and not source.entry.time_travel and is_derived and is_written
+    return not source.entry.time_travel and is_derived and is_written
 
 
 def refuse_unjudged(session: Session, draft: Draft, cloned: Collection[Name]) -> None:
     """Before the clones of these tables are granted."""
     entries: Mapping[Name, Entry] = read_entries(session, cloned) if draft.hidden.objects else {}
     if moved := next((name for name in sorted(cloned) if is_unjudged(draft, name, entries.get(name))), None):
-        raise SourceMovedError(f"{moved} was changed while it was being planned, so its snapshot was not shared.")
+        cure = "" if draft.sources[moved].entry.time_travel else " If jobs write it all the time, give it Time Travel."
+        raise SourceMovedError(f"{moved} changed while it was being planned, so its snapshot was not shared.{cure}")
 
 
 def refuse_moved_schemas(records: Iterable[Record], databases: Collection[str], instant: datetime) -> None:

@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.support.roles import use_new_roles
+
 PEOPLE = "CREATE TABLE raw.people (id INT, email VARCHAR); INSERT INTO raw.people VALUES (1, 'SECRET'), (2, 'open');"
 POLICY = """CREATE MASKING POLICY raw.hide AS (v VARCHAR) RETURNS VARCHAR -> '*';
     ALTER TABLE raw.people MODIFY COLUMN email SET MASKING POLICY raw.hide;"""
@@ -120,3 +122,68 @@ def test_old_sql_goes_when_a_table_with_a_policy_leaves_the_plan_and_gets_a_mask
     shop.configure(objects={"PROD.RAW.PEOPLE": accepted | {"mask": {"NOTE": "erase"}}})
     shop.plan()
     assert not is_shared(shop)
+
+
+WITH_A_CONSTANT = """CREATE TABLE raw.people (id INT, email VARCHAR, phone VARCHAR);
+    CREATE TABLE t AS SELECT id FROM raw.people WHERE email <> 'SECRET@x.example';"""
+ROW_POLICY = """CREATE ROW ACCESS POLICY raw.visible AS (i INT) RETURNS BOOLEAN -> i > 0;
+    ALTER TABLE raw.people ADD ROW ACCESS POLICY raw.visible ON (id)"""
+ACCEPTED = {"objects": {"PROD.RAW.PEOPLE": {"on_policy": "accept_masked"}}}
+RENAME = "ALTER TABLE raw.people RENAME TO raw.persons; CREATE OR REPLACE TABLE t AS SELECT id FROM raw.persons"
+
+
+def erased(table, *columns):
+    return {"objects": {f"PROD.RAW.{table}": {"mask": dict.fromkeys(columns, "erase")}}}
+
+
+NIGHTS = {
+    "a second policy": [
+        (WITH_A_CONSTANT + ROW_POLICY, ACCEPTED),
+        (POLICY + "CREATE OR REPLACE TABLE t AS SELECT id FROM raw.people", {}),
+    ],
+    "a second mask": [(WITH_A_CONSTANT, erased("PEOPLE", "PHONE")), (CORRECTED, erased("PEOPLE", "PHONE", "EMAIL"))],
+    "a mask after a rename": [(WITH_A_CONSTANT, {}), (RENAME, {}), ("SELECT 1", erased("PERSONS", "EMAIL"))],
+    "excluded after a rename": [(WITH_A_CONSTANT, {}), (RENAME, {}), (CORRECTED, {"exclude": ["PROD.RAW.PERSONS"]})],
+    "a copy that is replayed now": [
+        (
+            PEOPLE + "CREATE TABLE t AS SELECT * FROM raw.people",
+            {"snapshot": True, "objects": {"PROD.MART.T": {"action": "copy"}}},
+        ),
+        (CORRECTED, {"objects": MASKED}),
+    ],
+}
+
+
+@pytest.mark.parametrize("nights", NIGHTS.values(), ids=NIGHTS)
+def test_a_new_rule_withdraws_every_earlier_plan(shop, nights):
+    shown = []
+    for job, settings in nights:
+        shop.source(job)
+        shop.configure(**settings)
+        said = shop.plan().err
+        shown.append(is_shared(shop))
+    assert shown == [True] * (len(nights) - 1) + [False] and "every earlier plan is withdrawn" in said
+    assert "withdrawn" not in shop.plan().err
+
+
+@pytest.mark.parametrize("rows", ["replay", "exact"])
+def test_a_write_that_the_role_cannot_see_yet_may_have_taken_any_column(make_shop, rows):
+    shop = make_shop(history_lag=2700)
+    shop.source(PEOPLE + "CREATE TABLE t AS SELECT id, 'none' AS x FROM raw.people")
+    shop.configure(snapshot=True, rows=rows, objects=MASKED)
+    use_new_roles(shop)
+    shop.source("REVOKE MONITOR ON WAREHOUSE COMPUTE_WH FROM ROLE MIGRATOR")
+    shop.accounts.advance(4 * 3600)
+    shop.source("CREATE TEMP TABLE w AS SELECT * FROM raw.people; INSERT INTO t SELECT * FROM w; DROP TABLE w")
+    shop.accounts.advance(300)
+    assert "Wait until" in str(shop.plan(status=1)["MART.T"]["reason"]) and not is_shared(shop)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "warns"), [("PROD.HR.*", True), ("PROD.HR.PAY (stage)", True), ("PROD.HR.STAFF", False)]
+)
+def test_a_load_from_an_excluded_stage_gets_a_warning(shop, pattern, warns):
+    shop.source("""CREATE SCHEMA hr; CREATE STAGE pay; COPY INTO @pay FROM (SELECT 1);
+        CREATE TABLE mart.t (id INT); COPY INTO mart.t FROM @hr.pay""")
+    shop.configure(exclude=[pattern])
+    assert ("loaded from the stage PROD.HR.PAY" in shop.plan("--dry-run").err) == warns

@@ -84,3 +84,10 @@ def test_loaders_and_a_swap_after_the_early_clone_do_not_disturb_the_plan(shop, 
     shop.configure(select=["PROD.MART.T", "PROD.RAW.BUYERS"])
     done = plan_around(shop, before, job)
     assert "Planning again" not in done.err and "SECRET" not in shared(shop)
+
+
+def test_a_staging_table_without_time_travel_that_is_filled_meanwhile_is_planned_again(shop):
+    job = "INSERT INTO t SELECT * FROM raw.people;"
+    shop.source(f"{PEOPLE} CREATE TABLE t (id INT, x VARCHAR) DATA_RETENTION_TIME_IN_DAYS = 0; {job} TRUNCATE t")
+    shop.configure(objects=HASHED)
+    assert "Planning again" in plan_around(shop, CLONE, job).err and "SECRET" not in shared(shop)
