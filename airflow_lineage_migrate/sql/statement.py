@@ -29,7 +29,7 @@ Role = Literal["write", "read", "function", "sequence", "stage"]
 _QUERIES = (exp.Select, exp.Update, exp.Delete, exp.Merge)
 _WRITERS = (exp.Insert, exp.Update, exp.Delete, exp.Merge, exp.Create, exp.Alter)
 _MAY_READ_THE_PAST = (exp.HistoricalData, exp.Changes, exp.Anonymous)
-_MAY_TAKE_ALL = (exp.Star, exp.Join, exp.Pivot, exp.Parameter)
+_MAY_TAKE_ALL = (exp.Star, exp.Join, exp.Pivot, exp.Parameter, exp.TableAlias)
 _TAKE_CONSTANTS = (exp.Limit, exp.Offset, exp.Fetch, exp.Generator)
 
 
@@ -77,7 +77,7 @@ class Outline:
     text: str
     references: tuple[Reference, ...]  # for CREATE FUNCTION also its body's, placed within the body
     bare_calls: tuple[Reference, ...]  # `f(x)`: built in, unless the schema has a function of that name
-    takes_all_columns: bool  # by `*`, `$1`, PIVOT or a natural join, it depends on columns that it does not name
+    takes_all_columns: bool  # by `*`, `$1`, PIVOT, NATURAL or an alias list, it depends on columns it does not name
     has_binds: bool
     variables: tuple[str, ...]
     reads_the_past: bool  # by Time Travel, CHANGES or RESULT_SCAN
@@ -181,6 +181,8 @@ def _without_refresh_clauses(places: _Places) -> str:
 def _takes_all_columns(node: exp.Expr) -> bool:
     if isinstance(node, exp.Join):
         return node.method == "NATURAL"
+    if isinstance(node, exp.TableAlias):
+        return bool(node.columns) and isinstance(node.parent, exp.Table)
     return node.name.isdigit() if isinstance(node, exp.Parameter) else not isinstance(node.parent, exp.Count)
 
 

@@ -62,6 +62,12 @@ def gives_a_date(node: exp.Expr) -> bool:
     return is_cast or isinstance(node, exp.CurrentDate | exp.Date | exp.TsOrDsToDate)
 
 
+def cuts_to_a_period(node: exp.Expr) -> bool:
+    """To a day or more."""
+    is_a_cut = isinstance(node, exp.DateTrunc | exp.TimestampTrunc)
+    return is_a_cut and not re.search("HOUR|MINUTE|SECOND", node.text("unit").upper())
+
+
 def unpinned(sql: str) -> str:
     """With the clock's functions in place of the constants that stand for them."""
     return _PINNED_CAST.sub(lambda found: _CLOCK_OF_TYPE.get(found[1], found[0]), sql)

@@ -225,6 +225,15 @@ def count_keys(session: Session, table: Name, column: Field) -> Keys:
     return Keys(row["keyed_rows"], row["key_count"], row["unknown_rows"])
 
 
+def time_spans(session: Session, tables: Sequence[Name], column: Field) -> list[list[float]]:
+    """In each table, the first, mean and last of the clock's readings in the column, in seconds."""
+    name = identifier(column.name)
+    second = f"IFF(YEAR({name}) BETWEEN {_CLOCK_YEARS}, DATE_PART(epoch_second, {name}), NULL)"
+    measures = ", ".join(f"{each}({second}) AS {each}_second" for each in ("MIN", "AVG", "MAX"))
+    rows = session.rows(" UNION ALL ".join(f"SELECT {measures} FROM {table.sql}" for table in tables))
+    return [[float(value or 0) for value in row.values()] for row in rows]
+
+
 def count_unmatched(session: Session, relation: str) -> tuple[int, int]:
     """How many rows are missing and how many are extra, each duplicate counted. `relation` holds `unmatched` rows."""
     sums = "SUM(GREATEST(-surplus, 0)) AS missing, SUM(GREATEST(surplus, 0)) AS extra"

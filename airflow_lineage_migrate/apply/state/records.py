@@ -83,7 +83,7 @@ class Build:
     )  # of a procedure, task or the like: digests by signature
     undrained: bool = False  # migrated streams may still show what it wrote
     old_stamps: bool = False  # it has stamps of an earlier load, or may have got some, and others read them
-    other_dates: tuple[str, ...] = ()  # stamps of a day or period that are not the source's
+    other_dates: tuple[str, ...] = ()  # stamps of a day or period, and times that SQL reads, that are not the source's
 
     @property
     def edges_at(self) -> datetime:

@@ -28,6 +28,7 @@ from airflow_lineage_migrate.sql.volatility import (
     Volatility,
     adds_up,
     called_name,
+    cuts_to_a_period,
     gives_a_date,
     is_hash,
     unpinned,
@@ -183,7 +184,10 @@ class _Follower:
             feed.values.origins = feed.values.origins - {NEW} | {(table, column)}
         elif table != self.target and NEW in feed.values.origins and not feed.births:
             feed.births = {spell(*table, column)}
-        self.feeds(table).setdefault(column, Feed()).add(feed)
+        stored = self.feeds(table).setdefault(column, Feed())
+        stored.add(feed)
+        if feed.is_stamp and any(it.name == column and it.type.upper() == "DATE" for it in self.own.get(table, ())):
+            stored.volatile.add("day")
 
     def write(self, statement: Statement, where: str) -> set[str]:
         """Returns the columns that it writes, by itself or through their defaults."""
@@ -287,7 +291,7 @@ class _Follower:
 
         constant = the_constant if self.exact else some_constant
         feed.values = ValueReader(resolved, known, "random" in feed.volatile, constant).read(Part(flow.value))
-        if feed.is_stamp and any(map(gives_a_date, flow.expressions)):
+        if feed.is_stamp and any(gives_a_date(each) or cuts_to_a_period(each) for each in flow.expressions):
             feed.volatile.add("day")
         return feed
 

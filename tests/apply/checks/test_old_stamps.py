@@ -52,7 +52,7 @@ def test_a_kept_day_gets_a_warning_until_the_table_is_written(shop):
         shop.accounts.advance(wait)
         shop.source(change + load)
         expected = [
-            "Its dates in DAY are those of another load than at the source. `rows: exact` brings the source's."
+            "Its dates in DAY are those of another load or time zone. `rows: exact` brings the source's."
         ] * warns
         assert shop.migrate()["MART.T"]["warnings"] == shop.verify()["MART.T"]["warnings"] == expected
 
@@ -135,3 +135,32 @@ def test_a_run_warns_of_days_that_moved_without_a_new_plan(shop, side, job):
     shop.accounts.advance(3 * 86_400)
     getattr(shop, side)(job.format(query.format("prod" if side == "source" else "dev")))
     assert "Its dates in D are those of another load" in str(shop.run()["MART.T"]["warnings"])
+
+
+@pytest.mark.parametrize(("zone", "warns"), [("UTC", True), ("America/Los_Angeles", False)])
+def test_a_time_that_is_read_and_was_replayed_in_another_zone_gets_a_warning(shop, zone, warns):
+    load = "CREATE TABLE prod.mart.t (id INT, since TIMESTAMP_NTZ); INSERT INTO prod.mart.t"
+    with shop.accounts.connect("source", timezone=zone) as job:
+        shop.accounts.run("source", f"{load} SELECT id, CURRENT_TIMESTAMP() FROM prod.raw.buyers", job)
+    shop.source("CREATE VIEW v AS SELECT id FROM t WHERE since < SYSDATE()")
+    for done in (shop.migrate(), shop.verify()):
+        assert [bool(done[name]["warnings"]) for name in ("MART.T", "MART.V")] == [warns] * 2
+
+
+def test_a_view_that_joins_a_reconciled_time_to_a_replayed_one_gets_a_warning(shop):
+    shop.source("""CREATE TABLE dim AS SELECT id, town, CURRENT_TIMESTAMP() AS since FROM raw.buyers;
+        CREATE TABLE f AS SELECT s.id, s.buyer_id, since FROM raw.sales s JOIN dim ON dim.id = buyer_id;
+        CREATE VIEW v AS SELECT f.id, town FROM f JOIN dim ON dim.id = buyer_id AND dim.since = f.since""")
+    shop.configure(on_stale="reconcile")
+    shop.plan()
+    shop.source("INSERT INTO raw.sales VALUES (5, 7, 1, 'new')")
+    assert "PROD.MART.F, which has the source's, beside replayed ones" in str(shop.run()["MART.V"]["warnings"])
+
+
+@pytest.mark.parametrize("day", ["day::TIMESTAMP", "TO_CHAR(DATE_TRUNC(month, SYSDATE()), 'YYYY-MM-DD HH24:MI')"])
+def test_a_day_stays_a_day_in_the_form_of_a_time(shop, day):
+    for night in range(2):
+        shop.source(f"""CREATE OR REPLACE TABLE w (id INT, day DATE); INSERT INTO w SELECT id, SYSDATE() FROM raw.sales;
+            CREATE OR REPLACE TABLE t AS SELECT id, {day} AS as_of FROM w""")
+        assert ("Its dates in AS_OF" in str(shop.migrate()["MART.T"]["warnings"])) == bool(night)
+        shop.accounts.advance(40 * 86_400)

@@ -27,3 +27,11 @@ def test_the_name_that_a_table_has_today_captures_none_in_its_history(shop):
         ALTER TABLE raw.incoming RENAME TO raw.orders; ALTER TABLE incoming RENAME TO orders""")
     shop.migrate()
     assert shop.target("SELECT * FROM dev.mart.orders") == [(50,)]
+
+
+def test_an_alias_list_does_not_shift_over_an_omitted_column(shop):
+    shop.source("""CREATE MASKING POLICY raw.hide AS (v VARCHAR) RETURNS VARCHAR -> '*';
+        CREATE TABLE raw.p (id INT, email VARCHAR WITH MASKING POLICY raw.hide, town VARCHAR, zip VARCHAR);
+        CREATE VIEW v AS SELECT a FROM raw.p AS x (a, b, c) WHERE c = 'Oslo'""")
+    shop.configure(objects={"PROD.RAW.P": {"on_policy": "omit_columns"}})
+    assert shop.plan("--dry-run", status=1)["MART.V"]["action"] == "blocked"
