@@ -109,7 +109,7 @@ class Scheduler:
     def _skip(self, name: Name) -> Outcome | None:
         above = (self._outcomes.get(need) for need in self._needs(name))
         failed = next((outcome for outcome in above if outcome and not outcome.ok), None)
-        return skipped(self._states[name], failed) if failed else None
+        return skipped(self._states[name], self._states.upstream(name), failed) if failed else None
 
     def _finish(self, outcome: Outcome) -> Outcome:
         self._outcomes[outcome.name] = outcome

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from airflow_lineage_migrate.names import Name
 from airflow_lineage_migrate.plan.model import Plan
@@ -12,6 +12,7 @@ from airflow_lineage_migrate.planner.compile.context import Rewritten
 from airflow_lineage_migrate.planner.compile.decision import Decision
 from airflow_lineage_migrate.planner.discover.source_object import Sources
 from airflow_lineage_migrate.planner.hidden.analysis import Hidden
+from airflow_lineage_migrate.planner.history.relation import Relation
 from airflow_lineage_migrate.planner.history.slice import Slice
 from airflow_lineage_migrate.planner.history.statements import Ran, Record
 from airflow_lineage_migrate.planner.publish.extracts import Extracts
@@ -37,6 +38,7 @@ class Draft:
         return {name: (self.sources[name].rows, self.sources[name].entry.bytes) for name in filtered}
 
     left_behind: tuple[LeftBehind, ...] = ()
+    gone: Mapping[Name, Sequence[Relation]] = field(default_factory=dict)  # what the last plan's other names meant
     moves_the_archive: bool = False  # `archive` is that of a former metadata database
 
     def left_out(self, name: Name) -> list[tuple[Ran, str]]:

@@ -163,6 +163,7 @@ def make_draft(
     save = partial(cache.statements, [history.save, edges.known.save, partial(parsed.save, memo)])
     draft = Draft(plan, previous, context.sources, context.decisions, shown, renames, archive, hidden, save, extracts)
     draft = replace(draft, moves_the_archive=bool(former), left_behind=find_left_behind(scope, members, plan.objects))
+    draft = replace(draft, gone={name: history.timeline.ever_named(name) for name in plan.departed if not name.kind})
     return replace(draft, plan=replace(plan, warnings=(*plan.warnings, *withdrawal_warnings(draft))))
 
 

@@ -9,11 +9,12 @@ import networkx as nx
 
 from airflow_lineage_migrate.apply.account import Target
 from airflow_lineage_migrate.apply.builders import BUILDERS
+from airflow_lineage_migrate.apply.checks.verdict import may_hold_hidden_values, what_is_left
 from airflow_lineage_migrate.apply.diff.catalog import read_entries
 from airflow_lineage_migrate.apply.diff.change import Change
 from airflow_lineage_migrate.apply.diff.columns import is_replayed
 from airflow_lineage_migrate.apply.diff.decide import FORCED, decide
-from airflow_lineage_migrate.apply.diff.object_state import ObjectState, TargetState
+from airflow_lineage_migrate.apply.diff.object_state import ObjectState, TargetState, Upstream
 from airflow_lineage_migrate.apply.diff.observe import observe
 from airflow_lineage_migrate.apply.guard import check_once
 from airflow_lineage_migrate.apply.results import BuildError, Outcome
@@ -129,9 +130,12 @@ def _refuse_unbuilt_upstream(states: TargetState, selected: tuple[Name, ...]) ->
         )
 
 
-def skipped(state: ObjectState, failed_need: Outcome) -> Outcome:
+def skipped(state: ObjectState, upstream: Upstream, failed_need: Outcome) -> Outcome:
     how = "failed" if failed_need.status == "failed" else "was skipped"
-    return state.outcome("skipped", f"{state.planned.name} needs {failed_need.name}, which {how}.")
+    left = (
+        f" {what_is_left(state, upstream)}" if state.planned.table and may_hold_hidden_values(state, upstream) else ""
+    )
+    return state.outcome("skipped", f"{state.planned.name} needs {failed_need.name}, which {how}.{left}")
 
 
 class _Sorter:
@@ -164,7 +168,7 @@ class _Sorter:
             return decision
         needs = self._states.waits_for(planned, self._selected)
         if failed := next((self.settled[n] for n in needs if n in self.settled and not self.settled[n].ok), None):
-            outcome = skipped(state, failed)
+            outcome = skipped(state, self._states.upstream(state.planned.name), failed)
             # Its own obstacle is named now, so that one dry run shows all that must be settled.
             own = decision.error if isinstance(decision, Outcome) else None
             return replace(outcome, error=f"{outcome.error} Besides, {own}") if own else outcome

@@ -18,10 +18,12 @@ _SECRET = re.compile(
 )
 _CONSTANT = r"(?:\w+\(\s*)*(?:(?:\\?')+[%.@+(-]*\w|(?:\\?\")+\w[^\"]*\"(?!\s*\.)(?<![A-Z]\")|\$\$\w|-?\d\d)"
 _TEST = r"(?:[=!]?=|<>|(?:NOT\s+)?(?:IN|I?LIKE|RLIKE|REGEXP)\b(?:\s+ANY)?|IS\s+(?:NOT\s+)?DISTINCT\s+FROM)"
-# What may close around a column before it is tested: a path, a fallback, a cast and brackets.
+_SHORT_TEXT = r"(?:\\?'){1,2}[^',()]{0,12}(?:\\?'){1,2}"
+_SPACE_IN_BRACKETS = re.compile(r"(?<=\()\s+|(?<!\s)\s++(?=[),])")
+# What may close around a column before it is tested: a path, more arguments, a cast, a collation and brackets.
 _WRAPPING = (
     r"""(?:["')\]]|:{1,2}[\w.]+(?:\([\d, ]+\))?"""
-    r"""|\s*,\s*(?:\\?'){1,2}[^',()]{0,12}(?:\\?'){1,2}\)|\s+(?i:AS)\s+\w+[\d(, ]*\)){0,6}"""
+    rf"""|(?:,\s*(?:{_SHORT_TEXT}|-?\d+)){{1,3}}\)|\s+(?i:AS)\s+\w+[\d(, ]*\)|\s+(?i:COLLATE)\s+{_SHORT_TEXT}){{0,6}}"""
 )
 _EARLIER_ITEMS = r"(?:(?:--[^\n]*\n|/\*.*?\*/|(?:\\?')+\s*,|(?i:NULL)\s*,|-?\d\s*,)\s*){0,4}"
 _SEARCH = "CONTAINS|STARTSWITH|ENDSWITH|EQUAL_NULL|DECODE|LIKE"
@@ -56,6 +58,7 @@ def refuse_hidden_values(code: str, table: Name, columns: Sequence[str], hidden:
 
 def compared_in_text(code: str, hidden: Collection[str]) -> Iterator[str]:
     """The columns that are compared with a constant or set to one, also through a variable."""
+    code = _SPACE_IN_BRACKETS.sub("", code)
     value = "|".join([_CONSTANT, *(rf":(?i:{name})\b" for name in _GIVEN_A_CONSTANT.findall(code))])
     for name in hidden:
         column = rf"(?<![\w$:])(?i:{re.escape(name)})(?![\w$])"

@@ -44,11 +44,28 @@ def newly_hidden(draft: Draft) -> set[Name]:
     earlier = draft.previous.objects if draft.previous else {}
     published = {name: before for name, before in earlier.items() if before.buildable}
     found = {name for name in published if draft.extracts.resolver.is_excluded(name)}
+    found |= {name for name in published.keys() & draft.gone.keys() if _was_moved_to_hide_it(name, draft)}
     for name in published.keys() & draft.hidden.objects.keys():
         now, reached = draft.plan.objects.get(name), draft.hidden.objects[name]
         if (reached.marks or reached.own) and not (now and now.buildable and _hides_no_more(now, published[name])):
             found.add(name)
     return found
+
+
+def _was_moved_to_hide_it(name: Name, draft: Draft) -> bool:
+    """As a table is that goes to an excluded schema. Earlier plans know it only by its old name."""
+    resolver = draft.extracts.resolver
+    for table in (each for each in draft.gone[name] if each.names[-1] != name and not each.dropped):
+        settings, reached = resolver.config.settings_for(now := table.names[-1]), draft.hidden.objects.get(now)
+        if (
+            resolver.is_excluded(now)
+            or settings.where
+            or settings.mask
+            or table.policy_ddl
+            or (reached and reached.own)
+        ):
+            return True
+    return False
 
 
 def may_have_held_more(draft: Draft) -> bool:

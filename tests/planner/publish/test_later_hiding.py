@@ -187,3 +187,30 @@ def test_a_load_from_an_excluded_stage_gets_a_warning(shop, pattern, warns):
         CREATE TABLE mart.t (id INT); COPY INTO mart.t FROM @hr.pay""")
     shop.configure(exclude=[pattern])
     assert ("loaded from the stage PROD.HR.PAY" in shop.plan("--dry-run").err) == warns
+
+
+@pytest.mark.parametrize(
+    ("settings", "job"),
+    [
+        ({"exclude": ["PROD.HR.*"]}, "ALTER TABLE raw.people RENAME TO hr.people;"),
+        (erased("PII_*", "EMAIL"), "ALTER TABLE raw.people RENAME TO raw.pii_people;"),
+        ({}, POLICY + "ALTER TABLE raw.people RENAME TO raw.retired;"),
+    ],
+    ids=["exclude", "mask", "policy"],
+)
+def test_old_sql_goes_when_a_table_is_renamed_to_hide_it(shop, settings, job):
+    shop.source(f"CREATE SCHEMA hr; USE SCHEMA mart; CREATE TABLE raw.pii_staff (email VARCHAR); {WITH_A_CONSTANT}")
+    shop.configure(**settings)
+    shop.plan()
+    assert is_shared(shop)
+    shop.source(job + CORRECTED)
+    assert "No run builds PROD.RAW.PEOPLE any more" in shop.plan().err and not is_shared(shop)
+
+
+def test_a_skipped_table_says_that_it_may_hold_hidden_values(shop):
+    shop.source(PEOPLE + "CREATE TABLE t AS SELECT * FROM raw.people; CREATE TABLE u AS SELECT * FROM t")
+    shop.migrate()
+    shop.source("INSERT INTO raw.people VALUES (3, 'late')")
+    shop.configure(objects=MASKED, on_stale="fail")
+    skipped = shop.migrate(status=1)["MART.U"]
+    assert skipped["status"] == "skipped" and "may hold values that are hidden now" in skipped["error"]
