@@ -8,6 +8,7 @@ from datetime import datetime
 from airflow_lineage_migrate.apply.account import Target
 from airflow_lineage_migrate.apply.builders.foreign_keys import add_foreign_keys
 from airflow_lineage_migrate.apply.checks.lineage import LineageProof
+from airflow_lineage_migrate.apply.checks.old_keys import old_key_warnings
 from airflow_lineage_migrate.apply.checks.old_stamps import old_stamp_warnings
 from airflow_lineage_migrate.apply.checks.views import parameter_warnings
 from airflow_lineage_migrate.apply.diff.catalog import read_entries
@@ -59,8 +60,9 @@ class Ending:
         warnings = (*unmatched_rules(target), *add_foreign_keys(target, self._states), *self._harm_outside_selection())
         logged = target.retrying(lambda session: target.run_log.read(session, [State, Granted]))
         old = old_stamp_warnings(target.plan, logged.records(State), self._states)
+        keys = old_key_warnings(target.plan, logged.records(State), self._outcomes)
         outcomes = {
-            name: self.lineage.judged(it).warned(*views.get(name, ()), *old.get(name, ()) if it.ok else ())
+            name: self.lineage.judged(it).warned(*views.get(name, ()), *(*old[name], *keys[name]) if it.ok else ())
             for name, it in self._outcomes.items()
         }
         granting = update_grants(target, self._states, logged)

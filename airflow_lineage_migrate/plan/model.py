@@ -161,7 +161,7 @@ class PlannedObject:
     pooled_keys: tuple[str, ...] = ()  # those with the keys of several, which may overlap otherwise than at the source
     read_stamps: tuple[str, ...] = ()  # the stamps on whose values another object's rows or data depend
     reads_stamps_of: tuple[Name, ...] = ()  # the tables through which such stamps come to this object
-    period_stamps: tuple[str, ...] = ()  # those that are cut or formatted to a day or more, such as 2026-03
+    period_stamps: tuple[str, ...] = ()  # those that should be exact: periods such as 2026-03, and times read as text
     stamp_forms: str = ""  # a digest of the constants that its stamps are joined to or formatted by
     masked: bool = False  # something hidden can have reached it, in these columns or in its choice of rows:
     hidden_columns: tuple[str, ...] = ()

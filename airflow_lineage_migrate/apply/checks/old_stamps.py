@@ -4,10 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence, Set
 
-import networkx as nx
-
 from airflow_lineage_migrate.apply.checks.rows import Probe, base_type, measure, time_spans
-from airflow_lineage_migrate.apply.checks.verdict import newer_key_makers
 from airflow_lineage_migrate.apply.diff import fingerprints
 from airflow_lineage_migrate.apply.diff.columns import TableColumns
 from airflow_lineage_migrate.apply.diff.object_state import ObjectState
@@ -45,18 +42,7 @@ def old_stamp_warnings(
     builds = {name: logged.get(planned.target, State()).build for name, planned in plan.objects.items()}
     kept = {name for name, build in builds.items() if build and _misleads_its_readers(plan.objects[name], build)}
     moved = {name for name, state in states.items() if state.moved_after_plan and state.held.stamps}
-    warnings = {name: list(_warnings(planned, builds, kept, moved)) for name, planned in plan.objects.items()}
-    for name, planned in plan.objects.items():
-        if makers := listing(newer_key_makers(planned, builds)):
-            warning = f"{name} is older than the keys of {makers}, so the two may not join."
-            for each in (name, *_views_below(name, plan)):
-                warnings[each].append(warning)
-    return warnings
-
-
-def _views_below(table: Name, plan: Plan) -> set[Name]:
-    defined = (name for name, planned in plan.objects.items() if planned.action == "ddl")
-    return nx.descendants(plan.graph.subgraph([table, *defined]), table)
+    return {name: list(_warnings(planned, builds, kept, moved)) for name, planned in plan.objects.items()}
 
 
 def _misleads_its_readers(planned: PlannedObject, build: Build) -> bool:

@@ -227,7 +227,7 @@ def count_keys(session: Session, table: Name, column: Field) -> Keys:
 
 def time_spans(session: Session, tables: Sequence[Name], column: Field) -> list[list[float]]:
     """In each table, the first, mean and last of the clock's readings in the column, in seconds."""
-    name = identifier(column.name)
+    name = identifier(column.name) + "::TIMESTAMP_NTZ" * (base_type(column) == "TIMESTAMP_TZ")  # Its offset counts.
     second = f"IFF(YEAR({name}) BETWEEN {_CLOCK_YEARS}, DATE_PART(epoch_second, {name}), NULL)"
     measures = ", ".join(f"{each}({second}) AS {each}_second" for each in ("MIN", "AVG", "MAX"))
     rows = session.rows(" UNION ALL ".join(f"SELECT {measures} FROM {table.sql}" for table in tables))

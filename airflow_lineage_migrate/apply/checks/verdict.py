@@ -244,11 +244,11 @@ def _lost_rows(planned: PlannedObject, difference: Difference, forced: bool) -> 
     feeding = {edge.source for edge in planned.lineage.edges}
     filters = {*planned.inputs} - feeding if feeding else set()
     has_none = difference.missing == difference.source_rows
-    is_few = has_none and difference.source_rows > 2 * difference.target_rows
-    if is_few and filters.intersection(planned.freshness.changed_after):
+    is_few = difference.source_rows > 2 * difference.target_rows
+    if has_none and is_few and filters.intersection(planned.freshness.changed_after):
         return "The replay gives few rows, and none of the source's, as when a job moves a watermark after loading."
     if (is_few or (has_none and planned.freshness.refilled)) and difference.source_rows >= _LEAST_BATCH and not forced:
-        return "The replay gives none of the source's rows, as when its input holds the next batch."
+        return "The replay lacks most of the source's rows, as when its input was purged or holds the next batch."
     return ""
 
 

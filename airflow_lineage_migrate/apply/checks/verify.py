@@ -7,6 +7,7 @@ from dataclasses import replace
 from airflow_lineage_migrate.apply.account import Target
 from airflow_lineage_migrate.apply.checks import drift, rows
 from airflow_lineage_migrate.apply.checks.lineage import LineageProof
+from airflow_lineage_migrate.apply.checks.old_keys import old_key_warnings
 from airflow_lineage_migrate.apply.checks.old_stamps import old_stamp_warnings, other_dates
 from airflow_lineage_migrate.apply.checks.rows import Comparison
 from airflow_lineage_migrate.apply.checks.verdict import (
@@ -46,9 +47,10 @@ def verify(target: Target) -> RunResult:
     lineage = LineageProof(target, present, trust_log=False)
     lineage.wait()
     departed = target.retrying(lambda session: find_departed(target, session))
-    old = old_stamp_warnings(target.plan, {state.planned.target: state.log for state in states.values()}, states)
+    logged = {state.planned.target: state.log for state in states.values()}
+    old, keys = old_stamp_warnings(target.plan, logged, states), old_key_warnings(target.plan, logged, outcomes)
     views = parameter_warnings(target, [name for name, outcome in outcomes.items() if outcome.ok])
-    judged = {n: lineage.judged(it).warned(*views.get(n, ()), *old.get(n, ())) for n, it in outcomes.items()}
+    judged = {n: lineage.judged(it).warned(*views.get(n, ()), *old[n], *keys[n]) for n, it in outcomes.items()}
     judged |= {name: replace(o, status="failed") for name, o in judged.items() if o.error and o.status == "unchanged"}
     return RunResult(target.options.run_id, target.plan.plan_id, target.login.now, judged, departed=departed)
 

@@ -30,7 +30,7 @@ class TableColumns:
     ignored: tuple[str, ...] = ()
     stamps: tuple[str, ...] = ()  # the ignored ones that are still compared for NULL
     constants: tuple[tuple[str, str], ...] = ()  # each with the ignored column in which it is compared
-    periods: tuple[str, ...] = ()  # the stamps that are cut or formatted to a day or more
+    periods: tuple[str, ...] = ()  # the stamps besides dates that should be exactly the source's
 
     @classmethod
     def of(cls, planned: PlannedObject) -> Self:

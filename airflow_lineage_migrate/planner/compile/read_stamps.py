@@ -26,7 +26,9 @@ def follow_read_stamps(context: Context) -> Context:
     }
     for table, column in sorted(set[_Column]().union(*reads.values(), *own.values(), *days.values())):
         holder = compiled[table].planned
-        compiled[table] = replace(compiled[table], planned=replace(holder, read_stamps=(*holder.read_stamps, column)))
+        exact = {*holder.period_stamps, *[column] * _is_a_spelled_time((table, column), context)}
+        holder = replace(holder, read_stamps=(*holder.read_stamps, column), period_stamps=tuple(sorted(exact)))
+        compiled[table] = replace(compiled[table], planned=holder)
     for name, each in compiled.items():
         readers = (name, *_views_above(name, context)) if reads or days else ()
         read = [item for reader in readers for item in reads.get(reader, {}).items()]
@@ -69,9 +71,18 @@ def _feed(column: _Column, context: Context) -> Feed:
 
 def _is_a_day(column: _Column, context: Context) -> bool:
     """A replay gives the clock's day exactly."""
+    return _type(column, context) == "DATE" and _feed(column, context).is_stamp
+
+
+def _is_a_spelled_time(column: _Column, context: Context) -> bool:
+    """As a text or number. Nothing tells how far two of those are apart, so they must be equal."""
+    feed = _feed(column, context)
+    return feed.is_stamp and not feed.may_be_a_key and not _type(column, context).startswith(("DATE", "TIMESTAMP"))
+
+
+def _type(column: _Column, context: Context) -> str:
     shape = context.compiled[column[0]].planned.table
-    types = (each.type.upper() for each in (shape.columns if shape else ()) if each.name == column[1])
-    return "DATE" in types and _feed(column, context).is_stamp
+    return next((each.type.upper() for each in (shape.columns if shape else ()) if each.name == column[1]), "")
 
 
 def _stored(tested: Iterable[InputColumn], context: Context) -> set[_Column]:

@@ -312,3 +312,15 @@ def test_a_re_created_table_is_taken_back_only_if_its_keys_are_distinct(shop, ke
     shop.target(f"CREATE OR REPLACE TABLE dev.mart.t AS SELECT id, {key} AS k FROM dev.raw.sales")
     assert ("It is overwritten" not in shop.run().err) == is_kept
     assert shop.target("SELECT COUNT(DISTINCT k) FROM dev.mart.t") == [(4,)]
+
+
+@pytest.mark.parametrize("rules", [{}, {"PROD.RAW.BUYERS": {"where": "id > 0"}}], ids=["whole", "filtered"])
+def test_a_fact_whose_dimension_was_edited_and_kept_gets_a_warning(shop, rules):
+    dim = "CREATE OR REPLACE TABLE dim AS SELECT UUID_STRING() AS k, id, town FROM raw.buyers"
+    shop.source(f"""{dim}; CREATE TABLE f AS SELECT s.id, k FROM raw.sales s JOIN dim ON dim.id = buyer_id;
+        CREATE VIEW v AS SELECT f.id, town FROM f JOIN dim USING (k)""")
+    shop.configure(on_target_edit="keep", objects=rules)
+    assert "may not join" not in shop.migrate().err
+    shop.target(f"USE SCHEMA dev.mart; {dim}")
+    for done in (shop.run(), shop.verify(status=None)):
+        assert "has keys of PROD.MART.DIM, which was edited" in str(done["MART.V"]["warnings"])

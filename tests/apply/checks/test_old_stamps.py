@@ -147,6 +147,23 @@ def test_a_time_that_is_read_and_was_replayed_in_another_zone_gets_a_warning(sho
         assert [bool(done[name]["warnings"]) for name in ("MART.T", "MART.V")] == [warns] * 2
 
 
+@pytest.mark.parametrize(
+    ("kind", "stamp"),
+    [
+        ("TIMESTAMP_TZ", "CURRENT_TIMESTAMP()"),
+        ("VARCHAR", "TO_CHAR(CURRENT_TIMESTAMP(), 'YYYY-MM-DD HH24:MI:SS')"),
+        ("NUMBER", "TO_NUMBER(TO_CHAR(CURRENT_TIMESTAMP(), 'YYYYMMDDHH24MISS'))"),
+        ("TIME", "CURRENT_TIME()"),
+    ],
+)
+def test_a_time_of_any_type_that_was_replayed_in_another_zone_warns_its_view(shop, kind, stamp):
+    load = f"CREATE TABLE prod.mart.t (id INT, seen {kind}); INSERT INTO prod.mart.t SELECT id, {stamp}"
+    with shop.accounts.connect("source", timezone="UTC") as job:
+        shop.accounts.run("source", f"{load} FROM prod.raw.buyers", job)
+    shop.source("CREATE VIEW v AS SELECT LEFT(seen::VARCHAR, 13) AS hour FROM t")
+    assert "stamps of PROD.MART.T" in str(shop.migrate()["MART.V"]["warnings"])
+
+
 def test_a_view_that_joins_a_reconciled_time_to_a_replayed_one_gets_a_warning(shop):
     shop.source("""CREATE TABLE dim AS SELECT id, town, CURRENT_TIMESTAMP() AS since FROM raw.buyers;
         CREATE TABLE f AS SELECT s.id, s.buyer_id, since FROM raw.sales s JOIN dim ON dim.id = buyer_id;

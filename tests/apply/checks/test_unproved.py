@@ -153,9 +153,10 @@ def test_a_load_that_found_no_files_excuses_nothing(shop):
     [
         "DELETE FROM raw.buyers WHERE id > 0; INSERT INTO raw.buyers VALUES (10, 'Rome')",
         "INSERT OVERWRITE INTO raw.buyers SELECT id, 'Rome' FROM raw.sales",
+        "DELETE FROM raw.buyers WHERE id > 7",
     ],
 )
 def test_the_next_batch_does_not_pass_for_a_table_unless_forced(shop, batch):
     shop.source(f"CREATE TABLE t AS SELECT b.town, s.id FROM raw.buyers b, raw.sales s; {batch}")
-    assert "none of the source's" in shop.migrate(status=1)["MART.T"]["error"]
+    assert "lacks most of the source's rows" in shop.migrate(status=1)["MART.T"]["error"]
     assert shop.run("--force")["MART.T"]["data"] == "stale"

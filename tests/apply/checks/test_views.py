@@ -9,6 +9,7 @@ def test_only_the_views_that_a_differing_parameter_acts_on_get_its_warning(shop)
         CREATE VIEW above AS SELECT d FROM days;
         CREATE VIEW starts AS SELECT DATE_TRUNC('week', day) AS d FROM raw.visits;
         CREATE VIEW short AS SELECT DATE_TRUNC(w, day) AS d FROM raw.visits;
+        CREATE VIEW ends AS SELECT LAST_DAY(day, w) AS d FROM raw.visits;
         CREATE VIEW placed AS SELECT $2::DATE AS d FROM raw.visits;
         CREATE VIEW zoned AS SELECT CAST(note AS TIMESTAMP WITH TIME ZONE) AS d FROM raw.visits;
         CREATE VIEW ids AS SELECT id FROM raw.visits""")
@@ -21,7 +22,7 @@ def test_only_the_views_that_a_differing_parameter_acts_on_get_its_warning(shop)
         "PLACED",
         "ZONED",
     }
-    assert {name for name in said if "WEEK_START is '7'" in said[name]} == {"STARTS", "SHORT"}
+    assert {name for name in said if "WEEK_START is '7'" in said[name]} == {"STARTS", "SHORT", "ENDS"}
     assert "DATE_INPUT_FORMAT" in said["PARSED"]
     assert not said["IDS"]
 
