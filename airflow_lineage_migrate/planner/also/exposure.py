@@ -45,7 +45,7 @@ def refuse_secrets(code: str) -> None:
 def refuse_hidden_values(code: str, table: Name, columns: Sequence[str], hidden: Collection[str], writes: bool) -> None:
     """`columns` are all of the table's, in order."""
     exposed = [
-        *compared_in_text(code, hidden),
+        *(name for name in hidden if any(compared_in_text(code, _aliases(code, name)))),
         *(name for name in _inserted(code, table, columns) if writes and name in hidden),
     ]
     if exposed:
@@ -54,6 +54,15 @@ def refuse_hidden_values(code: str, table: Name, columns: Sequence[str], hidden:
             f"Its code holds a constant that may be a value of {spell(*table, exposed[0])}, which is hidden. "
             "The target can read the plan's SQL. Move the constant into a table, or exclude the object.",
         )
+
+
+def _aliases(code: str, column: str) -> list[str]:
+    """Its own name, and those that the code gives to its values, as in `LOWER(email) AS address`."""
+    names = [column]
+    for name in names:
+        renamed = rf'(?i)(?<![\w$:]){re.escape(name)}[")\s]*\sAS\s+"?([\w$]++)(?!\s*[()])'
+        names += sorted({each.upper() for each in re.findall(renamed, code)} - {*names})
+    return names
 
 
 def compared_in_text(code: str, hidden: Collection[str]) -> Iterator[str]:

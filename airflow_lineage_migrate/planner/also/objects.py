@@ -32,6 +32,7 @@ HiddenColumns = tuple[Name, list[str], list[str]]
 HiddenIn = Callable[[Name], HiddenColumns | None]
 
 _A_TABLES_NAME = re.compile(r'(?i)(?:\.|\b(?:FROM|JOIN|INTO|UPDATE|USING)\s+)"?([\w$]+)(?![\w$.])')
+_COMPUTED = re.compile(r"(?i)\b(?:IDENTIFIER|TABLE)\s*\(\s*[:$?]|\bEXECUTE\s+IMMEDIATE\s+(?!\$\$)")
 _HIDDEN = "The source role may not read its definition. Run `lineage-migrate doctor`, or plan with its owner's role."
 
 
@@ -140,6 +141,11 @@ def _check_hidden(rewriting: Rewriting, context: Context, scope: Scope, hidden_i
             writes = name in alike or any(it.name == name and it.mention.role == "write" for it in rewriting.named)
             refuse_hidden_values(code, *found, writes)
             tables.append(found[0])
+    anywhere = [it for it in map(hidden_in, sorted(context.hidden.objects)) if it] if _COMPUTED.search(code) else []
+    for found in anywhere:
+        refuse_hidden_values(code, *found, writes=False)
+    if anywhere and not tables:
+        yield "Its code computes names or SQL, so it may read something hidden. Its constants are published."
     if tables:
         yield f"Its code names {listing(tables)}, in which something is hidden. Its constants are published."
     beyond = (hidden_in(name) for name in sorted(scope.named_by_callees(named) - {*named}))

@@ -31,6 +31,7 @@ from airflow_lineage_migrate.planner.compile.objects import check_ignore_columns
 from airflow_lineage_migrate.planner.compile.open_columns import warn_of_open_columns
 from airflow_lineage_migrate.planner.compile.read_stamps import follow_read_stamps
 from airflow_lineage_migrate.planner.compile.reductions import apply_reductions
+from airflow_lineage_migrate.planner.compile.uncalled_functions import check_uncalled_functions
 from airflow_lineage_migrate.planner.compile.unproved_inputs import warn_below_unproved
 from airflow_lineage_migrate.planner.discover.source_object import SourceObject
 from airflow_lineage_migrate.planner.hidden.rules import refusal, with_hidden
@@ -246,6 +247,7 @@ PASSES: tuple[Callable[[Context], Context], ...] = (
     warn_below_unproved,
     withhold_hidden_text,
     warn_of_open_columns,
+    check_uncalled_functions,
     block_hidden,
     block_unapproved,
     advise_exact,

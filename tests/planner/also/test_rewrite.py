@@ -88,6 +88,8 @@ def test_what_cannot_be_mapped_stays_with_a_warning(code, warning):
         ("SELECT 1 FROM people WHERE CONTAINS(\n  email ,\n  'ada'\n)", True),
         ("SELECT 1 FROM people WHERE email COLLATE 'en-ci' = 'ada'", True),
         ("SELECT 1 FROM people WHERE SPLIT_PART(email, '@', 1) = 'ada'", True),
+        ("WITH p AS (SELECT LOWER(email) AS e FROM people), q AS (SELECT e AS f FROM p) SELECT f = 'ada' FROM q", True),
+        ("SELECT CAST(email AS TEXT) FROM people WHERE text = 'ada'", False),
         ("LET who VARCHAR := 'ada'; DELETE FROM people WHERE email = :who", True),
         ("people.filter(col('EMAIL') == \"ada\")", True),
         ("INSERT INTO raw.people VALUES (1, NULL), (2, 'ada')", True),
