@@ -162,7 +162,7 @@ class PlannedObject:
     read_stamps: tuple[str, ...] = ()  # the stamps on whose values another object's rows or data depend
     reads_stamps_of: tuple[Name, ...] = ()  # the tables through which such stamps come to this object
     period_stamps: tuple[str, ...] = ()  # those that should be exact: periods such as 2026-03, and times read as text
-    stamp_forms: str = ""  # a digest of the constants that its stamps are joined to or formatted by
+    stamp_forms: str = ""  # a digest of the constants that its stamps are joined to or formatted by, and of their SQL
     masked: bool = False  # something hidden can have reached it, in these columns or in its choice of rows:
     hidden_columns: tuple[str, ...] = ()
     hidden_rows: bool = False

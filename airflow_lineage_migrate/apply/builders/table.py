@@ -162,6 +162,8 @@ def _alter(work: Transaction, alteration: Alteration) -> None:
         work.write(added=tuple(column.name for column in alteration.added))
     work.session.execute_all(
         [
+            # A table that was taken back lacks the setting that a run creates it with.
+            *[f"ALTER TABLE {table} SET {NO_DEFAULT_COLLATION}"] * bool(alteration.added),
             *(f"ALTER TABLE {table} ADD COLUMN IF NOT EXISTS {column.sql}" for column in alteration.added),
             *(
                 f"ALTER TABLE {table} ALTER COLUMN {identifier(c.name)} SET DATA TYPE {c.type}"

@@ -13,7 +13,14 @@ from airflow_lineage_migrate.plan.model import Recipe
 from airflow_lineage_migrate.planner.compile.column_uses import UseReader, carried
 from airflow_lineage_migrate.planner.compile.feeds import NEW_KEYS, Feed, Followed
 from airflow_lineage_migrate.planner.compile.key_births import births, is_made_once
-from airflow_lineage_migrate.planner.compile.stamps import NEW, ValueReader, Values, some_constant, the_constant
+from airflow_lineage_migrate.planner.compile.stamps import (
+    NEW,
+    ValueReader,
+    Values,
+    some_constant,
+    the_constant,
+    zones_in,
+)
 from airflow_lineage_migrate.sql.column import Column
 from airflow_lineage_migrate.sql.ddl import read_definition
 from airflow_lineage_migrate.sql.head import Head, read_head
@@ -86,6 +93,9 @@ class Flows:
         if any(each.values.content != feed.values.content for each in outputs):
             feed.values = Values({"data"})  # A reader of a table function may mean any of its columns.
             follower.result.tested.update(*(each.inputs for each in outputs if each.dates_a_load))
+            keys = [each.inputs for each in outputs if each.values.origins and not each.dates_a_load]
+            follower.result.tested.update(*keys)
+            follower.result.by_value.update(*keys)
         if uses:
             uses.tested |= follower.result.tested
             uses.by_value |= follower.result.by_value
@@ -293,6 +303,7 @@ class _Follower:
         feed.values = ValueReader(resolved, known, "random" in feed.volatile, constant).read(Part(flow.value))
         if feed.is_stamp and any(gives_a_date(each) or cuts_to_a_period(each) for each in flow.expressions):
             feed.volatile.add("day")
+        feed.values.forms.update(zones_in(flow.expressions) if feed.is_stamp else ())
         return feed
 
     def _makes_keys(self, flow: ColumnFlow, kinds: Set[Volatility]) -> bool:

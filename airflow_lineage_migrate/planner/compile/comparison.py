@@ -12,6 +12,7 @@ from airflow_lineage_migrate.errors import listing
 from airflow_lineage_migrate.names import Name, spell
 from airflow_lineage_migrate.plan.model import Edge, Step, digest
 from airflow_lineage_migrate.plan.table import TableShape
+from airflow_lineage_migrate.planner.compile.column_flow import form_of
 from airflow_lineage_migrate.planner.compile.feeds import NEW_KEYS, Feed, Followed
 from airflow_lineage_migrate.planner.compile.stamps import NEW
 from airflow_lineage_migrate.sql.memo import remembered, with_zeros
@@ -76,12 +77,12 @@ class Comparison:
     def period_stamps(self) -> tuple[str, ...]:
         return tuple(name for name, feed in self._feeds() if feed.is_stamp and feed.dates_a_load and _is_a_period(feed))
 
-    @property
-    def stamp_forms(self) -> str:
+    def stamp_forms(self, steps: Iterable[Step]) -> str:
+        """With the form of the SQL, which decides the rows that get each constant."""
         forms = [
             (name, sorted(feed.values.forms)) for name, feed in self._feeds() if feed.is_stamp and feed.values.forms
         ]
-        return digest(forms) if forms else ""
+        return digest(forms, sorted({form_of(step.sql, exact=False) for step in steps})) if forms else ""
 
     def linked_keys(self, is_steady: bool) -> Iterator[tuple[str, str]]:
         """Each column of keys that its own SQL shares out, with the first column that has keys of the same birth.

@@ -160,7 +160,7 @@ def _compile_replay(
         counted_keys=tuple(comparison.counted_keys(planned.target, stale.freshness.steady)),
         pooled_keys=comparison.pooled_keys,
         period_stamps=comparison.period_stamps,
-        stamp_forms=comparison.stamp_forms,
+        stamp_forms=comparison.stamp_forms(recipe.body),
         freshness=stale.freshness,
         likely_causes=(*causes, *stale.causes, *comparison.possible_causes(recipe.body)),
         warnings=(*about_rows, *_variable_warnings(chosen)),

@@ -142,6 +142,10 @@ class ValueReader:
         return Values({"data"})
 
 
+def zones_in(nodes: Iterable[exp.Expr]) -> set[str]:
+    return {each.sql() for each in nodes if isinstance(each.parent, _ZONES) and each.is_string}
+
+
 def some_constant(_: exp.Expr) -> Values:
     """For a statement that stands for all those that differ from it only in digits."""
     return Values(constants={""})

@@ -289,6 +289,7 @@ POOLED = {
     "with_a_number": ("SELECT k FROM web UNION SELECT 1", True),
     "with_the_unknown": ("SELECT k FROM web UNION SELECT -1", False),
     "rows_counted": ("SELECT COUNT(*) AS n FROM web WHERE k = ANY (SELECT k FROM web)", False),
+    "by_a_function": ("SELECT n FROM TABLE(members()) WHERE k = 1", True),
     "shown": ("SELECT k, 'K' || k AS code FROM pool", False),
     "alone": ("SELECT COUNT(DISTINCT k) AS n FROM web", False),
 }
@@ -298,6 +299,7 @@ def test_what_cuts_pools_or_looks_for_keys_gets_a_warning(shop):
     shop.source(f"""CREATE TABLE web (k INT IDENTITY(1, 1), n INT);
         INSERT INTO web (n) SELECT a.id FROM raw.sales a, raw.sales b, raw.sales c;
         CREATE TABLE store (k INT IDENTITY(100, 1), n INT); INSERT INTO store (n) SELECT id FROM raw.sales;
+        CREATE FUNCTION members() RETURNS TABLE (k INT, n INT) AS 'SELECT k, n FROM web';
         CREATE VIEW pool AS {POOL}; CREATE TABLE kept AS SELECT k, 1 AS n FROM pool""")
     shop.source("".join(f"CREATE VIEW {name} AS {query};" for name, (query, _) in POOLED.items()))
     done = shop.migrate()

@@ -181,3 +181,21 @@ def test_a_day_stays_a_day_in_the_form_of_a_time(shop, day):
             CREATE OR REPLACE TABLE t AS SELECT id, {day} AS as_of FROM w""")
         assert ("Its dates in AS_OF" in str(shop.migrate()["MART.T"]["warnings"])) == bool(night)
         shop.accounts.advance(40 * 86_400)
+
+
+@pytest.mark.parametrize(
+    ("stamp", "shown"),
+    [
+        ("CONVERT_TIMEZONE('{0}', CURRENT_TIMESTAMP()) AS s FROM raw.buyers", "TO_CHAR(s, 'TZH')"),
+        (
+            "'{0}' || SYSDATE() AS s FROM raw.buyers UNION ALL SELECT id, '{1}' || SYSDATE() FROM raw.sales",
+            "LEFT(s, 3)",
+        ),
+    ],
+)
+def test_a_stamps_constants_follow_the_job(shop, stamp, shown):
+    for zones in (("UTC", "Asia/Tokyo"), ("Asia/Tokyo", "UTC")):
+        shop.source(f"CREATE OR REPLACE TABLE t AS SELECT id, {stamp.format(*zones)}")
+        shop.migrate()
+    query = f"SELECT id, {shown} FROM {{}}.mart.t ORDER BY 1"
+    assert shop.target(query.format("dev")) == shop.source(query.format("prod"))

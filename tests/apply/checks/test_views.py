@@ -10,6 +10,7 @@ def test_only_the_views_that_a_differing_parameter_acts_on_get_its_warning(shop)
         CREATE VIEW starts AS SELECT DATE_TRUNC('week', day) AS d FROM raw.visits;
         CREATE VIEW short AS SELECT DATE_TRUNC(w, day) AS d FROM raw.visits;
         CREATE VIEW ends AS SELECT LAST_DAY(day, w) AS d FROM raw.visits;
+        CREATE VIEW listed AS SELECT b::DATE AS d FROM raw.visits AS v (a, b);
         CREATE VIEW placed AS SELECT $2::DATE AS d FROM raw.visits;
         CREATE VIEW zoned AS SELECT CAST(note AS TIMESTAMP WITH TIME ZONE) AS d FROM raw.visits;
         CREATE VIEW ids AS SELECT id FROM raw.visits""")
@@ -20,6 +21,7 @@ def test_only_the_views_that_a_differing_parameter_acts_on_get_its_warning(shop)
         "EARLY",
         "VIRTUAL",
         "PLACED",
+        "LISTED",
         "ZONED",
     }
     assert {name for name in said if "WEEK_START is '7'" in said[name]} == {"STARTS", "SHORT", "ENDS"}

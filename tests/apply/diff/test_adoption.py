@@ -86,3 +86,14 @@ def test_a_table_that_another_role_re_created(shop):
     kept = shop.run()["MART.T"]["kept_edit"]
     shop.assert_same("MART.T")
     assert shop.target(f"USE ROLE dbt; SELECT id FROM {kept}") == [(99,)]
+
+
+def test_a_column_that_is_added_to_a_table_which_was_taken_back_has_the_sources_collation(shop):
+    shop.target("ALTER ACCOUNT SET DEFAULT_DDL_COLLATION = 'en-ci'")
+    shop.source("CREATE TABLE t (id INT); INSERT INTO t VALUES (1)")
+    shop.migrate()
+    shop.target("CREATE OR REPLACE TABLE dev.mart.t (id INT); INSERT INTO dev.mart.t VALUES (1)")
+    shop.migrate()
+    shop.source("ALTER TABLE t ADD COLUMN code VARCHAR; UPDATE t SET code = 'a'")
+    shop.migrate()
+    assert shop.target("SELECT code = 'a', code = 'A' FROM dev.mart.t") == [(True, False)]
