@@ -25,6 +25,7 @@ _WRAPPING = (
     r"""(?:["')\]]|:{1,2}[\w.]+(?:\([\d, ]+\))?"""
     rf"""|(?:,\s*(?:{_SHORT_TEXT}|-?\d+)){{1,3}}\)|\s+(?i:AS)\s+\w+[\d(, ]*\)|\s+(?i:COLLATE)\s+{_SHORT_TEXT}){{0,6}}"""
 )
+_ALIAS = r'\s+(?:AS\s+)?"?([\w$]++)"?(?=,|\s+FROM\b)'
 _EARLIER_ITEMS = r"(?:(?:--[^\n]*\n|/\*.*?\*/|(?:\\?')+\s*,|(?i:NULL)\s*,|-?\d\s*,)\s*){0,4}"
 _SEARCH = "CONTAINS|STARTSWITH|ENDSWITH|EQUAL_NULL|DECODE|LIKE"
 _GIVEN_A_CONSTANT = re.compile(rf"(\w+)(?:\s+\w+(?:\(\d+\))?)?\s*(?::=|\s(?i:DEFAULT))\s*{_CONSTANT}")
@@ -60,8 +61,8 @@ def _aliases(code: str, column: str) -> list[str]:
     """Its own name, and those that the code gives to its values, as in `LOWER(email) AS address`."""
     names = [column]
     for name in names:
-        renamed = rf'(?i)(?<![\w$:]){re.escape(name)}[")\s]*\sAS\s+"?([\w$]++)(?!\s*[()])'
-        names += sorted({each.upper() for each in re.findall(renamed, code)} - {*names})
+        found = re.findall(rf"(?i)(?<![\w$:]){re.escape(name)}{_WRAPPING}{_ALIAS}", _SPACE_IN_BRACKETS.sub("", code))
+        names += sorted(set(map(str.upper, found)) - {*names})
     return names
 
 

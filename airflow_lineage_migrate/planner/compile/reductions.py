@@ -6,13 +6,14 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from airflow_lineage_migrate.config import Mask
+from airflow_lineage_migrate.config import Mask, SqlMask
 from airflow_lineage_migrate.errors import did_you_mean, listing
 from airflow_lineage_migrate.names import Name, spell
 from airflow_lineage_migrate.plan.model import PlannedObject
 from airflow_lineage_migrate.planner.compile.blockers import Blocked, Withheld
 from airflow_lineage_migrate.planner.compile.context import Context
 from airflow_lineage_migrate.planner.discover.source_object import SourceObject
+from airflow_lineage_migrate.planner.hidden.facts import ON_ONE_COLUMN
 from airflow_lineage_migrate.planner.hidden.hashing import unfit_for_a_hash
 from airflow_lineage_migrate.planner.hidden.reductions import Link, Rules, links_of
 from airflow_lineage_migrate.sql.column import Column
@@ -129,6 +130,10 @@ def _warnings(source: SourceObject, rules: Rules, context: Context) -> Iterator[
     for column in source.definitions[0].columns if rules.masks else ():
         if rules.masks.get(column.name) == "hash" and re.search(r"(?i)\bCOLLATE\b", column.type):
             yield f"{spell(column.name)} has a collation. Values that are equal only under it get different hashes."
+    hidden = {*rules.masks}.union(*(each.columns[:1] for each in source.policies if each.kind in ON_ONE_COLUMN))
+    for name, mask in rules.masks.items():
+        if isinstance(mask, SqlMask) and (read := listing(map(spell, sorted(words_in(mask.sql) & hidden - {name})))):
+            yield f"The mask of {spell(name)} reads the hidden {read} in the clear. What it takes from there leaves."
     for policy in source.policies:
         if rules.replaces(policy) and rules.masks[policy.columns[0]] == "hash":
             yield f"{spell(policy.columns[0])} is hashed as its masking policy shows it to the source role."

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -11,7 +11,7 @@ from airflow_lineage_migrate.names import Name
 from airflow_lineage_migrate.planner.discover.catalog import VIEW_KINDS
 from airflow_lineage_migrate.planner.discover.source_object import SeenEdge
 from airflow_lineage_migrate.planner.hidden.blind_writes import BlindWrites
-from airflow_lineage_migrate.planner.hidden.column_names import namers
+from airflow_lineage_migrate.planner.hidden.column_names import namers, values_as_names
 from airflow_lineage_migrate.planner.hidden.commits import Commits, overlaps
 from airflow_lineage_migrate.planner.hidden.procedures import Call
 from airflow_lineage_migrate.planner.hidden.reader import Reader
@@ -94,10 +94,11 @@ class Ancestry:
             self.events[ran].add(table)
             self._walk(self._visits(self.reader.of_statement(ran), ran, False))
 
-    def include_namers(self, names: Iterable[Name]) -> None:
+    def include_namers(self, names: Collection[Name]) -> None:
         """A table keeps the names that a PIVOT gave its columns, also when it is emptied or copied without rows."""
+        values = values_as_names(self.reader) if names else set()
         for name in names:
-            self.namers[name] = namers(self.reader, name)
+            self.namers[name] = namers(self.reader, name, values)
             for table in self.namers[name]:
                 self.reads.setdefault(table, set())
             self.include_creations(self.namers[name])

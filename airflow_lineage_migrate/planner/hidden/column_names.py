@@ -1,18 +1,32 @@
-"""A PIVOT turns values into column names, and names travel where rows do not."""
+"""A PIVOT, or a CASE for each value, turns values into column names, and names travel where rows do not."""
 
 from __future__ import annotations
+
+import re
+from collections.abc import Set
 
 from airflow_lineage_migrate.names import Name
 from airflow_lineage_migrate.planner.hidden.reader import Reader
 from airflow_lineage_migrate.planner.history.relation import Relation
 
 _STARTS_A_VALUE = tuple("'-0123456789")
+_TEXT = re.compile(r"'([^']*)'")
+_ALIAS = re.compile(r'"([^"]+)"|(?:\bAS\s|\bEND\s|\))\s*(?!AS\b)([\w$]+)')
 
 
-def namers(reader: Reader, name: Name) -> list[Relation]:
+def values_as_names(reader: Reader) -> set[str]:
+    """In upper case, the texts that a CREATE has both as a constant and as an alias."""
+    found = set[str]()
+    for text in {table.creation.text.upper() for table in reader.timeline.written() if table.creation}:
+        if constants := set(_TEXT.findall(text)):
+            found |= constants.intersection(quoted or bare for quoted, bare in _ALIAS.findall(text))
+    return found
+
+
+def namers(reader: Reader, name: Name, values: Set[str]) -> list[Relation]:
     """If a column is named like a value: the table, and all from which its creation can have taken that name."""
     facts = reader.facts.get(name)
-    if not (facts and any(column.name.startswith(_STARTS_A_VALUE) for column in facts.columns)):
+    if not (facts and any(it.name.startswith(_STARTS_A_VALUE) or it.name.upper() in values for it in facts.columns)):
         return []
     found = [reader.timeline.current(name)]
     for table in found:

@@ -10,6 +10,7 @@ from sqlglot import exp
 
 from airflow_lineage_migrate.planner.hidden.constants import (
     Test,
+    can_be_data,
     is_a_match,
     keys_made_by,
     literals_in,
@@ -59,6 +60,7 @@ class Comparisons:
                 yield from self._salted_unlike(step, node)
                 for test, sides in tests(node):
                     yield from self._compared([Part(step, side) for side in sides], test, is_a_match(node))
+                    yield from self._named_after(step, node, sides)
                 # A user's function may compare its arguments.
                 if isinstance(node, exp.Anonymous) and call_name(node) in self.effect.calls:
                     yield from self._compared([Part(step, side) for side in (node, *node.expressions)], "search")
@@ -169,6 +171,13 @@ class Comparisons:
         read = set(self.effect.sources(side))
         fields = (item for parts, write in self.effect.writes for item in write.fields if (parts, item.name) in read)
         return {mark for item in fields for mark in self.effect.carried(Part(item.value))[0]}
+
+    def _named_after(self, step: Value, test: exp.Expr, sides: list[exp.Expr]) -> Iterator[Exposure]:
+        """`SUM(IFF(email = 'ann', 1, 0)) AS ann` is a pivot too."""
+        alias = item.alias.upper() if isinstance(item := test.find_ancestor(exp.Alias, exp.Select), exp.Alias) else None
+        if any(side.is_string and side.name.upper() == alias and can_be_data(side) for side in sides):
+            origins = columns_in(mark for side in sides for mark in self.effect.carried(Part(step, side))[0])
+            yield from (Exposure(self.effect.label, str(each), "pivoted") for each in origins)
 
     def _pivoted(self, step: Value) -> Iterator[Exposure]:
         """A PIVOT names its columns after the values of its key."""

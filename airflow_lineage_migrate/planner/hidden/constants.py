@@ -43,7 +43,11 @@ _TAKE_NO_DATA = (
 )
 _SETTINGS = frozenset({"format", "unit", "zone", "separator", "charset", "parameters", "key"})
 _TAKE_KEYS = frozenset({"OBJECT_DELETE", "OBJECT_PICK", "GET_IGNORE_CASE", "OBJECT_CONSTRUCT_KEEP_NULL"})
-_NUMBER_OR_TIME = re.compile(r"[-+\d\s.:/TZ]*")
+# Of a text. Other runs of digits may be the number of a person, a phone or a card.
+_NUMBER_OR_TIME = re.compile(
+    r"[-+]?\d{0,8}(?:\.\d*)?|(?:19|20)(?:\d\d){5,6}"
+    r"|(?:\d{4}[-/.]\d\d?(?:[-/.]\d\d?)?|\d\d?[-/.]\d\d?[-/.]\d{2,4}|[-+]?\d\d?:\d\d)(?:[\sT:][-+\d\s.:Z]*)?"
+)
 _LISTS = (exp.Any, exp.All, exp.Tuple, exp.Array, exp.Struct, exp.PropertyEQ, exp.PivotAlias)
 
 
@@ -212,4 +216,4 @@ def _is_a_setting(node: exp.Expr) -> bool:
 
 def _is_text(constant: exp.Expr) -> bool:
     is_data = not _is_a_setting(constant) and can_be_data(constant, as_a_piece=True)
-    return is_data and not all(_NUMBER_OR_TIME.fullmatch(each.name) for each in literals_in(constant))
+    return is_data and not all(each.is_number or _NUMBER_OR_TIME.fullmatch(each.name) for each in literals_in(constant))

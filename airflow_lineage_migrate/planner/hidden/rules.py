@@ -62,7 +62,7 @@ def _refuse_value_names(reached: Reached) -> Blocked | None:
         return None
     return Withheld(
         "its column names may be hidden values",
-        f"A PIVOT or a procedure may have named or defined its columns by hidden values of {min(reached.named_after)}. "
+        f"A pivot or a procedure may have named or defined its columns by hidden values of {min(reached.named_after)}. "
         "The target can read column names and defaults. Change those columns, or exclude it.",
     )
 

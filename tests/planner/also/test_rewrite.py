@@ -90,6 +90,8 @@ def test_what_cannot_be_mapped_stays_with_a_warning(code, warning):
         ("SELECT 1 FROM people WHERE SPLIT_PART(email, '@', 1) = 'ada'", True),
         ("WITH p AS (SELECT LOWER(email) AS e FROM people), q AS (SELECT e AS f FROM p) SELECT f = 'ada' FROM q", True),
         ("SELECT CAST(email AS TEXT) FROM people WHERE text = 'ada'", False),
+        ("SELECT 1 FROM (SELECT email e, id FROM people) WHERE e = 'ada'", True),
+        ("SELECT 1 FROM (SELECT COALESCE(email::VARCHAR, '') AS e FROM people) WHERE e = 'ada'", True),
         ("LET who VARCHAR := 'ada'; DELETE FROM people WHERE email = :who", True),
         ("people.filter(col('EMAIL') == \"ada\")", True),
         ("INSERT INTO raw.people VALUES (1, NULL), (2, 'ada')", True),

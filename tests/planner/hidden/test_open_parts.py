@@ -49,3 +49,21 @@ def test_an_exact_fact_below_a_masked_dimension_is_told_to_replay(shop):
     assert "Set rows: replay for PROD.MART.FACT" in shop.plan("--dry-run", status=1)["MART.FACT"]["reason"]
     shop.configure(objects=TOWN_HASHED | {"PROD.MART.FACT": {"rows": "replay"}})
     assert shop.migrate()["MART.FACT"]["data"] == "identical"
+
+
+@pytest.mark.parametrize(
+    ("bound", "status"),
+    [("'987-65-4321'", 1), ("'4111111111111111'", 1), ("'2026-03-01 10:00:00'", 0), ("'20260301'", 0), ("'1.50'", 0)],
+)
+def test_only_a_number_or_a_time_may_bound_a_masked_column(shop, bound, status):
+    shop.source(f"CREATE TABLE t AS SELECT id FROM raw.buyers WHERE town > {bound}")
+    shop.configure(objects=TOWN_HASHED)
+    assert (shop.plan("--dry-run", status=status)["MART.T"]["action"] == "blocked") == bool(status)
+
+
+@pytest.mark.parametrize(("mask", "warns"), [("COALESCE(state, price::VARCHAR)", True), ("LEFT(state, 1)", False)])
+def test_a_mask_that_reads_another_hidden_column_gets_a_warning(shop, mask, warns):
+    shop.configure(
+        select=["PROD.RAW.SALES"], objects={"PROD.RAW.SALES": {"mask": {"PRICE": "erase", "STATE": {"sql": mask}}}}
+    )
+    assert ("reads the hidden PRICE in the clear" in shop.plan("--dry-run").err) == warns

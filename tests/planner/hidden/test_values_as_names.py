@@ -1,0 +1,24 @@
+"""A pivot that is written out with CASE names its columns after values, and those outlive its statement."""
+
+import pytest
+
+PEOPLE = "CREATE TABLE raw.people (id INT, email VARCHAR, town VARCHAR); INSERT INTO raw.people VALUES (1, 'a', 'b');"
+WIDE = """SELECT id, SUM(CASE WHEN {0} = 'ann@b.example' THEN 1 ELSE 0 END) AS "ann@b.example",
+    SUM(IFF({0} = 'Oslo', 1, 0)) oslo FROM raw.people GROUP BY 1"""
+MASKED = {"PROD.RAW.PEOPLE": {"mask": {"EMAIL": "hash"}}}
+
+
+@pytest.mark.parametrize(
+    "job",
+    [
+        "CREATE TABLE t AS {}; TRUNCATE t",
+        "CREATE TABLE raw.w AS {}; CREATE TABLE t LIKE raw.w",
+        "CREATE TABLE t AS {}; INSERT OVERWRITE INTO t SELECT id, 0, 0 FROM raw.buyers",
+        "CREATE TEMP TABLE w AS {}; CREATE TABLE t AS SELECT oslo FROM w; TRUNCATE t",
+    ],
+)
+@pytest.mark.parametrize("column", ["email", "town"])
+def test_only_the_names_from_a_hidden_column_block(shop, job, column):
+    shop.source(PEOPLE + job.format(WIDE.format(column)))
+    shop.configure(objects=MASKED)
+    assert (shop.plan("--dry-run", status=None)["MART.T"]["action"] == "blocked") == (column == "email")
