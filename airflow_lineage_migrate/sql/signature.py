@@ -28,6 +28,21 @@ def argument_types(arguments: str) -> str:
     return f"({', '.join(types)})"
 
 
+def count_optional(arguments: str) -> int:
+    """`arguments` is as for `argument_types`.
+
+    >>> count_optional("(a NUMBER, b VARCHAR DEFAULT ',') RETURNS DATE")
+    1
+    """
+    tokens, count = Tokens(arguments), 0
+    tokens.accept("(")
+    while not tokens.done and not tokens.accept(")"):
+        tokens.until({",", "DEFAULT"})
+        count += bool(tokens.until({","}))
+        tokens.accept(",")
+    return count
+
+
 def count_arguments(types: str) -> int:
     """Of a result of `argument_types`.
 

@@ -14,7 +14,7 @@ from airflow_lineage_migrate.client.listings import read_ddl
 from airflow_lineage_migrate.client.session import RefusedError, Session
 from airflow_lineage_migrate.plan.model import PlannedObject, digest
 from airflow_lineage_migrate.sql.ddl import read_definition
-from airflow_lineage_migrate.sql.signature import argument_types, count_arguments
+from airflow_lineage_migrate.sql.signature import argument_types, count_arguments, count_optional
 
 
 class FunctionBuilder(DefinitionBuilder):
@@ -54,7 +54,11 @@ class FunctionBuilder(DefinitionBuilder):
         return dict.fromkeys(self.overloads(work.planned), "")
 
     def overloads(self, planned: PlannedObject) -> list[str]:
-        return [argument_types(step.sql[read_definition(step.sql).name_span[1] :]) for step in planned.recipe.setup]
+        return list(map(argument_types, _after_their_names(planned)))
+
+
+def _after_their_names(function: PlannedObject) -> list[str]:
+    return [step.sql[read_definition(step.sql).name_span[1] :] for step in function.recipe.setup]
 
 
 def _rival(state: ObjectState, planned: list[str]) -> str | None:
@@ -62,5 +66,7 @@ def _rival(state: ObjectState, planned: list[str]) -> str | None:
     present, built = state.entry.overloads if state.entry else (), state.build.definitions if state.build else {}
     counts = Counter(map(count_arguments, planned))
     crowded = Counter(map(count_arguments, present)) - counts
-    others = (each for each in present if each not in planned and count_arguments(each) in counts)
+    lengths = zip(map(count_arguments, planned), map(count_optional, _after_their_names(state.planned)), strict=True)
+    callable_with = {count for most, optional in lengths for count in range(most - optional, most + 1)}
+    others = (each for each in present if each not in planned and count_arguments(each) in callable_with)
     return next((each for each in others if each in built or count_arguments(each) in crowded), None)

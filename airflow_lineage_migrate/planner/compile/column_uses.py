@@ -57,9 +57,8 @@ class UseReader:
             for node in (node for node in step.nodes if isinstance(node, _READS) or called_name(node)):
                 self._note_use(Part(step, node), step in decides)
         self._need_values(feed for key in uses.ranked for feed in self._feeds(Part(key)) if not feed.dates_a_load)
-        for mixed in (self._feeds(Part(value)) for value in uses.computed):  # Data can equal a key, as in a UNION.
-            if not all(feed.may_be_a_key or feed.is_generated for feed in mixed):
-                self._need_values(mixed)
+        for value in uses.computed:
+            self._note_mixed(Part(value))
         for value in (*decides, *(each for each in uses.computed if decides.issuperset(each.inputs))):
             self._note_pooled(Part(value))
         for pair in uses.paired:
@@ -85,6 +84,8 @@ class UseReader:
             if _is_among(node, same_value(user)) or isinstance(user, exp.Any | exp.All):
                 if isinstance(user, _PICKS) or any(map(_may_be_a_key, alternatives(user) or ())):
                     self._need_values(feed for feed in feeds if not feed.dates_a_load)
+                if alternatives(user):
+                    self._note_mixed(Part(part.value, user))
                 node = user
                 continue
             if not (others or _is_harmless(user) or (is_hash(user) and not decides)):
@@ -103,6 +104,8 @@ class UseReader:
                 drawn = (key for key in keys if key.volatile & NEW_KEYS)
                 pairs = (product(key.inputs, each.inputs) for key in drawn for each in found if each.may_be_a_key)
                 self.followed.joined.update(*pairs)
+                data = list(filter(_is_data, self._feeds(other)))
+                self.followed.matched.update(*(product(key.inputs, each.inputs) for key in keys for each in data))
             elif found:
                 self.followed.matched.update(*(product(key.inputs, each.inputs) for key in keys for each in found))
                 self._need_values(keys)
@@ -112,6 +115,11 @@ class UseReader:
                 # As ROW_NUMBER and a function's parameter are.
                 is_counted = any(isinstance(each, exp.Func | exp.Column) for each in self._ends(other))
                 self._need_values(key for key in keys if is_counted or named - key.values.constants)
+
+    def _note_mixed(self, part: Part) -> None:
+        """Data can equal a key, as in a UNION or a COALESCE."""
+        if any(map(_is_data, feeds := self._feeds(part))):
+            self._need_values(feeds)
 
     def _note_pooled(self, part: Part) -> None:
         """Each counter starts anew on the target, so its keys meet another's, or a number, otherwise than before."""
@@ -149,6 +157,10 @@ class UseReader:
     def _ends(self, part: Part) -> Iterator[exp.Expr]:
         leaves = self.resolved.carried(part, lambda node: None if isinstance(node, exp.Neg) else carried(node) or None)
         return (leaf.node for leaf in leaves if leaf.node)
+
+
+def _is_data(feed: Feed) -> bool:
+    return not (feed.may_be_a_key or feed.is_generated)
 
 
 def _may_cut(node: exp.Expr) -> bool:

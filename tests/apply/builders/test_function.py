@@ -13,3 +13,10 @@ def test_an_overload_that_the_source_dropped_may_not_take_the_calls_of_another(s
     assert "DROP FUNCTION DEV.MART.F(NUMBER);" in shop.run(status=1)["MART.F"]["error"]
     shop.target("DROP FUNCTION DEV.MART.F(NUMBER)")
     shop.run()
+
+
+def test_an_old_overload_may_not_take_the_calls_of_one_with_an_optional_argument(shop):
+    shop.source("CREATE FUNCTION f(x NUMBER) RETURNS FLOAT AS 'x::FLOAT'; CREATE VIEW v AS SELECT f(1) AS n")
+    shop.migrate()
+    shop.source("DROP FUNCTION f(NUMBER); CREATE FUNCTION f(x FLOAT, rate FLOAT DEFAULT 3) RETURNS FLOAT AS 'x * rate'")
+    assert "DROP FUNCTION DEV.MART.F(NUMBER);" in shop.migrate(status=1)["MART.F"]["error"]

@@ -326,3 +326,15 @@ def test_a_fact_whose_dimension_was_edited_and_kept_gets_a_warning(shop, rules):
     shop.target(f"USE SCHEMA dev.mart; {dim}")
     for done in (shop.run(), shop.verify(status=None)):
         assert "has keys of PROD.MART.DIM, which was edited" in str(done["MART.V"]["warnings"])
+
+
+@pytest.mark.parametrize(
+    ("query", "said"),
+    [
+        ("SELECT name FROM t JOIN raw.staff USING (id) JOIN towns d ON d.sk = COALESCE(old_key, t.sk)", "the old ones"),
+        ("SELECT COUNT(DISTINCT COALESCE(old_key, sk)) AS n FROM t JOIN raw.staff USING (id)", "may give other rows"),
+    ],
+)
+def test_a_copied_key_is_seen_among_generated_ones(shop, query, said):
+    shop.source(f"{STAFF} {TOWNS} CREATE TABLE t AS {KEYED.format(key='sk')}; CREATE VIEW v AS {query}")
+    assert said in shop.plan("--dry-run", status=None).err
