@@ -16,8 +16,8 @@ _SECRET = re.compile(
     (?:\s+\w+)?['"]?\s*(?::=|=|:|\sDEFAULT)\s*(?:\\?'|\\?")+[\w?/!#&]""",
     re.IGNORECASE | re.VERBOSE,
 )
-_CONSTANT = r"(?:\w+\(\s*)*(?:(?:\\?')+[%.@+(-]*\w|(?:\\?\")+\w[^\"]*\"(?!\s*\.)(?<![A-Z]\")|\$\$\w|-?\d\d)"
-_TEST = r"(?:[=!]?=|<>|(?:NOT\s+)?(?:IN|I?LIKE|RLIKE|REGEXP)\b(?:\s+ANY)?|IS\s+(?:NOT\s+)?DISTINCT\s+FROM)"
+_CONSTANT = r"(?:\w+\(\s*)*(?:(?:\\?')+(?:[%.@+(^*\[-]+ ?)?\w|(?:\\?\")+\w[^\"]*\"(?!\s*\.)(?<![A-Z]\")|\$\$\w|-?\d\d)"
+_TEST = r"(?:[=!]?=|<>|(?:NOT\s+)?(?:IN|I?LIKE|RLIKE|REGEXP)\b(?:\s+(?:ANY|ALL))?|IS\s+(?:NOT\s+)?DISTINCT\s+FROM)"
 _SHORT_TEXT = r"(?:\\?'){1,2}[^',()]{0,12}(?:\\?'){1,2}"
 _SPACE_IN_BRACKETS = re.compile(r"(?<=\()\s+|(?<!\s)\s++(?=[),])")
 # What may close around a column before it is tested: a path, more arguments, a cast, a collation and brackets.

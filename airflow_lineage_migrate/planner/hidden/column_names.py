@@ -11,15 +11,15 @@ from airflow_lineage_migrate.planner.history.relation import Relation
 
 _STARTS_A_VALUE = tuple("'-0123456789")
 _TEXT = re.compile(r"'([^']*)'")
-_ALIAS = re.compile(r'"([^"]+)"|(?:\bAS\s|\bEND\s|\))\s*(?!AS\b)([\w$]+)')
+_NAME = re.compile(r'"([^"]+)"|([\w$]+)')
 
 
 def values_as_names(reader: Reader) -> set[str]:
-    """In upper case, the texts that a CREATE has both as a constant and as an alias."""
+    """In upper case, the texts that a CREATE has both as a constant and as a name."""
     found = set[str]()
     for text in {table.creation.text.upper() for table in reader.timeline.written() if table.creation}:
         if constants := set(_TEXT.findall(text)):
-            found |= constants.intersection(quoted or bare for quoted, bare in _ALIAS.findall(text))
+            found |= constants.intersection(quoted or bare for quoted, bare in _NAME.findall(_TEXT.sub(" ", text)))
     return found
 
 

@@ -48,6 +48,12 @@ class Comparisons:
             for each in (each for each in found if each.whole):
                 origins = columns_in(self.effect.behind(Part(value)) if each.hashed else marks)
                 yield from (Exposure(each.statement, str(origin), "written") for origin in origins)
+        for value in (each for each in uses.computed if len(each.inputs) > 1 and not each.nodes):  # as of a UNION
+            marks, found = self.effect.carried(Part(value))
+            spelled = (each for each in found if each.whole and not each.hashed)
+            yield from (
+                Exposure(it.statement, str(origin), "written") for it in spelled for origin in columns_in(marks)
+            )
         for table in self.effect.read.values():
             for column, found in table.marks.constants.items():
                 yield from self._pasted(found, column) if column != STAR else ()

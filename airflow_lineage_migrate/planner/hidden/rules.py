@@ -38,10 +38,10 @@ def refusal(planned: PlannedObject, columns: Sequence[str], hidden: Hidden, conf
     reached = hidden.objects.get(planned.name, Reached())
     return (
         _refuse_held_values(planned.name, planned.kind, columns, reached)
+        or _refuse_value_names(reached)  # before the reasons that name columns
         or _refuse_untraced_copy(planned, reached)
         or _refuse_clear_copy(planned, reached, hidden.rules.get(planned.name, Rules()), config)
         or _refuse_exposing_sql(planned, hidden.exposures)
-        or _refuse_value_names(reached)
         or _refuse_broken_sql(planned, hidden)
     )
 

@@ -62,17 +62,30 @@ class QueryResolver:
         for cte in clause.expressions:
             name, names = self.naming.key(self.naming.alias(cte)), self.naming.alias_columns(cte)
             body = cte.this.unnest()
-            if isinstance(body, exp.Union) and (clause.args.get("recursive") or self.naming.recurses_unasked):
+            may_recurse = clause.args.get("recursive") or self.naming.recurses_unasked
+            if may_recurse and isinstance(body, exp.Union) and self._reads_itself(body, name):
                 anchor, *others = _branches(body)
                 inner = self.enter(body, Scope(ctes, outer))
                 relation = union([self.query(anchor, inner).renamed(names)])
                 inner.ctes = {**inner.ctes, name: relation}
-                for branch in others:
-                    add_branch(relation.fields, self.query(branch, inner))
-                ctes[name] = relation
+                ctes[name] = self._recursion(body, relation, [self.query(branch, inner) for branch in others], inner)
             else:
                 ctes[name] = self.query(cte.this, Scope(ctes, outer)).renamed(names)
         return Scope(ctes, outer)
+
+    def _reads_itself(self, body: exp.Union, name: str) -> bool:
+        _, *later = _branches(body)
+        tables = (self.naming.table(each) for branch in later for each in branch.find_all(exp.Table))
+        return any(len(parts) == 1 and self.naming.key(parts[0]) == name for parts in tables)
+
+    def _recursion(self, body: exp.Expr, anchor: Relation, branches: list[Relation], scope: Scope) -> Relation:
+        """The branches have read the anchor's fields, so those take in what the branches give."""
+        for branch in branches:
+            named = (Field(item.name, branch.find(item.name) or Value()) for item in anchor.fields)
+            add_branch(anchor.fields, Relation(named) if body.args.get("by_name") else branch)
+        self.uses.computed += (item.value for item in anchor.fields)
+        self._filter_result(body, anchor, scope)
+        return anchor
 
     def value(self, root: exp.Expr, scope: Scope) -> Value:
         inputs: list[Value] = []

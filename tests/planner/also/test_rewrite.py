@@ -92,6 +92,8 @@ def test_what_cannot_be_mapped_stays_with_a_warning(code, warning):
         ("SELECT CAST(email AS TEXT) FROM people WHERE text = 'ada'", False),
         ("SELECT 1 FROM (SELECT email e, id FROM people) WHERE e = 'ada'", True),
         ("SELECT 1 FROM (SELECT COALESCE(email::VARCHAR, '') AS e FROM people) WHERE e = 'ada'", True),
+        ("SELECT 1 FROM people WHERE email NOT LIKE ALL ('% ada%')", True),
+        ("SELECT 1 FROM people WHERE email RLIKE '^.*ada$'", True),
         ("LET who VARCHAR := 'ada'; DELETE FROM people WHERE email = :who", True),
         ("people.filter(col('EMAIL') == \"ada\")", True),
         ("INSERT INTO raw.people VALUES (1, NULL), (2, 'ada')", True),

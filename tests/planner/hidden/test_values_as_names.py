@@ -22,3 +22,11 @@ def test_only_the_names_from_a_hidden_column_block(shop, job, column):
     shop.source(PEOPLE + job.format(WIDE.format(column)))
     shop.configure(objects=MASKED)
     assert (shop.plan("--dry-run", status=None)["MART.T"]["action"] == "blocked") == (column == "email")
+
+
+@pytest.mark.parametrize("then", ["", "TRUNCATE t"])
+def test_a_reason_does_not_spell_a_name_from_a_pivots_alias_list(shop, then):
+    pivot = "SELECT * FROM raw.people PIVOT (COUNT(id) FOR email IN ('annsmith')) AS p (town, annsmith)"
+    shop.source(f"{PEOPLE} CREATE TABLE t AS {pivot}; {then}".rstrip("; "))
+    shop.configure(objects=MASKED | {"PROD.MART.T": {"action": "copy"}})
+    assert "ANNSMITH" not in shop.plan("--dry-run", status=1)["MART.T"]["reason"].upper()
