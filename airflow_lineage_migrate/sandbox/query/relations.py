@@ -23,8 +23,9 @@ Render = Callable[[], str]
 
 def bind_from(first: exp.Expr, joins: list[exp.Join], scope: Scope) -> Render:
     """Add the items to the scope, and return what renders the clause."""
+    start = len(scope.fields)  # A join in brackets does not reach the items before it.
     parts = [_item(first, scope)[0]]
-    parts += [_join(join, scope) for join in (*(first.args.get("joins") or []), *joins)]
+    parts += [_join(join, scope, start) for join in (*(first.args.get("joins") or []), *joins)]
     return lambda: " ".join(part() for part in parts)
 
 
@@ -102,31 +103,34 @@ def _aliased(relation: Relation, alias: exp.TableAlias | None) -> Relation:
     return replace(relation, name=name, fields=fields + relation.fields[len(fields) :])
 
 
-def _join(join: exp.Join, scope: Scope) -> Render:
+def _join(join: exp.Join, scope: Scope, start: int) -> Render:
     allow_only(join, "this", "on", "side", "kind", "using", "method", "match_condition")
     if join.kind not in ("", "INNER", "OUTER", "CROSS") or join.method not in ("", "NATURAL", "ASOF"):
         raise unknown(f"{join.method or join.kind} JOIN")
-    left = list(scope.fields)
+    left = scope.fields[start:]
     render, relation = _item(join.this, scope)
-    right = scope.fields[len(left) :]
+    right = scope.fields[start + len(left) :]
     shared = [identifier(name) for name in join.args.get("using") or []]
     if join.method == "NATURAL":
         shared = [f.name for f in left if not f.hidden and any(other.name == f.name for other in right)]
     if shared:
-        condition = _merge_columns(shared, (left, right), join.side, scope)
+        condition, fields = _merge_columns(shared, (left, right), join.side, scope)
+        scope.fields = scope.fields[:start] + fields
     else:
         condition = scope.condition(join.args["on"]) if join.args.get("on") else "true"
     side = "LEFT" if relation and relation.outer else join.side
     if nearest := join.args.get("match_condition"):
         side, condition = "ASOF LEFT", f"{scope.condition(nearest)} AND {condition}"
     lateral = "LATERAL " if relation and relation.lateral else ""
-    nested = [_join(inner, scope) for inner in join.this.args.get("joins") or []]
+    nested = [_join(inner, scope, start) for inner in join.this.args.get("joins") or []]
     return lambda: " ".join([f"{side} JOIN {lateral}{render()} ON {condition}", *(part() for part in nested)])
 
 
-def _merge_columns(names: list[str], sides: tuple[list[Field], list[Field]], side: str, scope: Scope) -> str:
-    """USING: each pair becomes one column, at the front of `*`."""
-    merged, tests = [], []
+def _merge_columns(
+    names: list[str], sides: tuple[list[Field], list[Field]], side: str, scope: Scope
+) -> tuple[str, list[Field]]:
+    """The condition and the columns of a join with USING: each pair becomes one column, at the front."""
+    merged, tests, others = [], [], sides[0] + sides[1]
     for name in names:
         pair = [next((field for field in fields if field.name == name), None) for fields in sides]
         if pair[0] is None or pair[1] is None:
@@ -135,6 +139,5 @@ def _merge_columns(names: list[str], sides: tuple[list[Field], list[Field]], sid
         tests.append(" = ".join(comparable([a, b])))
         both = Value(f"coalesce({a.sql}, {b.sql})", a.type, a.sources | b.sources)
         merged.append(Field(name, {"FULL": both, "RIGHT": pair[1].value}.get(side, pair[0].value)))
-        scope.fields = [field for field in scope.fields if field not in pair]
-    scope.fields = merged + scope.fields
-    return " AND ".join(tests)
+        others = [field for field in others if field not in pair]
+    return " AND ".join(tests), merged + others

@@ -133,7 +133,10 @@ class Writer:
             select = (
                 f"SELECT * FROM ({select}) AS fresh({slots}) WHERE CASE WHEN NOT ({met}) THEN {refuse} ELSE true END"
             )
-        return f"INSERT INTO {heap_of(table).name} ({slots}) {select}"
+        heap = heap_of(table).name
+        if heap in select and "UNION" in select:  # DuckDB would let a later branch see an earlier one's rows.
+            select = f"SELECT * FROM ({select}) ORDER BY 1"
+        return f"INSERT INTO {heap} ({slots}) {select}"
 
     @contextmanager
     def atomic(self) -> Iterator[None]:

@@ -12,6 +12,7 @@ QUERIES = {
     "SELECT DISTINCT LAST_VALUE(id) OVER (ORDER BY id) FROM people": ["3"],
     "SELECT LISTAGG(name, '-') WITHIN GROUP (ORDER BY id DESC), MEDIAN(id) FROM people": ["Cy-Bo-Ada|2.000"],
     "SELECT id FROM people MINUS SELECT 1 UNION ALL SELECT 2.5 ORDER BY 1": ["2.0", "2.5", "3.0"],
+    "SELECT * FROM (SELECT 1 a) JOIN ((SELECT 2 b, 3 a) JOIN (SELECT 3 a) USING (a)) ON TRUE": ["1|3|2"],
     "SELECT * FROM (SELECT 1 a, 2 b) FULL JOIN (SELECT 3 c, 4 a) USING (a) ORDER BY a": ["1|2|None", "4|None|3"],
     "WITH people AS (SELECT 9 id) SELECT p.id, COUNT(*) FROM people p, public.people GROUP BY 1": ["9|3"],
     "WITH r (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r WHERE n < 12) SELECT MAX(n) FROM r": ["12"],
@@ -68,3 +69,9 @@ def test_temporary_table_hides_a_permanent_one(sql):
     assert sql("CREATE TEMPORARY TABLE people AS SELECT 9 AS id; SELECT id FROM d.public.people") == ["9"]
     assert sql.another()("SELECT COUNT(*) FROM people") == ["3"]
     assert sql("DROP TABLE people; SELECT COUNT(*) FROM people") == ["3"]
+
+
+def test_no_branch_of_an_insert_sees_the_rows_of_another(sql):
+    branches = "(SELECT id + 10 FROM people) UNION ALL (SELECT (SELECT MAX(t.id + p.id) FROM t) FROM people p)"
+    sql(f"CREATE TABLE t (id INT); INSERT INTO t VALUES (0); BEGIN; INSERT INTO t {branches}")
+    assert sql("SELECT MAX(id) FROM t") == ["13"]
