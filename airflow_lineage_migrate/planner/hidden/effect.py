@@ -23,7 +23,7 @@ from airflow_lineage_migrate.planner.hidden.guesses import is_a_guess
 from airflow_lineage_migrate.planner.hidden.marks import BLANKING, Constant, Mark, Marks, Origin, decided
 from airflow_lineage_migrate.planner.hidden.reads import STREAM_COLUMNS, Sql
 from airflow_lineage_migrate.sql.lineage.carried import Operands, Part, Resolved, alternatives, reads_a_column
-from airflow_lineage_migrate.sql.lineage.naming import naming_for
+from airflow_lineage_migrate.sql.lineage.naming import naming_for, plain_sql
 from airflow_lineage_migrate.sql.lineage.resolver import Uses
 from airflow_lineage_migrate.sql.lineage.statements import Write
 from airflow_lineage_migrate.sql.lineage.values import STAR, Field, Value
@@ -240,7 +240,7 @@ class Effect:
     def _as_salts(self, leaf: Part) -> set[Salt]:
         if leaf.node is None and leaf.value.source:
             return {(self._name_of(leaf.value.source[0])[-1], leaf.value.source[1])}
-        return {*(long_texts(leaf.node) or [leaf.node.sql()])} if leaf.node else set()
+        return {*(long_texts(leaf.node) or [plain_sql(leaf.node)])} if leaf.node else set()
 
     def behind(self, part: Part) -> set[Mark]:
         """All that reaches it, also through a hash."""

@@ -114,6 +114,14 @@ def sql_text(node: exp.Expr, dialect: str | None) -> str:
     return dialect_named(dialect).generate(node, comments=False, unsupported_level=ErrorLevel.IGNORE)
 
 
+def plain_sql(node: exp.Expr) -> str:
+    """For telling Snowflake expressions apart. sqlglot's own dialect cannot write an object with a computed key."""
+    try:
+        return node.sql()
+    except ValueError:
+        return sql_text(node, "snowflake")
+
+
 def is_text(node: exp.Expr) -> bool:
     return node.is_string or isinstance(node, exp.RawString)
 

@@ -279,7 +279,10 @@ class QueryResolver:
             if item.name not in excluded and _is_like(item.name, star.args.get("ilike"))
         ]
         self.uses.starred += (item.value for item in kept)
-        return [*kept, *changed.values()]
+        unknown = [item for item in kept if item.name == STAR]
+        self.uses.has_unknown_width |= bool(unknown)
+        # A changed column of an unknown table has no known place, so it stands between two stars.
+        return [*kept, *changed.values(), *(unknown[-1:] if changed else ())]
 
 
 def _reads_the_row(star: exp.Star) -> bool:

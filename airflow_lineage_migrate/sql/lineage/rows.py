@@ -28,7 +28,8 @@ def rank_keys(query: exp.Expr, result: Relation) -> list[Value]:
 
 
 def _is_cut(query: exp.Expr) -> bool:
-    is_cut = query.args.get("limit") or (isinstance(query, exp.Select) and query.args.get("distinct"))
+    is_cut = query.args.get("limit") or query.args.get("offset")
+    is_cut = is_cut or (isinstance(query, exp.Select) and query.args.get("distinct"))
     return bool(is_cut) or (isinstance(query.parent, exp.Subquery) and _is_cut(query.parent))
 
 
@@ -43,7 +44,10 @@ def _aggregates(node: exp.Expr) -> bool:
 
 def _is_ordinal(node: exp.Literal) -> bool:
     places = (exp.Group, exp.Ordered, exp.Tuple, exp.Rollup, exp.Cube, exp.GroupingSets)
-    return not node.is_string and node.name.isdecimal() and isinstance(node.parent, places)
+    holder = node.parent
+    while isinstance(holder, exp.Paren):
+        holder = holder.parent
+    return not node.is_string and node.name.isdecimal() and isinstance(holder, places)
 
 
 def removes_duplicates(node: exp.Expr) -> bool:

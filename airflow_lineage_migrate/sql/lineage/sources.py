@@ -21,6 +21,7 @@ class SourceReader:
         self.resolver, self.naming, self.uses = resolver, resolver.naming, resolver.uses
 
     def add(self, node: exp.Expr, scope: Scope) -> None:
+        start = len(scope.row)
         if isinstance(node, exp.Subquery) and not node.alias and _is_join_group(node):
             self.add(node.this, scope)
         else:
@@ -34,16 +35,25 @@ class SourceReader:
             for clause in node.iter_expressions() if isinstance(node, exp.Table) else ():
                 if clause.arg_key not in _NAMES_AND_JOINS and clause.find(exp.Query):  # AT(TIMESTAMP => (SELECT …))
                     self.resolver.filter(clause, scope)
-        self.add_joins(node, scope)
+        self.add_joins(node, scope, start)
 
-    def add_joins(self, node: exp.Expr, scope: Scope) -> None:
+    def add_joins(self, node: exp.Expr, scope: Scope, start: int = 0) -> None:
+        """`start` is the place in the row at which the first join's left side begins."""
         for join in node.args.get("joins") or ():
             before = len(scope.row)
+            if is_comma(join) and self.naming.dialect != "snowflake":  # It binds less tightly than JOIN.
+                start = before
             self.add(join.this, scope)
-            if join.args.get("using") or join.method == "NATURAL":
-                self._share_columns(join, scope, before)
+            if matches_by_name(join):
+                self._share_columns(join, scope, start, before)
+            elif join.kind in ("SEMI", "ANTI"):
+                del scope.row[before:]
             self.resolver.filter(join.args.get("on"), scope)
             self.resolver.filter(join.args.get("match_condition"), scope)
+            for pivot in join.args.get("pivots") or ():  # After the condition, it pivots the joined rows.
+                rows = self._pivot(pivot, (), Relation(scope.row[start:]), scope)
+                scope.row[start:] = rows.renamed(self.naming.alias_columns(pivot)).fields
+                scope.sources.insert(0, ((pivot.alias,), Relation(scope.row[start:])))
 
     def stored(self, table: exp.Table) -> Relation:
         """A real table's columns."""
@@ -101,9 +111,9 @@ class SourceReader:
             return Relation([Field(self.naming.word(node.alias), every)])
         return Relation([Field(STAR, every)])
 
-    def _share_columns(self, join: exp.Join, scope: Scope, before: int) -> None:
+    def _share_columns(self, join: exp.Join, scope: Scope, start: int, before: int) -> None:
         """USING and NATURAL make one column out of two, and put it first."""
-        left, right = Relation(scope.row[:before]), Relation(scope.row[before:])
+        left, right = Relation(scope.row[start:before]), Relation(scope.row[before:])
         names = [self.naming.name(name) for name in join.args.get("using") or ()] or [
             item.name for item in left.fields if item.name != STAR and right.known(item.name)
         ]
@@ -114,7 +124,8 @@ class SourceReader:
             self.uses.paired.append(scope.shared[name])
         self.uses.spelled += ((node, scope.shared[self.naming.name(node)]) for node in join.args.get("using") or ())
         shared = [Field(name, scope.shared[name]) for name in names]
-        scope.row = shared + [item for item in scope.row if item.name not in names]
+        others = [item for side in (left, right) for item in _without_first(side.fields, names)]
+        scope.row = [*scope.row[:start], *shared, *others]
 
     def _pivot(self, pivot: exp.Pivot, name: tuple[str, ...], relation: Relation, outer: Scope) -> Relation:
         scope = Scope(outer.ctes, outer.outer)
@@ -188,6 +199,21 @@ class SourceReader:
         measures = self.resolver.projection([item.this for item in node.args.get("measures") or ()], scope)
         every_row = node.text("rows").upper().startswith("ALL")
         return Relation([*(row if every_row else keys).fields, *measures.fields])
+
+
+def is_comma(join: exp.Join) -> bool:
+    return not any(value for key, value in join.args.items() if key != "this")
+
+
+def matches_by_name(join: exp.Join) -> bool:
+    return bool(join.args.get("using")) or join.method == "NATURAL"
+
+
+def _without_first(fields: Sequence[Field], names: Sequence[str]) -> list[Field]:
+    """Snowflake lets a side of USING have a name twice, and matches only the first."""
+    spelled = [item.name for item in fields]
+    matched = {spelled.index(name) for name in names if name in spelled}
+    return [item for place, item in enumerate(fields) if place not in matched]
 
 
 def _table_named(name: Sequence[str]) -> exp.Table:

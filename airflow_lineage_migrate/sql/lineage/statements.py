@@ -178,7 +178,8 @@ class _StatementResolver(QueryResolver):
     def _change(self, node: exp.Update | exp.Delete, scope: Scope) -> None:
         table = node.this
         others = [clause.this] if (clause := node.args.get("from_")) else node.args.get("using") or []
-        aliased = (found for other in others for found in other.find_all(exp.Table) if found.alias)
+        items = (found for other in others for found in other.walk(prune=lambda inner: isinstance(inner, exp.Select)))
+        aliased = (found for found in items if isinstance(found, exp.Table) and found.alias)
         # UPDATE t SET … FROM orders t, as T-SQL has it.
         if same := next((found for found in aliased if table and not table.alias and found.alias == table.name), None):
             table = same
