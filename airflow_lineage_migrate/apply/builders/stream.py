@@ -10,7 +10,7 @@ from airflow_lineage_migrate.apply.builders.transaction import Transaction
 from airflow_lineage_migrate.apply.diff.catalog import read_change_tokens
 from airflow_lineage_migrate.apply.diff.definitions import Definitions
 from airflow_lineage_migrate.apply.state.records import State
-from airflow_lineage_migrate.client.listings import find_objects, is_broken
+from airflow_lineage_migrate.client.listings import find_objects, followed_by, is_broken
 from airflow_lineage_migrate.client.session import RefusedError
 from airflow_lineage_migrate.names import Name
 from airflow_lineage_migrate.plan.model import PlannedObject, digest
@@ -80,8 +80,19 @@ def _keep_changes(work: Transaction, stream: Name, tables: list[PlannedObject]) 
     )
     kept = work.target.places.kept_edit(stream, digest(held["n"], held["ids"], version))
     changes = session.store_result(f"SELECT * FROM {stream.sql}")
-    session.execute(f"CREATE OR REPLACE TRANSIENT TABLE {kept.sql} AS SELECT * FROM {changes}")
-    if len(tables) == 1 and tables[0].table and stream in map(work.target.config.names.target, tables[0].streams):
-        ddl.attach_policies(session, kept, tables[0].table.policies)
+    session.execute(f"CREATE OR REPLACE TRANSIENT TABLE {kept.sql} AS SELECT * FROM {changes} LIMIT 0")
+    _guard(work, kept, stream, tables)
+    session.execute(f"INSERT INTO {kept.sql} SELECT * FROM {changes}")
     count = f"{held['n']:,} change{'s' * (held['n'] > 1)}"
     return [f"{stream} held {count} that nothing had consumed. It is empty now, and {kept} keeps that until `cleanup`."]
+
+
+def _guard(work: Transaction, kept: Name, stream: Name, tables: list[PlannedObject]) -> None:
+    """It gets its table's policies. A view may rename or compute columns, so there it loses its future grants."""
+    session = work.session
+    followed = {followed_by(row) for rows in find_objects(session, [stream]).values() for row in rows}
+    if shape := next((each.table for each in tables if each.target in followed), None):
+        ddl.attach_policies(session, kept, shape.policies)
+    else:
+        grants = ddl.read_grants(session, "table", kept, work.target.login.role)
+        session.execute_all(f"REVOKE {each.privilege} ON TABLE {kept.sql} FROM {each.grantee}" for each in grants)

@@ -12,6 +12,7 @@ from airflow_lineage_migrate.apply.builders.sequence import with_clear_identitie
 from airflow_lineage_migrate.apply.builders.share_rows import shared_rows
 from airflow_lineage_migrate.apply.builders.transaction import Transaction
 from airflow_lineage_migrate.apply.checks import pointers, rows
+from airflow_lineage_migrate.apply.checks.key_counts import compare_key_counts
 from airflow_lineage_migrate.apply.checks.verdict import may_be_stale, setting_for
 from airflow_lineage_migrate.apply.diff import fingerprints
 from airflow_lineage_migrate.apply.diff.change import Alteration
@@ -82,11 +83,7 @@ class TableBuilder(Builder):
         """Rows that equal the source's are kept, also in place of worse ones. So their keys must be right too."""
         _fall_back_to_compared_columns(work)
         state, change = work.state, work.change
-        if (
-            state.rows
-            and state.equals_source
-            and pointers.misdirected(work.target, work.session, state, state.held, True)
-        ):
+        if state.rows and state.equals_source and _has_wrong_keys(work):
             work.update(rows=replace(state.rows, misdirected=True))
             work.before = work.state
             if change.verb == "check" and change.incremental:
@@ -111,6 +108,13 @@ class TableBuilder(Builder):
             work.confirm(disturbed=True)
             work.kept_edit = None  # Nothing was overwritten.
             return [f"Its rows equal the source's, so they are kept. A replay gave others: {error.difference}"]
+
+
+def _has_wrong_keys(work: Transaction) -> bool:
+    session, state = work.session, work.state
+    if compare_key_counts(session, state, state.held, work.target.plan.objects).fault:
+        return True
+    return bool(pointers.misdirected(work.target, session, state, state.held, True))
 
 
 def _other_expression(session: Session, state: ObjectState) -> str | None:

@@ -43,12 +43,12 @@ def examine(
     """Complete the evidence, judge it, and describe the difference. `search_inputs` looks for a faulty input."""
     state, upstream, comparison = states[name], states.upstream(name), evidence.comparison
     _, ours, theirs = state.probes(evidence.columns)
-    if theirs and comparison.equal:
-        keys = compare_key_counts(session, state, evidence.columns, target.plan.objects)
-        evidence = replace(evidence, key_fault=keys.fault, key_doubt=keys.doubt)
-    elif theirs:
+    if theirs and not comparison.equal:
         evidence = replace(evidence, equal_when_lenient=equal_when_lenient(session, state, upstream, evidence))
     equal = comparison.equal or evidence.equal_when_lenient
+    if theirs and equal:
+        keys = compare_key_counts(session, state, evidence.columns, target.plan.objects)
+        evidence = replace(evidence, key_fault=keys.fault, key_doubt=keys.doubt)
     try:
         if equal and (joined := pointers.misdirected(target, session, state, evidence.columns, not comparison.equal)):
             (ours, theirs), evidence = joined, replace(evidence, misdirected=True)

@@ -15,7 +15,7 @@ from airflow_lineage_migrate.plan.upstream import upstream_through_views
 # For each parameter: the SQL, and the types of column, that it acts on.
 _WEEK = r"WEEK|\b(WK|WOY|WY)\b|'W'|[(,]\s*W\s*([,)]|FROM\b)"
 _UNNAMED_COLUMN = re.compile(r"\*|\$\d|\w\s+AS\s+\w+\s*\([\w\s,]+\)")
-_SENSITIVE = {
+_SENSITIVE: dict[str, tuple[str, str | None]] = {
     **{key: ("DATE|TIME", "DATE|TIME") for key in sorted(ACCOUNT_PARAMETERS) if re.match("DATE_|TIME|TWO_DIGIT", key)},
     **{key: ("BINARY", "BINARY") for key in sorted(ACCOUNT_PARAMETERS) if key.startswith("BINARY")},
     "TIMEZONE": (
@@ -39,15 +39,23 @@ def parameter_warnings(target: Target, names: Collection[Name]) -> dict[Name, li
         return {}
     outside = {name for each in plan.objects.values() for name in each.external if target.config.is_external(name)}
     external = target.retrying(lambda session: read_columns(session, outside))
+    sensitive = _sensitive(plan.parameters)
     return {
         planned.name: [
             f"It may give other rows on the target: {key} is {value!r} in this account, and "
             f"{plan.parameters[key]!r} at the source. Set it alike for the account, or for the users who read it."
             for key, value in differing.items()
-            if _depends_on(planned, plan.objects, external, *_SENSITIVE[key])
+            if _depends_on(planned, plan.objects, external, *sensitive[key])
         ]
         for planned in computed
     }
+
+
+def _sensitive(parameters: Mapping[str, str]) -> dict[str, tuple[str, str | None]]:
+    if parameters.get("TIMESTAMP_TYPE_MAPPING", "TIMESTAMP_NTZ").upper() == "TIMESTAMP_NTZ":
+        return _SENSITIVE
+    words, types = _SENSITIVE["TIMEZONE"]
+    return _SENSITIVE | {"TIMEZONE": (rf"{words}|TIMESTAMP(\b|_?FROM)", types)}
 
 
 def _computing_sql(planned: PlannedObject) -> list[str]:

@@ -53,10 +53,15 @@ def read_entries(session: Session, kind: str, names: Collection[Name]) -> dict[N
         return {name: Entry(kind, row["created"], step=int(row["step"])) for name, row in found}
     if kind == "function":
         listed: dict[Name, list[Row]] = defaultdict(list)
-        for name, row in _described(session, "FUNCTIONS", kind, "created, argument_signature", names):
+        for name, row in _described(session, "FUNCTIONS", kind, "created, last_altered, argument_signature", names):
             listed[name].append(row)
         return {
-            name: Entry(kind, max(row["created"] for row in rows), overloads=tuple(sorted(signatures(rows))))
+            name: Entry(
+                kind,
+                max(row["created"] for row in rows),
+                max(row["last_altered"] for row in rows),
+                overloads=tuple(sorted(signatures(rows))),
+            )
             for name, rows in listed.items()
         }
     fields = "table_type, is_dynamic, created, last_altered, row_count, last_ddl"

@@ -23,6 +23,7 @@ from airflow_lineage_migrate.sql.creates import read_create
 from airflow_lineage_migrate.sql.ddl import read_definition
 from airflow_lineage_migrate.sql.spelling import definition_words
 from airflow_lineage_migrate.sql.taggings import Tagging, read_tagging
+from airflow_lineage_migrate.sql.tokens import string_value
 
 # Each CREATE by its signature, which is empty except for a routine. A tag also has each of its values by its place.
 Definitions = Mapping[str, str]
@@ -101,6 +102,11 @@ def view_digests(planned: PlannedObject, create: str) -> dict[str, str]:
     span, names = definition.body_span, [column.name for column in definition.columns]
     query = digest(definition_words(create[slice(*span)] if span else "", planned.target))
     return {QUERY: query} | ({COLUMNS: digest(*names)} if names else {})
+
+
+def function_body(create: str) -> str:
+    span = read_definition(create).body_span
+    return string_value(create[slice(*span)]).strip() if span else ""
 
 
 def built_view(state: ObjectState) -> Definitions | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
@@ -23,6 +24,7 @@ from airflow_lineage_migrate.apply.diff.columns import TableColumns, has_hidden_
 from airflow_lineage_migrate.apply.diff.contents import read_contents
 from airflow_lineage_migrate.apply.diff.definitions import (
     built_view,
+    function_body,
     has_other_step,
     view_digests,
     with_definitions,
@@ -120,7 +122,8 @@ def with_damage(session: Session, states: Iterable[ObjectState]) -> Iterator[Obj
     for state in states:
         if has_other_step(state):
             yield (state := replace(state, redefined=True))
-        if altered := retyped.get(state.planned.name) or _with_other_query(session, state):
+        altered = retyped.get(state.planned.name) or _with_other_query(session, state)
+        if altered := altered or _with_other_body(session, state):
             yield (state := altered)
         builder = BUILDERS.get(state.entry.kind) if state.entry and state.claim else None
         if builder and (damage := builder.find_damage(session, state)):
@@ -136,6 +139,20 @@ def _with_other_query(session: Session, state: ObjectState) -> ObjectState | Non
         return replace(state, damage="its definition can no longer be read")
     same = all(present[part] == built[part] for part in present.keys() & built.keys())
     return None if same else replace(state, redefined=True)
+
+
+def _with_other_body(session: Session, state: ObjectState) -> ObjectState | None:
+    """CREATE OR ALTER keeps a function's creation time, and two that swap names may lie in each other's claim."""
+    planned, entry, claim, build = state.planned, state.entry, state.claim, state.build
+    if not (entry and claim and build and entry.altered and entry.altered > claim.until) or state.recreated:
+        return None
+    if planned.kind != "function" or entry.kind != "function" or build.fingerprint != planned.fingerprint:
+        return None
+    for signature, step in zip(BUILDERS["function"].overloads(planned), planned.recipe.setup, strict=True):
+        with suppress(RefusedError, SqlError):  # A missing overload is damage.
+            if function_body(ddl.read_ddl(session, "function", planned.target, signature)) != function_body(step.sql):
+                return replace(state, redefined=True)
+    return None
 
 
 def _by_name(states: Iterable[ObjectState]) -> dict[Name, ObjectState]:

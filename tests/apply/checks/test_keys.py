@@ -338,3 +338,30 @@ def test_a_fact_whose_dimension_was_edited_and_kept_gets_a_warning(shop, rules):
 def test_a_copied_key_is_seen_among_generated_ones(shop, query, said):
     shop.source(f"{STAFF} {TOWNS} CREATE TABLE t AS {KEYED.format(key='sk')}; CREATE VIEW v AS {query}")
     assert said in shop.plan("--dry-run", status=None).err
+
+
+def test_keys_are_counted_when_floats_had_to_be_rounded(shop):
+    shop.source("""CREATE TABLE raw.readings (buyer INT, x FLOAT);
+        INSERT INTO raw.readings VALUES (7, 0.1), (7, 0.2), (7, 0.3), (8, 1), (9, 2);
+        CREATE TABLE dim (k INT IDENTITY, buyer INT); INSERT INTO dim (buyer) SELECT id FROM raw.buyers;
+        CREATE TABLE t AS SELECT LPAD(k::VARCHAR, 5, '0') AS code, buyer, SUM(x) AS total
+          FROM raw.readings JOIN dim USING (buyer) GROUP BY 1, 2;
+        INSERT OVERWRITE INTO raw.readings VALUES (7, 0.3), (7, 0.2), (7, 0.1), (8, 1), (9, 2)""")
+    assert "CODE has 1 different keys in 3 rows" in shop.migrate(status=1).text
+
+
+def test_a_table_whose_keys_were_repaired_at_the_source_is_not_kept(shop):
+    job = """CREATE OR REPLACE TABLE t (k VARCHAR PRIMARY KEY, price NUMBER(8,2)) AS
+        SELECT MD5(id || '|' || CURRENT_TIMESTAMP()), price FROM raw.sales"""
+    shop.source(f"UPDATE raw.sales SET id = 1 WHERE id = 2; {job}")
+    shop.migrate()
+    shop.accounts.advance(86400)
+    shop.source(f"UPDATE raw.sales SET id = 2 WHERE price = 12; {job}")
+    shop.migrate()
+    assert shop.target("SELECT COUNT(*), COUNT(DISTINCT k) FROM DEV.MART.T") == [(4, 4)]
+
+
+def test_a_key_in_an_object_with_computed_names_is_planned(shop):
+    inner = "SELECT f.key AS state FROM raw.sales, LATERAL FLATTEN(OBJECT_CONSTRUCT(state, UUID_STRING())) f"
+    shop.source(f"CREATE TABLE t AS SELECT q.* FROM ({inner}) q")
+    assert shop.plan()["MART.T"]["action"] == "replay"
