@@ -42,6 +42,7 @@ class Compiled:
     staged: bool = False  # its early statements run on a temporary table with the columns of their day
     written_again: frozenset[str] = frozenset()  # the columns written by statements that the shortcut leaves out
     uses: Followed = field(default_factory=Followed)  # what its SQL does with its inputs' stamps and keys
+    refused_feeds: Mapping[str, Feed] = field(default_factory=dict)  # if it was compiled, and then blocked
 
 
 @dataclass(frozen=True)

@@ -11,12 +11,12 @@ from airflow_lineage_migrate.errors import SqlError, listing
 from airflow_lineage_migrate.names import Name, spell
 from airflow_lineage_migrate.plan.model import PlannedObject, Recipe, Step
 from airflow_lineage_migrate.plan.table import TableShape
-from airflow_lineage_migrate.planner.also.exposure import compared_in_text
 from airflow_lineage_migrate.planner.compile.blockers import EXPOSING_SQL, Blocked, Withheld, exposing_sql
 from airflow_lineage_migrate.planner.compile.context import Compiled, Context, Rewritten
 from airflow_lineage_migrate.planner.hidden.clauses import clauses_of, condition_of, defining
 from airflow_lineage_migrate.planner.hidden.constants import can_be_data, is_data, tests
 from airflow_lineage_migrate.planner.hidden.fallbacks import is_a_fallback
+from airflow_lineage_migrate.planner.hidden.plain_text import compared_in_text
 from airflow_lineage_migrate.planner.hidden.redaction import replaced_in, spells
 from airflow_lineage_migrate.sql.column import Column
 from airflow_lineage_migrate.sql.comments import comment_clauses, without_body_comments, without_comments

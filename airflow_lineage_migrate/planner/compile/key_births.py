@@ -10,6 +10,7 @@ from airflow_lineage_migrate.plan.model import digest
 from airflow_lineage_migrate.planner.compile.feeds import NEW_KEYS
 from airflow_lineage_migrate.sql.lineage import ColumnFlow
 from airflow_lineage_migrate.sql.lineage.carried import reads_a_column
+from airflow_lineage_migrate.sql.lineage.naming import plain_sql
 from airflow_lineage_migrate.sql.memo import with_zeros
 from airflow_lineage_migrate.sql.volatility import is_hash, unpinned, volatility_of
 
@@ -31,4 +32,4 @@ def births(flow: ColumnFlow) -> Iterator[str]:
     for node in flow.expressions:
         query = node.find_ancestor(exp.Select) if volatility_of(node) in NEW_KEYS else None
         if query and query.find_ancestor(exp.CTE, exp.From, exp.Join, exp.Select, exp.Merge):
-            yield digest(with_zeros(unpinned(query.sql())), [each is node for each in query.walk()].index(True))
+            yield digest(with_zeros(unpinned(plain_sql(query))), [each is node for each in query.walk()].index(True))

@@ -43,17 +43,20 @@ def compile_object(source: SourceObject, context: Context, flows: Flows) -> tupl
     decision, target = context.decisions[source.name], context.resolver.target(source.name)
     if decision.broken:
         context = replace(context, resolver=replace(context.resolver, allows_missing=True))
+    compiled = blocked_one = Compiled(PlannedObject(source.name, target, source.kind, "blocked"))
     while not decision.blocked:
         try:
             compiled = _compile(source, decision, context, flows)
+            warnings = (*decision.warnings, *compiled.planned.warnings, *check_policies(source, bool(decision.replay)))
         except SqlError as error:
             problem = Unresolved if decision.replay else Blocked
             decision = give_up(source, decision, problem("the SQL is not understood", str(error)))
         except Blocked as blocked:
             decision = give_up(source, decision, with_advice(blocked, source, decision, context.resolver))
         else:
-            return decision, compiled
-    return decision, Compiled(PlannedObject(source.name, target, source.kind, "blocked"))
+            planned = replace(compiled.planned, warnings=tuple(dict.fromkeys(warnings)))
+            return decision, replace(compiled, planned=planned)
+    return decision, replace(blocked_one, refused_feeds=compiled.feeds)
 
 
 def _compile(source: SourceObject, decision: Decision, context: Context, flows: Flows) -> Compiled:
@@ -76,8 +79,7 @@ def _compile(source: SourceObject, decision: Decision, context: Context, flows: 
             compiled = Compiled(planned)
     if any(len(shown.step.sql.encode()) > MAX_STEP_BYTES for shown in compiled.shown):
         raise Blocked("a statement is too long", f"A statement is longer than the limit of {MAX_STEP_BYTES:,} bytes.")
-    warnings = (*decision.warnings, *compiled.planned.warnings, *check_policies(source, bool(decision.replay)))
-    return replace(compiled, planned=replace(compiled.planned, warnings=tuple(dict.fromkeys(warnings))))
+    return compiled
 
 
 def _compile_definition(source: SourceObject, planned: PlannedObject, context: Context, flows: Flows) -> Compiled:

@@ -30,7 +30,7 @@ def _open_keys(context: Context) -> Iterator[tuple[Name, str]]:
 def _open_origins(context: Context) -> Iterator[tuple[Name, str]]:
     for name, each in context.compiled.items():
         own = context.hidden.objects.get(name, Reached()).own
-        for column in (column for column in each.planned.columns if own and columns_in(own.on(column))):
+        for column in (column for column in context.columns(name) if own and columns_in(own.on(column))):
             for origin, theirs in _origins(each, column, context):
                 is_there = origin != name and theirs in context.compiled[origin].planned.columns
                 if is_there and theirs not in context.hidden_values(origin):
@@ -40,7 +40,7 @@ def _open_origins(context: Context) -> Iterator[tuple[Name, str]]:
 
 def _origins(filled: Compiled, column: str, context: Context) -> list[tuple[Name, str]]:
     """A copy's SQL is not followed, so there a column of the same name upstream counts."""
-    if feed := filled.feeds.get(column):
+    if feed := filled.feeds.get(column) or filled.refused_feeds.get(column):
         found = {(context.by_target.get(target, target), theirs) for target, theirs in feed.inputs}
     else:
         found = {(seen.edge.source, column) for seen in context.sources[filled.planned.name].edges or ()}

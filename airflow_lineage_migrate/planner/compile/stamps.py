@@ -17,6 +17,7 @@ from sqlglot import exp
 
 from airflow_lineage_migrate.names import Name
 from airflow_lineage_migrate.sql.lineage.carried import JOIN_TEXT, Part, Resolved, alternatives, reads_a_column
+from airflow_lineage_migrate.sql.lineage.naming import plain_sql
 from airflow_lineage_migrate.sql.volatility import called_name, is_hash, volatility_of
 
 # What a column's values can be. Constants and NULL count as none of these.
@@ -117,7 +118,7 @@ class ValueReader:
             return self._hash(leaf, node)
         if isinstance(node, _NEW_FORMS) and (operands := same_value(node)):
             values = self._in_new_form([self.read(Part(leaf.value, each)) for each in operands])
-            values.forms.update(each.sql() for each in node.iter_expressions() if _is_constant(each))
+            values.forms.update(plain_sql(each) for each in node.iter_expressions() if _is_constant(each))
             return values
         is_random = self._any_random(leaf, node.iter_expressions()) or self._is_chosen_by_chance(leaf, node)
         return Values({"random" if is_random else "data"})
@@ -143,7 +144,7 @@ class ValueReader:
 
 
 def zones_in(nodes: Iterable[exp.Expr]) -> set[str]:
-    return {each.sql() for each in nodes if isinstance(each.parent, _ZONES) and each.is_string}
+    return {plain_sql(each) for each in nodes if isinstance(each.parent, _ZONES) and each.is_string}
 
 
 def some_constant(_: exp.Expr) -> Values:
@@ -161,12 +162,12 @@ def the_constant(node: exp.Expr) -> Values:
 
 def _is_far_date(node: exp.Expr) -> bool:
     """Arithmetic can bring a far year near, as in `DATEADD(day, 43831, '1899-12-30')`."""
-    if not re.search("DATE|TIME", node.sql().upper()):
+    if not re.search("DATE|TIME", plain_sql(node).upper()):
         return False
     first = next((each.name for each in node.walk(bfs=False) if isinstance(each, exp.Literal)), "")
     steps = node.find_all(exp.Func, exp.Binary)
     is_spelled = all(isinstance(each, _SPELL_A_DATE) or each.name.upper().startswith("TO_") for each in steps)
-    return bool(_FAR_YEAR.match(first)) if is_spelled else f"'{_LAST_DAY}" in node.sql()
+    return bool(_FAR_YEAR.match(first)) if is_spelled else f"'{_LAST_DAY}" in plain_sql(node)
 
 
 def _text_of(node: exp.Expr) -> str | None:

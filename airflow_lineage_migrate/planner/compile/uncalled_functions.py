@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from airflow_lineage_migrate.names import Name
-from airflow_lineage_migrate.planner.also.exposure import compared_in_text
 from airflow_lineage_migrate.planner.compile.blockers import Blocked, exposing_sql
 from airflow_lineage_migrate.planner.compile.context import Context
 from airflow_lineage_migrate.planner.hidden.code_constants import holds_data
+from airflow_lineage_migrate.planner.hidden.plain_text import compared_in_text
 from airflow_lineage_migrate.planner.hidden.reads import body_of
 
 _WARNING = "Callers outside the plan may give it hidden values. Its constants are published."

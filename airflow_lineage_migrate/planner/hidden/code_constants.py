@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
-from airflow_lineage_migrate.planner.also.exposure import compared_in_text
 from airflow_lineage_migrate.planner.hidden.constants import is_long
+from airflow_lineage_migrate.planner.hidden.plain_text import compared_in_text
 from airflow_lineage_migrate.planner.hidden.reads import Sql
 
 _TRIPLE = r"""(?s:\"{3}.*?\"{3}|'{3}.*?'{3})"""

@@ -31,8 +31,14 @@ def is_a_fallback(node: exp.Expr) -> bool:
 def _is_set_in_chosen_rows(node: exp.Expr) -> bool:
     """`UPDATE t SET email = COALESCE(email, 'a@b.example') WHERE id = 7` fills in one person's address."""
     update = node.find_ancestor(exp.Update, exp.Select, exp.Where)
-    where = update.args.get("where") if isinstance(update, exp.Update) else None
-    tests = where.find_all(exp.EQ, exp.In) if where else ()
+    if not isinstance(update, exp.Update):
+        return False
+    merge, when = update.find_ancestor(exp.Merge), update.find_ancestor(exp.When)
+    source = (merge and merge.args["using"]) or update.args.get("from_")
+    if source and (source.find(exp.Values) or any(not each.args.get("from_") for each in source.find_all(exp.Select))):
+        return True
+    choosers = (update.args.get("where"), source, merge and merge.args.get("on"), when and when.args.get("condition"))
+    tests = (test for each in choosers if each for test in each.find_all(exp.Predicate))
     return any(not _asks_if_missing(test) and not all(map(reads_a_column, test.iter_expressions())) for test in tests)
 
 

@@ -36,12 +36,14 @@ def with_shared(planned: PlannedObject, extracts: Extracts, places: Places, hidd
     source = extracts.sources[planned.name]
     if planned.name in extracts.rules:
         return shared_as(planned, source, extracts.snapshot(planned.name))
-    is_staging = _may_get_hidden_rows(source, hidden)
-    return with_snapshot(replace(planned, shared=planned.name), source, places, extracts.instant, is_staging)
+    may_get_more = _may_get_hidden_values(source, hidden)
+    return with_snapshot(replace(planned, shared=planned.name), source, places, extracts.instant, may_get_more)
 
 
-def _may_get_hidden_rows(source: SourceObject, hidden: Hidden) -> bool:
-    """A staging table that is empty now says nothing of what the next job will put there."""
+def _may_get_hidden_values(source: SourceObject, hidden: Hidden) -> bool:
+    """A loader may add the column that a pattern masks, and the next job fills a staging table that is empty now."""
+    if source.settings.mask:
+        return True
     if not (reached := hidden.objects.get(source.name)):
         return False
     return reached.held_more or bool(not source.rows and source.history and source.history.ever_read_a_table)

@@ -26,13 +26,13 @@ def shared_columns(planned: PlannedObject) -> tuple[str, ...]:
 
 
 def with_snapshot(
-    planned: PlannedObject, source: SourceObject, places: Places, instant: datetime, is_staging: bool
+    planned: PlannedObject, source: SourceObject, places: Places, instant: datetime, may_get_more: bool
 ) -> PlannedObject:
     """A table that has not changed gets the same name again, so its clone is kept and the target sees no change."""
     kept = shared_columns(planned)
     left_out = sorted(column.name for column in source.definitions[0].columns if column.name not in kept)
     uncommented = loses_its_comment(planned, source)
-    if not (places.config.snapshot or left_out or uncommented or is_staging):
+    if not (places.config.snapshot or left_out or uncommented or may_get_more):
         return planned
     needs_a_clone = source.omitted if planned.action == "copy" else left_out
     if source.inherits_a_policy and not needs_a_clone:

@@ -841,6 +841,19 @@ CASES = {
         + " AS s FROM a UNION ALL SELECT " + surrogate_key("'newsletter'", "email") + " FROM raw.people",
         ["S"],
     ),
+    "fallback_for_a_search": (
+        EMPTY + FILLED + "; UPDATE {t} SET s = COALESCE(s, 'SECRET1') WHERE id BETWEEN 7 AND 8",
+        BLOCKED,
+    ),
+    "fallback_for_a_listed_row": (
+        EMPTY + FILLED + "; MERGE INTO {t} t USING (SELECT 8 AS id) n ON t.id = n.id "
+        "WHEN MATCHED THEN UPDATE SET s = COALESCE(t.s, 'SECRET1')",
+        BLOCKED,
+    ),
+    "alias_like_its_target": (
+        PLAIN + "UPDATE {t} SET s = n.email FROM (SELECT id, email FROM raw.people {t}) n WHERE n.id = {t}.id",
+        ["S"],
+    ),
     "constant_before_its_fallback": (T + "SELECT COALESCE('SECRET1', email) AS s FROM raw.people", BLOCKED),
     "result_beside_hidden_values": (
         "CREATE FUNCTION raw.f{t}(n NUMBER) RETURNS VARCHAR AS $$ IFF(n > 0, 'SECRET1', NULL) $$; "
