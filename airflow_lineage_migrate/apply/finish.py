@@ -7,10 +7,8 @@ from datetime import datetime
 
 from airflow_lineage_migrate.apply.account import Target
 from airflow_lineage_migrate.apply.builders.foreign_keys import add_foreign_keys
+from airflow_lineage_migrate.apply.checks.caveats import find_caveats
 from airflow_lineage_migrate.apply.checks.lineage import LineageProof
-from airflow_lineage_migrate.apply.checks.old_keys import old_key_warnings
-from airflow_lineage_migrate.apply.checks.old_stamps import old_stamp_warnings
-from airflow_lineage_migrate.apply.checks.views import parameter_warnings
 from airflow_lineage_migrate.apply.diff.catalog import read_entries
 from airflow_lineage_migrate.apply.diff.change_set import unmatched_rules
 from airflow_lineage_migrate.apply.diff.contents import read_contents
@@ -55,15 +53,12 @@ class Ending:
     def conclude(self) -> RunResult:
         """Once `lineage` is settled."""
         target = self._target
-        views = parameter_warnings(target, [name for name, outcome in self._outcomes.items() if outcome.ok])
         target.retrying(self._remember_reloaded)
         warnings = (*unmatched_rules(target), *add_foreign_keys(target, self._states), *self._harm_outside_selection())
         logged = target.retrying(lambda session: target.run_log.read(session, [State, Granted]))
-        old = old_stamp_warnings(target.plan, logged.records(State), self._states)
-        keys = old_key_warnings(target.plan, logged.records(State), self._outcomes)
+        caveats = find_caveats(target, logged.records(State), self._states, self._outcomes)
         outcomes = {
-            name: self.lineage.judged(it).warned(*views.get(name, ()), *(*old[name], *keys[name]) if it.ok else ())
-            for name, it in self._outcomes.items()
+            name: self.lineage.judged(it).warned(*caveats[name] if it.ok else ()) for name, it in self._outcomes.items()
         }
         granting = update_grants(target, self._states, logged)
         warnings += granting.warnings

@@ -29,7 +29,7 @@ from airflow_lineage_migrate.planner.discover.classification import read_persona
 from airflow_lineage_migrate.planner.discover.grants import with_grants
 from airflow_lineage_migrate.planner.discover.lineage import EdgeReader
 from airflow_lineage_migrate.planner.discover.policies import with_policies
-from airflow_lineage_migrate.planner.discover.read_catalog import read_catalog, read_session_defaults
+from airflow_lineage_migrate.planner.discover.read_catalog import read_catalog, read_entries, read_session_defaults
 from airflow_lineage_migrate.planner.discover.resolver import Resolver
 from airflow_lineage_migrate.planner.discover.selection import (
     idle_patterns,
@@ -54,7 +54,7 @@ from airflow_lineage_migrate.planner.publish.extracts import Extracts
 from airflow_lineage_migrate.planner.publish.kept_rows import count_kept_rows
 from airflow_lineage_migrate.planner.publish.manifest import read_approved, unapproved
 from airflow_lineage_migrate.planner.publish.publication import prepare_publication, read_former_archive, read_stored
-from airflow_lineage_migrate.planner.publish.races import SourceMovedError, read_entries, refuse_moved_schemas
+from airflow_lineage_migrate.planner.publish.races import SourceMovedError, refuse_moved_schemas
 from airflow_lineage_migrate.planner.publish.shares import with_shared
 from airflow_lineage_migrate.planner.publish.withdrawal import hiding_digests, withdrawal_warnings
 from airflow_lineage_migrate.privileges.check import require_source_grants

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 
 from airflow_lineage_migrate.sql.tokens import Tokens
 
@@ -17,14 +18,7 @@ def argument_types(arguments: str) -> str:
     >>> argument_types("()")
     '()'
     """
-    tokens = Tokens(arguments)
-    tokens.accept("(")
-    types = []
-    while not tokens.done and not tokens.accept(")"):
-        tokens.take()
-        types.append(_LENGTH_OR_PRECISION.sub("", tokens.until({",", "DEFAULT"})))
-        tokens.until({","})
-        tokens.accept(",")
+    types = (_LENGTH_OR_PRECISION.sub("", _without_name(declared)) for declared, _ in _arguments(arguments))
     return f"({', '.join(types)})"
 
 
@@ -34,13 +28,7 @@ def count_optional(arguments: str) -> int:
     >>> count_optional("(a NUMBER, b VARCHAR DEFAULT ',') RETURNS DATE")
     1
     """
-    tokens, count = Tokens(arguments), 0
-    tokens.accept("(")
-    while not tokens.done and not tokens.accept(")"):
-        tokens.until({",", "DEFAULT"})
-        count += bool(tokens.until({","}))
-        tokens.accept(",")
-    return count
+    return sum(bool(default) for _, default in _arguments(arguments))
 
 
 def count_arguments(types: str) -> int:
@@ -49,10 +37,19 @@ def count_arguments(types: str) -> int:
     >>> count_arguments("(NUMBER, VECTOR(FLOAT, 3))"), count_arguments("()")
     (2, 0)
     """
-    tokens, count = Tokens(types), 0
+    return len(list(_arguments(types)))
+
+
+def _arguments(text: str) -> Iterator[tuple[str, str]]:
+    """Each one's declaration, and its default."""
+    tokens = Tokens(text)
     tokens.accept("(")
     while not tokens.done and not tokens.accept(")"):
-        tokens.until({","})
+        yield tokens.until({",", "DEFAULT"}), tokens.until({","})
         tokens.accept(",")
-        count += 1
-    return count
+
+
+def _without_name(declared: str) -> str:
+    tokens = Tokens(declared)
+    tokens.take()
+    return declared[tokens.end :].strip()

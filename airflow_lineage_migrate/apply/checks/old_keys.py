@@ -8,17 +8,16 @@ import networkx as nx
 
 from airflow_lineage_migrate.apply.checks.verdict import newer_key_makers
 from airflow_lineage_migrate.apply.results import Outcome
-from airflow_lineage_migrate.apply.state.records import Build, State
+from airflow_lineage_migrate.apply.state.records import Build
 from airflow_lineage_migrate.errors import listing
 from airflow_lineage_migrate.names import Name
 from airflow_lineage_migrate.plan.model import Plan, PlannedObject
 
 
 def old_key_warnings(
-    plan: Plan, logged: Mapping[Name, State], outcomes: Mapping[Name, Outcome]
+    plan: Plan, builds: Mapping[Name, Build | None], outcomes: Mapping[Name, Outcome]
 ) -> dict[Name, list[str]]:
-    """For such a table, and for the views over it. `logged` is by target name."""
-    builds = {name: logged.get(planned.target, State()).build for name, planned in plan.objects.items()}
+    """For such a table, and for the views over it."""
     differing = (name for name, outcome in outcomes.items() if outcome.ok and outcome.data == "differs")
     edited = {name for name in differing if (build := builds[name]) and build.data != "differs"}
     warnings: dict[Name, list[str]] = {name: [] for name in plan.objects}

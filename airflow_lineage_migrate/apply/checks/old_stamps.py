@@ -8,7 +8,7 @@ from airflow_lineage_migrate.apply.checks.rows import Probe, base_type, measure,
 from airflow_lineage_migrate.apply.diff import fingerprints
 from airflow_lineage_migrate.apply.diff.columns import TableColumns
 from airflow_lineage_migrate.apply.diff.object_state import ObjectState
-from airflow_lineage_migrate.apply.state.records import Build, State
+from airflow_lineage_migrate.apply.state.records import Build
 from airflow_lineage_migrate.client.session import Session
 from airflow_lineage_migrate.errors import listing
 from airflow_lineage_migrate.names import Name, spell
@@ -36,10 +36,8 @@ def _are_apart(ours: Sequence[float], theirs: Sequence[float]) -> bool:
 
 
 def old_stamp_warnings(
-    plan: Plan, logged: Mapping[Name, State], states: Mapping[Name, ObjectState]
+    plan: Plan, builds: Mapping[Name, Build | None], states: Mapping[Name, ObjectState]
 ) -> dict[Name, list[str]]:
-    """`logged` is by target name."""
-    builds = {name: logged.get(planned.target, State()).build for name, planned in plan.objects.items()}
     kept = {name for name, build in builds.items() if build and _misleads_its_readers(plan.objects[name], build)}
     moved = {name for name, state in states.items() if state.moved_after_plan and state.held.stamps}
     return {name: list(_warnings(planned, builds, kept, moved)) for name, planned in plan.objects.items()}

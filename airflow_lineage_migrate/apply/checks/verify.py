@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from airflow_lineage_migrate.apply.account import Target
 from airflow_lineage_migrate.apply.checks import drift, rows
+from airflow_lineage_migrate.apply.checks.caveats import find_caveats
 from airflow_lineage_migrate.apply.checks.lineage import LineageProof
-from airflow_lineage_migrate.apply.checks.old_keys import old_key_warnings
-from airflow_lineage_migrate.apply.checks.old_stamps import old_stamp_warnings, other_dates
+from airflow_lineage_migrate.apply.checks.old_stamps import other_dates
 from airflow_lineage_migrate.apply.checks.rows import Comparison
 from airflow_lineage_migrate.apply.checks.verdict import (
     Evidence,
@@ -18,7 +18,6 @@ from airflow_lineage_migrate.apply.checks.verdict import (
     may_hold_hidden_values,
     setting_for,
 )
-from airflow_lineage_migrate.apply.checks.views import parameter_warnings
 from airflow_lineage_migrate.apply.diff import fingerprints
 from airflow_lineage_migrate.apply.diff.adoption import adopted
 from airflow_lineage_migrate.apply.diff.catalog import read_columns
@@ -48,9 +47,8 @@ def verify(target: Target) -> RunResult:
     lineage.wait()
     departed = target.retrying(lambda session: find_departed(target, session))
     logged = {state.planned.target: state.log for state in states.values()}
-    old, keys = old_stamp_warnings(target.plan, logged, states), old_key_warnings(target.plan, logged, outcomes)
-    views = parameter_warnings(target, [name for name, outcome in outcomes.items() if outcome.ok])
-    judged = {n: lineage.judged(it).warned(*views.get(n, ()), *old[n], *keys[n]) for n, it in outcomes.items()}
+    caveats = find_caveats(target, logged, states, outcomes)
+    judged = {name: lineage.judged(it).warned(*caveats[name]) for name, it in outcomes.items()}
     judged |= {name: replace(o, status="failed") for name, o in judged.items() if o.error and o.status == "unchanged"}
     return RunResult(target.options.run_id, target.plan.plan_id, target.login.now, judged, departed=departed)
 

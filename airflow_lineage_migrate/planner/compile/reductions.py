@@ -33,8 +33,8 @@ def apply_reductions(context: Context) -> Context:
             reasons[name] = rows
         elif rows is not None:  # Snowflake gives no size for part of a table, so each row counts alike.
             planned = replace(planned, rows=rows, bytes=source.entry.bytes * rows // max(source.entry.rows, rows, 1))
-        warnings = (*planned.warnings, *_warnings(source, rules.get(name, Rules()), context))
-        compiled[name] = replace(compiled[name], planned=replace(planned, warnings=warnings))
+        planned = planned.warned(*_warnings(source, rules.get(name, Rules()), context))
+        compiled[name] = replace(compiled[name], planned=planned)
     return replace(context, compiled=compiled).block(reasons)
 
 

@@ -59,6 +59,12 @@ def read_relations(session: Session, database: str, schema: str | None = None) -
     return {name: entry for each in schemas for name, entry in read_relations(session, database, each).items()}
 
 
+def read_entries(session: Session, tables: Iterable[Name]) -> dict[Name, Entry]:
+    """All the relations in those tables' databases."""
+    databases = sorted({name.database for name in tables})
+    return {name: entry for each in databases for name, entry in read_relations(session, each).items()}
+
+
 def _add_database(catalog: Catalog, session: Session, database: str, any_language: bool) -> None:
     views = f"{identifier(database)}.INFORMATION_SCHEMA"
     catalog.relations |= read_relations(session, database)

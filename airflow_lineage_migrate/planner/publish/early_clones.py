@@ -17,11 +17,11 @@ from airflow_lineage_migrate.names import Name
 from airflow_lineage_migrate.plan.model import Plan, digest
 from airflow_lineage_migrate.plan.naming import SCHEMA, Places
 from airflow_lineage_migrate.planner.discover.catalog import Entry
-from airflow_lineage_migrate.planner.discover.read_catalog import read_definitions
+from airflow_lineage_migrate.planner.discover.read_catalog import read_definitions, read_entries
 from airflow_lineage_migrate.planner.discover.resolver import Resolver
 from airflow_lineage_migrate.planner.draft import Draft
 from airflow_lineage_migrate.planner.publish.publication import Publication, start_publication
-from airflow_lineage_migrate.planner.publish.races import is_unjudged, read_entries
+from airflow_lineage_migrate.planner.publish.races import is_unjudged
 from airflow_lineage_migrate.planner.publish.snapshots import clone_statement
 from airflow_lineage_migrate.privileges.check import require_source_grants
 from airflow_lineage_migrate.sql.ddl import Definition, read_definition

@@ -9,7 +9,7 @@ from airflow_lineage_migrate.client.session import Session
 from airflow_lineage_migrate.errors import MigrateError
 from airflow_lineage_migrate.names import Name
 from airflow_lineage_migrate.planner.discover.catalog import Entry
-from airflow_lineage_migrate.planner.discover.read_catalog import read_relations
+from airflow_lineage_migrate.planner.discover.read_catalog import read_entries
 from airflow_lineage_migrate.planner.draft import Draft
 from airflow_lineage_migrate.planner.history.statements import Record
 from airflow_lineage_migrate.sql.head import read_head
@@ -18,11 +18,6 @@ from airflow_lineage_migrate.sql.tokens import without_leading_comments
 
 class SourceMovedError(MigrateError):
     """A job changed a table between reading the source and publishing the plan."""
-
-
-def read_entries(session: Session, tables: Iterable[Name]) -> dict[Name, Entry]:
-    databases = sorted({name.database for name in tables})
-    return {name: entry for each in databases for name, entry in read_relations(session, each).items()}
 
 
 def is_unjudged(draft: Draft, name: Name, after_cloning: Entry | None) -> bool:
