@@ -309,6 +309,7 @@ def _with_reads(source: SourceObject, decision: Decision, whole: Slice, chosen: 
         if any(seen.masked for seen in edges):
             raise _masked_lineage()
         inputs |= {seen.edge.source for seen in edges}
+    inputs.discard(source.name)  # It may read a stream on itself.
     return replace(decision, replay=whole, inputs=decision.inputs | inputs, uses=decision.uses | uses)
 
 
