@@ -4,6 +4,7 @@ import re
 import shlex
 from pathlib import Path
 
+import pytest
 import yaml
 
 from airflow_lineage_migrate.names import Name
@@ -22,11 +23,27 @@ def test_a_flag_overrides_what_realistic_sets():
     assert (options.history_lag, options.lineage_lag > 0, Options.of().lineage_lag) == (0, True, 0)
 
 
-def test_the_readme_steps_pass_with_exactly_its_grants(make_accounts, tmp_path, monkeypatch):
-    accounts = make_accounts(realistic=True)
-    trial = Migration(accounts, tmp_path, monkeypatch)
+@pytest.fixture
+def trial(make_accounts, tmp_path, monkeypatch):
+    trial = Migration(make_accounts(realistic=True), tmp_path, monkeypatch)
     trial.path.write_text(BLOCKS["yaml"].replace("MYORG.PROD", "SANDBOX.IMCUST").replace("MYORG.DEV", "SANDBOX.IMSDLC"))
     trial.settings = yaml.safe_load(trial.path.read_text())
+    return trial
+
+
+def test_an_overload_that_the_role_cannot_see_gets_a_warning(trial):
+    function = "CREATE FUNCTION PROD_DB.RAW.LABEL(x {}) RETURNS VARCHAR AS $$'#' || x$$;"
+    view = "CREATE VIEW PROD_DB.MART.V AS SELECT PROD_DB.RAW.LABEL(id) AS label FROM PROD_DB.RAW.ORDERS;"
+    grants = "\n".join(grant_statements(BLOCKS["sql"].partition("-- In the target account.")[0]))
+    trial.accounts.run("source_admin", function.format("VARCHAR") + view + grants)
+    assert "FUTURE FUNCTIONS" in trial.command("doctor", "--side", "source").out
+    trial.accounts.run("source_admin", function.format("NUMBER"))
+    trial.accounts.advance(4 * 3600)
+    assert "overload that the source role may not see" in str(trial.plan()["PROD_DB.MART.V"]["warnings"])
+
+
+def test_the_readme_steps_pass_with_exactly_its_grants(trial):
+    accounts = trial.accounts
     waits = trial.skip_lineage_waits(100)
     trial.command("doctor", status=2)
 

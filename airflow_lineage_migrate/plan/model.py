@@ -89,7 +89,6 @@ class Freshness:
     steady: bool = False  # its history is whole, and no input changed between its first and last statement
     changed_after: tuple[Name, ...] = ()  # inputs, seen through views, that changed after its last statement
     emptied: tuple[Name, ...] = ()  # those of them that have no rows now, while the table has some
-    refilled: bool = False  # one of them was emptied or replaced, so it may hold another batch
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,7 @@ from airflow_lineage_migrate.planner.compile.passes import run_passes
 from airflow_lineage_migrate.planner.discover.classification import read_personal_columns
 from airflow_lineage_migrate.planner.discover.grants import with_grants
 from airflow_lineage_migrate.planner.discover.lineage import EdgeReader
+from airflow_lineage_migrate.planner.discover.overloads import warn_of_unseen_overloads
 from airflow_lineage_migrate.planner.discover.policies import with_policies
 from airflow_lineage_migrate.planner.discover.read_catalog import read_catalog, read_entries, read_session_defaults
 from airflow_lineage_migrate.planner.discover.resolver import Resolver
@@ -144,6 +145,7 @@ def make_draft(
     built = {name: sources[name] for name, planned in context.objects.items() if planned.buildable}
     personal = read_personal_columns(session, built, always=config.reduces)
     context = replace(context, objects=with_personal_columns(context.objects, personal, hidden))
+    context = replace(context, objects=warn_of_unseen_overloads(session, context.objects))
     members = scope.members([name for name, planned in context.objects.items() if planned.kind == "table"])
     members |= (taggings := read_taggings(session, context)).keys()
     context = add_objects(session, context, scope, members, taggings)

@@ -94,10 +94,11 @@ class Audit:
         return managing or self.privileges.is_administrator
 
     def _reaches_any(self, grant: Grant) -> bool:
-        """Whether the role owns the database, or holds something on that kind there, now or in future."""
+        """Whether the role owns the database, or holds something on that kind there. A FUTURE grant must last."""
         held = self.privileges.held
+        alike = (one for one in held if one.kind == grant.kind and (one.reach or grant.reach != "FUTURE"))
         return Holding("OWNERSHIP", "DATABASE", grant.name[:1]) in held or any(
-            one.kind == grant.kind and one.name[: len(grant.name)] == grant.name[: len(one.name)] for one in held
+            one.name[: len(grant.name)] == grant.name[: len(one.name)] for one in alike
         )
 
     def _inside(self, grant: Grant) -> list[Parts]:

@@ -247,7 +247,7 @@ def _lost_rows(planned: PlannedObject, difference: Difference, forced: bool) -> 
     is_few = difference.source_rows > 2 * difference.target_rows
     if has_none and is_few and filters.intersection(planned.freshness.changed_after):
         return "The replay gives few rows, and none of the source's, as when a job moves a watermark after loading."
-    if (is_few or (has_none and planned.freshness.refilled)) and difference.source_rows >= _LEAST_BATCH and not forced:
+    if (is_few or has_none) and difference.source_rows >= _LEAST_BATCH and not forced:
         return "The replay lacks most of the source's rows, as when its input was purged or holds the next batch."
     return ""
 

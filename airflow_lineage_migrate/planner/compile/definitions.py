@@ -12,13 +12,14 @@ from airflow_lineage_migrate.plan.table import ForeignKey, TableShape
 from airflow_lineage_migrate.planner.also.naming import Naming
 from airflow_lineage_migrate.planner.also.rewrite import Rewriting
 from airflow_lineage_migrate.planner.compile.context import Context, Rewritten
-from airflow_lineage_migrate.planner.compile.dependencies import body_of, may_hold_names
+from airflow_lineage_migrate.planner.compile.dependencies import body_of, may_hold_names, statements_of
 from airflow_lineage_migrate.planner.compile.policy_rules import attachments
 from airflow_lineage_migrate.planner.discover.source_object import SourceObject
 from airflow_lineage_migrate.planner.hidden.marks import MASKS
 from airflow_lineage_migrate.sql.column import Column
 from airflow_lineage_migrate.sql.ddl import Definition, checked_words
 from airflow_lineage_migrate.sql.edit import Edit, apply_edits
+from airflow_lineage_migrate.sql.lineage.naming import is_known_function
 from airflow_lineage_migrate.sql.tokens import without_terminator, words_in
 
 
@@ -81,6 +82,17 @@ def clause_warnings(source: SourceObject, target_warehouse: str | None) -> Itera
             yield f"It is created without {listing(left_out)}, which refers to the source account."
         if definition.frozen:
             yield "Its frozen region is computed from today's inputs, so those rows may differ from the source's."
+
+
+def built_in_warnings(source: SourceObject, context: Context) -> Iterator[str]:
+    """A user's function that is older than a built-in of its name stays, but bare calls go to the built-in."""
+    statements = (each for definition in source.definitions for each in statements_of(definition, source.kind))
+    calls = (call for each in statements for call in each.bare_calls if is_known_function(call.parts[0]))
+    for call, name in context.resolver.routines(calls, source.name[:2]):
+        yield (
+            f"On the target, {call.parts[0]}() calls {name}. If Snowflake has a built-in of that name, the source "
+            "calls that instead, and may give other rows. Qualify the call, or rename the function."
+        )
 
 
 def _edits(source: SourceObject, definition: Definition, context: Context) -> Iterator[Edit]:

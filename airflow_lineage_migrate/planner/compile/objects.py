@@ -17,10 +17,16 @@ from airflow_lineage_migrate.planner.compile.column_flow import RESULT, Flows
 from airflow_lineage_migrate.planner.compile.comparison import Comparison
 from airflow_lineage_migrate.planner.compile.context import Compiled, Context
 from airflow_lineage_migrate.planner.compile.decision import Decision
-from airflow_lineage_migrate.planner.compile.definitions import clause_warnings, create_steps, table_shape
+from airflow_lineage_migrate.planner.compile.definitions import (
+    built_in_warnings,
+    clause_warnings,
+    create_steps,
+    table_shape,
+)
 from airflow_lineage_migrate.planner.compile.dependencies import body_of
 from airflow_lineage_migrate.planner.compile.exact import compile_exact
 from airflow_lineage_migrate.planner.compile.feeds import Feed, Followed
+from airflow_lineage_migrate.planner.compile.former_data import compare_former_data
 from airflow_lineage_migrate.planner.compile.known_flows import follow_once
 from airflow_lineage_migrate.planner.compile.policy_rules import check_policies
 from airflow_lineage_migrate.planner.compile.replay import Replay, compile_replay
@@ -85,7 +91,7 @@ def _compile(source: SourceObject, decision: Decision, context: Context, flows: 
 def _compile_definition(source: SourceObject, planned: PlannedObject, context: Context, flows: Flows) -> Compiled:
     shown = list(create_steps(source, context))
     warnings = list(clause_warnings(source, context.resolver.config.target.warehouse))
-    warnings += (text for each in shown for text in each.warnings)
+    warnings += (*(text for each in shown for text in each.warnings), *built_in_warnings(source, context))
     if asked := _asks_about_the_session(source):
         warnings.append(
             f"It asks for {listing(asked)}, for which the target has its own value. It may give other results there."
@@ -136,10 +142,12 @@ def _compile_replay(
     followed = follow_once(recipe, planned.target, shape.columns, flows)
     if shortcut and followed.has_constants:  # The repeats may have others.
         followed = follow_once(replay.recipe, planned.target, shape.columns, flows)
-    _add_ignored_columns(source, planned.target, shape, followed.feeds, flows)
-    comparison = Comparison(planned.columns, followed)
     upstream = upstream_through_views(source, context.sources, lambda each: context.decisions[each.name].inputs)
     inputs = {name: context.sources[name] for name in upstream if name in context.sources}
+    if chosen is source.history:
+        compare_former_data(followed.feeds, chosen, inputs, context.timeline)
+    _add_ignored_columns(source, planned.target, shape, followed.feeds, flows)
+    comparison = Comparison(planned.columns, followed)
     asking = {name: asked for name, each in inputs.items() if (asked := _asks_about_the_session(each))}
     causes = ["the columns that `*` took in have changed upstream since"] if replay.lost_columns else []
     causes += comparison.certain_causes(recipe.steps, shape, asking, pinned=source.settings.clock == "original")

@@ -184,7 +184,7 @@ class Holdings:
         marks = self.received(relation, moment, past)
         entry = None if relation.temporary else self.reader.timeline.catalog.relations.get(name)
         if entry and entry.kind == "table":
-            kept = {} if self.reader.today(relation) else marks.constants
+            kept = self._secret_constants(relation, marks)
             marks = replace(marks.mapped(lambda mark: _through(mark, relation)), constants=kept)
         marks.add(self.origins.own(relation, moment))
         for column in declared:
@@ -194,10 +194,16 @@ class Holdings:
         virtual = frozenset(column.name for column in declared if column.expression not in (None, "", STAR))
         return Table(marks, self.layouts.of(relation, moment), virtual)
 
+    def _secret_constants(self, relation: Relation, marks: Marks) -> dict[str, set[Constant]]:
+        """Those in a column that is shared anyway are no secret, and a loader's are many."""
+        if not (marks.constants and self.reader.today(relation)):
+            return marks.constants
+        today = {STAR, *(self.layouts.of(relation, None) or marks.constants)}
+        return {column: found for column, found in marks.constants.items() if column not in today}
+
     def _stored(self, relation: Relation, moment: Ran | None, past: bool) -> Marks:
         held = self._held.get(relation, Marks())
-        # The constants in a table that is shared anyway are no secret, and a loader's are many.
-        marks = Marks().add(replace(held, constants={}) if self.reader.today(relation) else held)
+        marks = Marks().add(replace(held, constants=self._secret_constants(relation, held)))
         if past:
             self.looked_back = True
             return marks.add(self._ever.get(relation, Marks()))

@@ -63,9 +63,7 @@ def judge_staleness(
         causes.append("its stream held updates or deletes, or began after its table had rows")
     emptied = [name for name in after if inputs[name].kind == "table" and inputs[name].rows == 0]
     emptied = [name for name in emptied if not _is_older_than_read(inputs[name], chosen.name)]
-    events = (ran for name in after if inputs[name].kind == "table" for ran in timeline.current(name).events)
-    refilled = any(ran.empties and ran.record.order > kept[-1].record.order for ran in events)
-    freshness = Freshness(sound and not causes, tuple(after), tuple(emptied) if source.entry.rows else (), refilled)
+    freshness = Freshness(sound and not causes, tuple(after), tuple(emptied) if source.entry.rows else ())
     if freshness.emptied:
         setting = "on_stale" if freshness.steady else "on_drift"
         warnings.append(

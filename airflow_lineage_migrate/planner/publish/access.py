@@ -47,6 +47,7 @@ class Access:
         in_database = self._show(f"FUTURE GRANTS IN DATABASE {database}")
         in_schema = self._show(f"FUTURE GRANTS IN SCHEMA {self._schema}")
         on_schema, on_table = self._held()
+        self._refuse_other_shares(on_table)
         # A schema's own future grants on tables replace the database's.
         future = _on("TABLE", in_schema) or _on("TABLE", in_database)
         new_schema = [] if on_schema else _on("SCHEMA", in_database)
@@ -90,6 +91,16 @@ class Access:
                 with suppress(RefusedError):
                     self.session.execute_all(list(self.revoke_statements(left, readers)))
         raise self._cannot_revoke(left | readers)
+
+    def _refuse_other_shares(self, on_table: list[_Grant]) -> None:
+        """Such a share may be in use, or another role's, so its grants are left for its owner to revoke."""
+        shares = {grant.to.name[-1].rpartition(".")[2] for grant in on_table if grant.to.kind == "SHARE"}
+        if other := min((name for name in shares if not name.startswith(self.places.share_prefix)), default=""):
+            raise UsageError(
+                f"The share {spell(other)} has tables of {self._schema}, which holds the migration's snapshots, its "
+                f"source history and its hash key. No plan was published. Run REVOKE SELECT ON ALL TABLES IN SCHEMA "
+                f"{self._schema} FROM SHARE {identifier(other)}; and plan again."
+            )
 
     def _cannot_revoke(self, grantees: set[Grantee]) -> UsageError:
         return self._refusal(f"The source role cannot revoke the grants that {listing(sorted(grantees))} has there")

@@ -122,6 +122,11 @@ def plain_sql(node: exp.Expr) -> str:
         return sql_text(node, "snowflake")
 
 
+def is_known_function(name: str) -> bool:
+    """sqlglot knows most of Snowflake's built-ins, and other dialects' too."""
+    return name in dialect_named("snowflake").parser_class.FUNCTIONS
+
+
 def is_text(node: exp.Expr) -> bool:
     return node.is_string or isinstance(node, exp.RawString)
 

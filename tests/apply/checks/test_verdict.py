@@ -113,3 +113,11 @@ def test_hidden_rows_do_not_excuse_an_empty_replay_of_an_emptied_input(shop):
     done = shop.migrate(status=1)
     assert "PROD.RAW.SALES was emptied after the load" in done["MART.LOST"]["error"]
     assert (done["MART.UNSEEN"]["data"], done["MART.UNSEEN"]["rows"]) == ("masked", 0)
+
+
+def test_the_next_batch_of_a_queue_is_not_stale(shop):
+    shop.source("CREATE TABLE raw.queue (id INT, done BOOLEAN)")
+    shop.source("INSERT INTO raw.queue VALUES " + ", ".join(f"({n}, FALSE)" for n in range(12)))
+    shop.source("CREATE TABLE t AS SELECT id FROM raw.queue WHERE NOT done; UPDATE raw.queue SET done = TRUE")
+    shop.source("INSERT INTO raw.queue VALUES " + ", ".join(f"({n}, FALSE)" for n in range(12, 24)))
+    assert "lacks most of the source's rows" in shop.migrate(status=1)["MART.T"]["error"]

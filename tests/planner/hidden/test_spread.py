@@ -850,6 +850,11 @@ CASES = {
         "WHEN MATCHED THEN UPDATE SET s = COALESCE(t.s, 'SECRET1')",
         BLOCKED,
     ),
+    "constant_by_a_dropped_column": (
+        EMPTY + FILLED + "; ALTER TABLE {t} ADD fixed VARCHAR; UPDATE {t} SET fixed = 'SECRET1' WHERE id = 1; "
+        "UPDATE {t} SET s = fixed WHERE fixed IS NOT NULL; ALTER TABLE {t} DROP COLUMN fixed",
+        BLOCKED,
+    ),
     "alias_like_its_target": (
         PLAIN + "UPDATE {t} SET s = n.email FROM (SELECT id, email FROM raw.people {t}) n WHERE n.id = {t}.id",
         ["S"],

@@ -100,3 +100,14 @@ def test_no_clone_is_made_that_such_a_role_could_read(shop, grant):
     shop.configure(snapshot=True)
     assert "would let role PARTNER" in shop.plan(status=2).err
     assert not [sql for sql in shop.accounts.statements("source") if " CLONE " in sql]
+
+
+def test_another_share_of_the_schema_stops_the_plan_until_it_is_revoked(shop):
+    shop.source("CREATE TABLE t AS SELECT id FROM raw.sales")
+    shop.plan()
+    shop.source("""CREATE SHARE other; GRANT USAGE ON DATABASE prod TO SHARE other;
+        GRANT USAGE ON SCHEMA prod.lineage_migrate TO SHARE other;
+        GRANT SELECT ON ALL TABLES IN SCHEMA prod.lineage_migrate TO SHARE other""")
+    message = shop.plan(status=2).err
+    shop.source(message[message.index("REVOKE") : message.rindex(";")])
+    shop.plan()
