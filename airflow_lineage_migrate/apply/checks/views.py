@@ -14,7 +14,7 @@ from airflow_lineage_migrate.plan.upstream import upstream_through_views
 
 # For each parameter: the SQL, and the types of column, that it acts on.
 _WEEK = r"WEEK|\b(WK|WOY|WY)\b|'W'|[(,]\s*W\s*([,)]|FROM\b)"
-_UNNAMED_COLUMN = re.compile(r"\*|\$\d|\w\s+AS\s+\w+\s*\([\w\s,]+\)")
+_UNNAMED_COLUMN = re.compile(r"\*|\$\d|\bNATURAL\b|\w\s+AS\s+\w+\s*\([\w\s,]+\)")
 _SENSITIVE: dict[str, tuple[str, str | None]] = {
     **{key: ("DATE|TIME", "DATE|TIME") for key in sorted(ACCOUNT_PARAMETERS) if re.match("DATE_|TIME|TWO_DIGIT", key)},
     **{key: ("BINARY", "BINARY") for key in sorted(ACCOUNT_PARAMETERS) if key.startswith("BINARY")},

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from functools import cache
 
 from sqlglot import exp
@@ -56,6 +57,7 @@ class Flows:
     stored: dict[Name, Sequence[Column]] = field(default_factory=dict)  # of tables
     keys_on_read: set[tuple[Name, str]] = field(default_factory=set)  # columns of views
     followed: dict[Name, Followed] = field(default_factory=dict)
+    generated_since: dict[tuple[Name, str], datetime] = field(default_factory=dict)  # columns that may have held data
 
     def read(self, name: Name, column: str) -> Feed:
         """An input's column. A view reads the clock each time, while a table holds an earlier reading."""
@@ -106,6 +108,11 @@ class Flows:
         if "random" in follower.result.deciding:
             feed.values = Values({"random"})
         return feed
+
+    def of_statement(self, sql: str, target: Name) -> list[tuple[str, Feed]]:
+        """What one statement writes to each column of an object that was followed, were it run today."""
+        follower = _Follower(self, target, {})
+        return [(flow.column, feed) for flow, feed in follower.outputs(analyse(sql))]
 
     def of_default(self, column: Column) -> Feed:
         if column.identity:

@@ -145,7 +145,7 @@ def _compile_replay(
     upstream = upstream_through_views(source, context.sources, lambda each: context.decisions[each.name].inputs)
     inputs = {name: context.sources[name] for name in upstream if name in context.sources}
     if chosen is source.history:
-        compare_former_data(followed.feeds, chosen, inputs, context.timeline)
+        compare_former_data(followed, chosen, context, flows)
     _add_ignored_columns(source, planned.target, shape, followed.feeds, flows)
     comparison = Comparison(planned.columns, followed)
     asking = {name: asked for name, each in inputs.items() if (asked := _asks_about_the_session(each))}

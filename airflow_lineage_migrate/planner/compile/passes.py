@@ -111,7 +111,11 @@ def block_hidden(context: Context) -> Context:
             reasons[name] = reason.adding(source.unseen.advice) if reason and source.unseen else reason
         if blocked or waits or reasons.get(name):
             held_back.add(name)
-    return context.block(reasons)
+    context = context.block(reasons)
+    # Their inputs hold in the clear what the rule hid, so those are not moved for their sake.
+    bypassing = (name for name, each in context.hidden.objects.items() if each.bypassed and reasons.get(name))
+    alone = {name: replace(context.decisions[name], inputs=frozenset(), cycle_inputs=frozenset()) for name in bypassing}
+    return replace(context, decisions={**context.decisions, **alone})
 
 
 def mark_hidden(context: Context) -> Context:

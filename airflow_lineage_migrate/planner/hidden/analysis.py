@@ -15,7 +15,7 @@ from airflow_lineage_migrate.planner.hidden.clones import OriginsOfAClone, Sprea
 from airflow_lineage_migrate.planner.hidden.effect import Exposure, Table
 from airflow_lineage_migrate.planner.hidden.former_keys import Followed, FormerKeys
 from airflow_lineage_migrate.planner.hidden.former_rules import FormerRules
-from airflow_lineage_migrate.planner.hidden.marks import HASHES, Marks, Origin
+from airflow_lineage_migrate.planner.hidden.marks import HASHES, MASKS, REDUCING, Marks, Origin
 from airflow_lineage_migrate.planner.hidden.memory import Memory, Took
 from airflow_lineage_migrate.planner.hidden.origins import Origins
 from airflow_lineage_migrate.planner.hidden.reader import Reader
@@ -42,6 +42,7 @@ class Reached:
     guarded_alike: Set[Name] = frozenset()  # the tables above it whose policies on rows it has too
     hints: Set[tuple[str, Origin]] = frozenset()  # open columns that may say something of a hidden one
     when_full: Marks = field(default_factory=Marks)  # what would reach it if no staging table were empty now
+    bypassed: Set[Origin] = frozenset()  # the filters and masks that lay on tables which its replay fills again
 
 
 @dataclass(frozen=True)
@@ -92,6 +93,9 @@ def find_hidden(
     if hides_parts:
         _hint_at_twins(spread, {reader.timeline.current(name) for name in replays})
     objects = {name: _reached(spread, name) for name in replays}
+    for name, chosen in replays.items() if config.reduces else ():
+        if chosen and not chosen.timeline.from_files:
+            objects[name] = replace(objects[name], bypassed=_bypassed(spread, chosen, objects[name].received))
     if refilled := _refilled(spread):
         objects = {name: replace(it, when_full=_reached(refilled, name).marks) for name, it in objects.items()}
         spread.exposures |= {each for each in refilled.exposures if each.how in ("written", "compared", "bounded")}
@@ -101,6 +105,15 @@ def find_hidden(
     rules = {name: facts.rules for name, facts in reader.facts.items() if facts.rules}
     lost = {name: keys.lost(reader.timeline.current(name)) for name in replays if config.reduces}
     return Hidden(objects, dict(exposures), rules, memory.took, lost)
+
+
+def _bypassed(spread: Spread, chosen: Slice, received: Marks) -> set[Origin]:
+    """A rule acts on a copy. After a rename, swap or drop, its table may be rebuilt from inputs that have no rule."""
+    named = (spread.origins.by_name(each, spread.layouts.of(each, None), None) for each in (chosen.table, *chosen.work))
+    former = {mark.origin for marks in named for mark in marks.all if mark.origin.cause in REDUCING}
+    masks = [{mark.origin for mark in marks if mark.origin.cause in MASKS} for marks in received.columns.values()]
+    filters = {mark.origin for mark in received.rows if mark.origin.cause == "where"}
+    return {origin for found in (*masks, filters) if found <= former for origin in found}
 
 
 def _hint_at_twins(spread: Spread, planned: Set[Relation]) -> None:

@@ -87,8 +87,9 @@ class Origins:
         """An earlier table of a name is taken to hold what today's hides, also in columns that today's lacks."""
         marks, today = Marks(), self.reader.today(relation)
         # A job's work tables may lie in any schema, but rows that were loaded there belong to it.
-        for name in relation.names if relation.temporary else ():
-            if self.is_excluded(name._replace(name="")) and any(map(self._is_a_load, relation.events)):
+        is_work = relation.temporary and not any(map(self._is_a_load, relation.events))
+        for name in relation.names if relation.temporary and not is_work else ():
+            if self.is_excluded(name._replace(name="")):
                 marks.add(self.excluded(name))
         for name in () if relation.temporary or relation.is_variable else self.reader.names(relation):
             marks.add(self.excluded(name))
@@ -98,7 +99,7 @@ class Origins:
                 known = {column.name for column in facts.columns}
                 for column in columns or [STAR]:
                     marks.mark(column, facts.own_marks.on(column if column in known else STAR))
-        if self.former and not (relation.temporary or relation.is_variable or self.reader.is_defined(relation)):
+        if self.former and not (is_work or relation.is_variable or self.reader.is_defined(relation)):
             covered = self.own(relation, moment).add(marks)
             marks.add(self.former.marks(relation, columns, moment, covered))
         if marks and not relation.creation:  # Only these show its earlier names.

@@ -41,6 +41,7 @@ def refusal(planned: PlannedObject, columns: Sequence[str], hidden: Hidden, conf
         or _refuse_value_names(reached)  # before the reasons that name columns
         or _refuse_untraced_copy(planned, reached)
         or _refuse_clear_copy(planned, reached, hidden.rules.get(planned.name, Rules()), config)
+        or _refuse_clear_replay(planned, reached)
         or _refuse_exposing_sql(planned, hidden.exposures)
         or _refuse_broken_sql(planned, hidden)
     )
@@ -143,6 +144,17 @@ def _refuse_clear_copy(planned: PlannedObject, reached: Reached, rules: Rules, c
         "a copy would bypass a policy",
         f"{what} {origins}, which a policy hides. A copy would bring that without the policy. Let the table be "
         f"replayed (with a sql_file, if its history cannot be used), give it {guard}, or exclude it.",
+    )
+
+
+def _refuse_clear_replay(planned: PlannedObject, reached: Reached) -> Blocked | None:
+    if planned.action != "replay" or not reached.bypassed:
+        return None
+    return Withheld(
+        "a replay would bypass a filter or mask",
+        f"It holds what `where` or `mask` hides in {listing(sorted(map(str, reached.bypassed)), 3)}. That table has "
+        "since been renamed, swapped or dropped, and a replay would fill it again without the rule. Set the rule on "
+        "the tables that it was built from, or give this one {action: copy} and the rule, or exclude it.",
     )
 
 

@@ -16,7 +16,9 @@ from airflow_lineage_migrate.planner.history.statements import HISTORY_LAG, Ran,
 from airflow_lineage_migrate.planner.history.timeline import Timeline
 from airflow_lineage_migrate.planner.history.versions import ROUNDING, changes_rows, committed
 from airflow_lineage_migrate.sql.ddl import read_definition
+from airflow_lineage_migrate.sql.lineage import column_flows
 from airflow_lineage_migrate.sql.spelling import definition_words
+from airflow_lineage_migrate.sql.statement import analyse
 
 
 class Staleness(NamedTuple):
@@ -184,7 +186,11 @@ def _define_alike(one: Ran, other: Ran, name: Name) -> bool:
 def _meaning(create: str, name: Name) -> object:
     view = read_definition(create)
     query = view.body_span and definition_words(create[slice(*view.body_span)], name)
-    return query and (query, [column.name for column in view.columns], [policy for policy, _ in view.policies])
+    if not query:
+        return None
+    names = [column.name for column in view.columns]
+    names = names or [flow.column for flow in column_flows(analyse(create).tree, lambda _: None)]
+    return query, names, [policy for policy, _ in view.policies]
 
 
 def _written_after(name: Name, ran: Ran, timeline: Timeline) -> bool:

@@ -42,7 +42,8 @@ def committed(change: Ran) -> datetime:
 
 
 def changes_rows(ran: Ran) -> bool:
-    return not ran.head.changes and (ran.empties or ran.record.rows_changed != 0)
+    is_counted = not ran.empties or ran.head.verb == "delete"
+    return not ran.head.changes and not (is_counted and ran.record.rows_changed == 0)
 
 
 @dataclass(frozen=True)

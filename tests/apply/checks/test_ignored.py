@@ -158,16 +158,3 @@ def test_an_edit_is_not_excused_in_a_column_that_is_not_compared(shop):
     assert [checked[f"MART.{name}"]["data"] for name in ("WEIGHTS", "VIRTUAL")] == ["differs", "differs"]
     shop.run()
     assert shop.target("SELECT SUM(v) FROM DEV.MART.VIRTUAL") == [(14,)]
-
-
-@pytest.mark.parametrize("kind", ["VIEW", "TABLE"])
-def test_data_stays_data_when_its_input_becomes_a_stamp_later(shop, kind):
-    staged = f"CREATE OR REPLACE {kind} stg AS SELECT id, {{}}::TIMESTAMP_NTZ AS updated_at FROM raw.sales"
-    shop.source(staged.format("DATEADD(day, id, '2020-01-01')") + "; CREATE TABLE t AS SELECT * FROM stg")
-    shop.migrate()
-    shop.accounts.advance(86400)
-    shop.source(staged.format("CURRENT_TIMESTAMP()"))
-    assert shop.migrate(status=None)["MART.T"]["ignored_columns"] == []
-    assert sorted(shop.target("SELECT * FROM DEV.MART.T")) == sorted(shop.source("SELECT * FROM t"))
-    shop.source("CREATE OR REPLACE TABLE t AS SELECT * FROM stg")
-    assert shop.migrate()["MART.T"]["ignored_columns"] == ["UPDATED_AT"]

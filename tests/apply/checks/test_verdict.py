@@ -121,3 +121,11 @@ def test_the_next_batch_of_a_queue_is_not_stale(shop):
     shop.source("CREATE TABLE t AS SELECT id FROM raw.queue WHERE NOT done; UPDATE raw.queue SET done = TRUE")
     shop.source("INSERT INTO raw.queue VALUES " + ", ".join(f"({n}, FALSE)" for n in range(12, 24)))
     assert "lacks most of the source's rows" in shop.migrate(status=1)["MART.T"]["error"]
+
+
+def test_an_input_that_gives_what_it_gave_has_not_changed(shop):
+    shop.source("""CREATE TABLE raw.rejects (id NUMBER); CREATE VIEW v AS SELECT id FROM raw.sales;
+        CREATE TABLE t AS SELECT id FROM v WHERE id NOT IN (SELECT id FROM raw.rejects);
+        DELETE FROM raw.rejects; CREATE OR REPLACE VIEW v (id COMMENT 'the id') AS SELECT id FROM raw.sales""")
+    shop.accounts.advance(3600)
+    assert "may be stale" not in str(shop.plan()["MART.T"]["warnings"])

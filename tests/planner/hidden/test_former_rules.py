@@ -85,3 +85,29 @@ def test_a_rule_under_the_new_name_frees_it(changed):
     shop.configure(objects=RULES | {f"PROD.{name}": rule for name, rule in freed.items()})
     plan = shop.plan("--dry-run", status=1)
     assert {name: plan[name]["action"] for name in freed} == dict.fromkeys(freed, "copy")
+
+
+LANDING = "CREATE TABLE raw.landing (id INT, email VARCHAR); INSERT INTO raw.landing VALUES (2, 'SECRET');"
+
+
+@pytest.mark.parametrize("rule", [HASHED, {"where": "id = 1"}], ids=["mask", "where"])
+def test_a_copy_that_is_swapped_out_is_not_replayed_without_its_rule(shop, rule):
+    shop.source(f"""{LANDING} CREATE TABLE raw.people AS SELECT * FROM raw.landing;
+        CREATE TABLE t AS SELECT * FROM raw.people; CREATE TABLE raw.next AS SELECT * FROM raw.landing;
+        ALTER TABLE raw.people SWAP WITH raw.next""")
+    shop.configure(objects={"PROD.RAW.PEOPLE": {"action": "copy", **rule}})
+    plan = shop.plan(status=1)
+    assert "a replay would fill it again without the rule" in plan["RAW.NEXT"]["reason"]
+    assert "RAW.LANDING" not in plan
+
+
+def test_a_schemas_mask_covers_its_dropped_and_temporary_tables(shop):
+    shop.source(f"""{LANDING} CREATE SCHEMA pii; CREATE TABLE people (id INT, email VARCHAR); USE SCHEMA mart;
+        CREATE TABLE pii.a AS SELECT * FROM raw.landing; CREATE TABLE of_open AS SELECT * FROM pii.a;
+        CREATE TABLE pii.b AS SELECT * FROM pii.people; CREATE TABLE of_masked AS SELECT * FROM pii.b;
+        CREATE TEMP TABLE pii.c LIKE pii.people; INSERT INTO pii.c VALUES (2, 'SECRET');
+        CREATE TABLE of_a_batch AS SELECT * FROM pii.c; DROP TABLE pii.a; DROP TABLE pii.b; DROP TABLE pii.c""")
+    shop.configure(objects={"PROD.PII.*": HASHED})
+    plan = shop.plan(status=1)
+    actions = [plan[f"MART.OF_{name}"]["action"] for name in ("OPEN", "MASKED", "A_BATCH")]
+    assert actions == ["blocked", "replay", "blocked"]
