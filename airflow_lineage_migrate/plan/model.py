@@ -89,6 +89,7 @@ class Freshness:
     steady: bool = False  # its history is whole, and no input changed between its first and last statement
     changed_after: tuple[Name, ...] = ()  # inputs, seen through views, that changed after its last statement
     emptied: tuple[Name, ...] = ()  # those of them that have no rows now, while the table has some
+    unfilled: tuple[str, ...] = ()  # its columns that `*` took from an input which has lost them since
 
 
 @dataclass(frozen=True)

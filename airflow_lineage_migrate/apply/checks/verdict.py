@@ -57,6 +57,13 @@ def judge(state: ObjectState, upstream: Upstream, evidence: Evidence) -> RowVerd
                 "so the share cannot supply them. Plan while the input has its rows, or exclude the table."
             )
             return verdict("differs", remark=remark)
+        if unfilled := listing(spell(name) for name in planned.freshness.unfilled):
+            remark = (
+                f"{planned.name} cannot be right: its replay gives NULL in {unfilled}, which its input has lost "
+                "since. Something hidden reaches the table, so the share cannot supply the values. "
+                "Plan after its job has run again, or exclude the table."
+            )
+            return verdict("differs", remark=remark)
         remark = masked_remark(state) + _own_doubt(planned, "They may be incomplete or wrong")
         if not comparison.whole.count and (newer := listing(planned.freshness.changed_after)):
             remark += f" Its replay gave no rows at all, perhaps because {newer} changed after it was last built."

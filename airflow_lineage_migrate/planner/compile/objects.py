@@ -171,7 +171,7 @@ def _compile_replay(
         pooled_keys=comparison.pooled_keys,
         period_stamps=comparison.period_stamps,
         stamp_forms=comparison.stamp_forms(recipe.body),
-        freshness=stale.freshness,
+        freshness=replace(stale.freshness, unfilled=comparison.without_inputs(replay.nulled_columns)),
         likely_causes=(*causes, *stale.causes, *comparison.possible_causes(recipe.body)),
         warnings=(*about_rows, *_variable_warnings(chosen)),
     )

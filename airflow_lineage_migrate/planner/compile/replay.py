@@ -28,6 +28,7 @@ class Replay:
     body: list[Rewritten] = field(default_factory=list)
     teardown: list[Rewritten] = field(default_factory=list)
     lost_columns: bool = False
+    nulled_columns: set[str] = field(default_factory=set)
     staged: bool = False
 
     @property
@@ -56,6 +57,7 @@ class _Compiler:
         if SINK in self._storage.work_names:
             self._add_work("TEMPORARY TABLE", self._storage.work_table(SINK), " (NOTHING VARCHAR)")
         self._replay.lost_columns = self._rewriter.lost_columns
+        self._replay.nulled_columns = self._rewriter.nulled_columns
         self._replay.staged = self._storage.staged
         return self._replay
 

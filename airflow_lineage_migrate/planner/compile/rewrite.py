@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache, cached_property
 
@@ -49,6 +49,7 @@ class Rewriter:
     context: Context
     storage: Storage
     lost_columns: bool = False  # a `*` took in columns that are gone, or that cannot be told
+    nulled_columns: set[str] = field(default_factory=set)  # the gone ones, for which NULL stands in
 
     def write(self, ran: Ran) -> Rewritten:
         """A CREATE becomes an INSERT, so that the table keeps its identity.
@@ -192,6 +193,7 @@ class Rewriter:
         if not self.storage.chosen.for_lineage:
             _refuse_lost_columns(statement, reference, name, gone, moment)
         self.lost_columns |= bool(gone) and takes_all
+        self.nulled_columns.update(gone if takes_all else ())
         return ", ".join(
             identifier(old) if old == new else f"{identifier(new) if new else 'NULL'} AS {identifier(old)}"
             for old, new in layout.items()

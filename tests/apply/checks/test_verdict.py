@@ -129,3 +129,16 @@ def test_an_input_that_gives_what_it_gave_has_not_changed(shop):
         DELETE FROM raw.rejects; CREATE OR REPLACE VIEW v (id COMMENT 'the id') AS SELECT id FROM raw.sales""")
     shop.accounts.advance(3600)
     assert "may be stale" not in str(shop.plan()["MART.T"]["warnings"])
+
+
+def test_a_filter_does_not_excuse_a_column_that_the_replay_cannot_fill(shop):
+    shop.source(
+        """CREATE TABLE lost AS SELECT * FROM raw.sales;
+        CREATE TABLE spared AS WITH s AS (SELECT * FROM raw.sales) SELECT id, price, NULL::INT AS spare FROM s;
+        ALTER TABLE raw.sales DROP COLUMN state"""
+    )
+    shop.configure(objects={"PROD.RAW.SALES": {"where": "id < 3"}})
+    done = shop.migrate(status=1)
+    assert done["MART.LOST"]["data"] == "differs"
+    assert "its replay gives NULL in STATE" in done["MART.LOST"]["error"]
+    assert (done["MART.SPARED"]["data"], done["MART.SPARED"]["rows"]) == ("subset", 2)
