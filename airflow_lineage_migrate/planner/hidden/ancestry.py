@@ -138,10 +138,10 @@ class Ancestry:
     def originals(self, relation: Relation) -> list[Relation]:
         """What a table or view was cloned from with its schema, where nothing else tells what it held."""
         name, timeline, creation = relation.names[0], self.reader.timeline, relation.creation
-        origins = timeline.cloned_from(name)
+        origins = timeline.containers.cloned_from(name)
         # At an earlier time, the name may have meant another table.
         may_be_cloned = not creation or creation.head.form == "clone" or creation.head.if_missing
-        is_restored = timeline.restored & {name[:1], name[:2]} and may_be_cloned
+        is_restored = timeline.containers.restored & {name[:1], name[:2]} and may_be_cloned
         if not origins or ((creation or self.reader.today(relation)) and not is_restored):
             return []
         return [life for origin in origins for life in self.lives(origin)]

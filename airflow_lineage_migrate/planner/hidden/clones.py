@@ -32,11 +32,11 @@ class Route(NamedTuple):
 def cloned_along(ancestry: Ancestry) -> dict[Route, list[Relation]]:
     """The clones that the plan's rows can have come from."""
     reader, found = ancestry.reader, defaultdict(list)
-    for table in ancestry.relations if reader.timeline.cloned else ():
+    for table in ancestry.relations if reader.timeline.containers.cloned else ():
         name, model = table.names[0], reader.model(table)
         sources = {each for source in filter(None, [model, *ancestry.originals(table)]) for each in source.names}
         for place in (name[:1], name[:2]):
-            for origin in sorted(reader.timeline.cloned.get(place, ())):
+            for origin in sorted(reader.timeline.containers.cloned.get(place, ())):
                 if Name(*origin, *name[len(place) :]) in sources:
                     # Schemas that keep their names are a database that was cloned piece by piece.
                     is_whole = origin[1:] == place[1:] and origin != place
@@ -47,10 +47,11 @@ def cloned_along(ancestry: Ancestry) -> dict[Route, list[Relation]]:
 def counterparts(ancestry: Ancestry, route: Route, table: Relation) -> list[Relation]:
     """The tables that stand for it in the clone. It may have reached the original by a clone or rename itself."""
     timeline, size = ancestry.reader.timeline, len(route.origin)
+    later_names = timeline.containers.later_names
     had = () if table.temporary or table.is_variable else table.names
-    names = {each for name in had for each in (name, *timeline.later_names(name)) if each[:size] == route.origin}
+    names = {each for name in had for each in (name, *later_names(name)) if each[:size] == route.origin}
     there = {Name(*route.place, *name[size:]) for name in names}
-    there |= {each for name in there for each in timeline.later_names(name, cloned=False)}
+    there |= {each for name in there for each in later_names(name, cloned=False)}
     lives = (life for name in sorted(there) for life in ancestry.lives(name) if life is not table)
     # Of the clones that are made again each night, one tells all.
     alike = {life if life.policy_ddl or not life.dropped else tuple(life.names): life for life in lives}

@@ -91,11 +91,20 @@ class Definitions:
 
     def _once_followed(self, stream: Name, moment: Ran | None) -> list[Relation]:
         timeline = self.timeline
-        made = (each for name in (stream, *timeline.earlier_names(stream)) for each in timeline.streams.get(name, ()))
+        made = (
+            each
+            for name in (stream, *timeline.containers.earlier_names(stream))
+            for each in timeline.streams.get(name, ())
+        )
         tables = [table for ran, table in made if not moment or ran.position < moment.position]
         # A stream that was cloned with its schema or database follows its table's clone.
-        clones = (name for table in tables for name in timeline.later_names(table.names[-1]) if name[0] == stream[0])
-        is_a_clone = moment and timeline.cloned.keys() & {stream[:1], stream[:2]}
+        clones = (
+            name
+            for table in tables
+            for name in timeline.containers.later_names(table.names[-1])
+            if name[0] == stream[0]
+        )
+        is_a_clone = moment and timeline.containers.cloned.keys() & {stream[:1], stream[:2]}
         return tables + [timeline.resolve(name, moment)[1] for name in clones] if moment and is_a_clone else tables
 
     def was_altered(self, relation: Relation) -> bool:
@@ -147,13 +156,16 @@ class Definitions:
 
     def names(self, relation: Relation) -> list[Name]:
         """With those that a table from before the history may have had through its schema or database."""
-        return [*relation.names, *(() if relation.creation else self.timeline.earlier_names(relation.names[0]))]
+        return [
+            *relation.names,
+            *(() if relation.creation else self.timeline.containers.earlier_names(relation.names[0])),
+        ]
 
     def restored_by(self, relation: Relation) -> list[Ran]:
         """The statements that may have made it from a backup."""
         if ran := relation.creation:
             return [ran] if restores_a_backup(ran.head, ran.text) else []
-        restored = self.timeline.from_backups
+        restored = self.timeline.containers.from_backups
         places = (place for name in (self.names(relation) if restored else ()) for place in (name[:1], name[:2]))
         return [restored[place] for place in places if place in restored]
 

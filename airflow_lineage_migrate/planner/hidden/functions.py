@@ -78,7 +78,7 @@ class Functions:
 
     def _earlier(self, name: Name, moment: Ran | None, since: datetime | None, exists: bool) -> list[Sql]:
         """The definitions in the history, where today's may not be the one that was read."""
-        names = self.timeline.earlier_names(name)
+        names = self.timeline.containers.earlier_names(name)
         if exists and not (moment and (names or (since and since > moment.record.started))):
             return []
         defined = (each for one in (name, *names) for each in self._defined.get(one, ()))
@@ -103,6 +103,7 @@ class Functions:
 
     def has(self, name: Name) -> bool:
         was_one = any(
-            each in self._defined or each in self._removed for each in (name, *self.timeline.earlier_names(name))
+            each in self._defined or each in self._removed
+            for each in (name, *self.timeline.containers.earlier_names(name))
         )
         return was_one or name in self._catalog.functions

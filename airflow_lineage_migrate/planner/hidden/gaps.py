@@ -35,7 +35,9 @@ class Gaps:
         if relation.creation or is_snowflakes(name):
             return False
         timeline = self.timeline
-        if originals := [each for old in timeline.cloned_from(relation.names[0]) for each in timeline.ever_named(old)]:
+        if originals := [
+            each for old in timeline.containers.cloned_from(relation.names[0]) for each in timeline.ever_named(old)
+        ]:
             # A cloned view reads the clone's tables, and not what its original did.
             return not (self._was_a_table(relation) or all(map(self._holds_its_rows, originals)))
         if name.database not in self._mapped and not relation.dropped:

@@ -104,5 +104,5 @@ class Origins:
             marks.add(self.former.marks(relation, columns, moment, covered))
         if marks and not relation.creation:  # Only these show its earlier names.
             places = {place for name in self.reader.names(relation) for place in (name[:1], name[:2])}
-            marks.statements.update(*(self.reader.timeline.arrivals.get(place, ()) for place in places))
+            marks.statements.update(*(self.reader.timeline.containers.arrivals.get(place, ()) for place in places))
         return marks

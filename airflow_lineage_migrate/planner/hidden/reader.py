@@ -89,7 +89,7 @@ class Reader(Definitions):
     def put_into(self, node: Relation | Name) -> dict[Ran, Reads]:
         """What procedures may have put into a definition that gives values: a body, a default or an expression."""
         if not isinstance(node, Relation):
-            names = (node, *self.timeline.earlier_names(node))
+            names = (node, *self.timeline.containers.earlier_names(node))
             defining = [ran for name in names for ran in self.timeline.function_creations.get(name, ())]
         else:
             defining = [

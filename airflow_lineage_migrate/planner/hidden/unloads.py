@@ -65,7 +65,9 @@ class Unloads:
         while pending:
             stage, timeline = pending.pop(), self._timeline
             tables = (name for table in timeline.ever_named(stage) for name in table.names)  # A table has a stage.
-            pending += (more := {*self._aliases.get(stage, ()), *timeline.earlier_names(stage), *tables} - found)
+            pending += (
+                more := {*self._aliases.get(stage, ()), *timeline.containers.earlier_names(stage), *tables} - found
+            )
             found |= more
         return found
 

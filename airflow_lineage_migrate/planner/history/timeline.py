@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
@@ -11,7 +10,9 @@ from typing import TypeVar
 
 from airflow_lineage_migrate.names import Name, Parts, identifier
 from airflow_lineage_migrate.planner.discover.catalog import Catalog, candidates
+from airflow_lineage_migrate.planner.history.bindings import PERMANENT, Bindings, Key
 from airflow_lineage_migrate.planner.history.columns import changes_by_redefinition, effective_changes
+from airflow_lineage_migrate.planner.history.containers import ContainerHistory
 from airflow_lineage_migrate.planner.history.relation import IF_EXISTS, Relation
 from airflow_lineage_migrate.planner.history.statements import VARIABLES, Ran, Record
 from airflow_lineage_migrate.sql.definers import Definer, read_definer
@@ -28,8 +29,6 @@ from airflow_lineage_migrate.sql.references import table_given_a_key
 from airflow_lineage_migrate.sql.stages import STAGE_OR_PIPE_DDL, is_unload
 from airflow_lineage_migrate.sql.tokens import Tokens, words_in
 
-_PERMANENT = -1
-_Key = tuple[int, Name]  # the session of a temporary table, or _PERMANENT
 CLOCK_SLACK = timedelta(minutes=1)
 _Item = TypeVar("_Item")
 
@@ -38,9 +37,8 @@ class Timeline:
     def __init__(self, statements: Iterable[Ran], catalog: Catalog, from_files: bool = False) -> None:
         self.catalog = catalog
         self.from_files = from_files
-        self._bindings: dict[_Key, list[tuple[int, Relation | None]]] = {}
-        self._by_database: dict[str, list[_Key]] = defaultdict(list)
-        self._dropped_containers: dict[Parts, int] = {}
+        self.containers = ContainerHistory()
+        self._bindings = Bindings(catalog)
         self.blind_writes: list[Ran] = []  # to a table whose name cannot be read
         self.blind_ddl: list[Ran] = []
         self.blind_removals: list[Ran] = []
@@ -51,20 +49,15 @@ class Timeline:
         self.unloads: list[Ran] = []
         self.stage_and_pipe_ddl: list[Ran] = []
         self.variables: dict[int, list[Relation]] = {}  # those that queries computed, by session
-        self.cloned: dict[Parts, set[Parts]] = defaultdict(set)  # the originals of schemas and databases
-        self.restored: set[Parts] = set()  # those of them that were cloned from an earlier time, or perhaps not
-        self.from_backups: dict[Parts, Ran] = {}  # schemas and databases
         self.streams: dict[Name, list[tuple[Ran, Relation]]] = defaultdict(list)  # each creation, and what it followed
         self._stream_ddl: dict[Name, list[tuple[int, bool]]] = defaultdict(list)  # where each was made or dropped
         self.function_ddl: list[tuple[Name, Definer, Record]] = []
         self.function_creations: dict[Name, list[Ran]] = defaultdict(list)
-        self._moved_from: dict[Parts, set[Parts]] = defaultdict(set)  # schemas and databases, renamed or swapped
-        self.arrivals: dict[Parts, list[Ran]] = defaultdict(list)  # the renames, swaps and clones behind both
         # What UNDROP would bring back, the latest last.
         self._dropped: dict[Parts, list[Relation]] = defaultdict(list)
-        self._dropped_with: dict[Parts, list[list[tuple[_Key, Relation]]]] = defaultdict(list)
+        self._dropped_with: dict[Parts, list[list[tuple[Key, Relation]]]] = defaultdict(list)
         self._current: dict[Name, Relation] = {}
-        self._containers: dict[Parts, bool] = {}  # whether each schema or database exists, where a statement shows it
+        self._exists: dict[Parts, bool] = {}  # whether each schema or database exists, where a statement shows it
         self.unmoved: dict[Name, list[Relation]] = defaultdict(list)  # what may have stayed, if IF EXISTS found nothing
         for position, ran in enumerate(statements):
             ran.position = position
@@ -80,7 +73,7 @@ class Timeline:
     def current(self, name: Name) -> Relation:
         """What the name means today."""
         if name not in self._current:
-            relation = self._holders((_PERMANENT, name))[-1][1]
+            relation = self._bindings.holders((PERMANENT, name))[-1][1]
             self._current[name] = relation if relation and self._is_todays(relation, name) else Relation([name])
         return self._current[name]
 
@@ -89,55 +82,27 @@ class Timeline:
         return name if name in self.catalog.relations and self.current(name) is relation else None
 
     def ever_named(self, name: Name) -> list[Relation]:
-        return list(dict.fromkeys(relation for _, relation in self._holders((_PERMANENT, name)) if relation))
-
-    def earlier_names(self, name: Name) -> list[Name]:
-        """What an object may have been called before its schema or database was renamed, swapped or cloned."""
-        found = [name]
-        for each in found:
-            for place in (each[:1], each[:2]):
-                origins = sorted({*self._moved_from.get(place, ()), *self.cloned.get(place, ())})
-                found += [old for origin in origins if (old := Name(*origin, *each[len(place) :])) not in found]
-        return found[1:]
-
-    def cloned_from(self, name: Name) -> list[Name]:
-        """Its names in the schemas and databases of which its own is a clone."""
-        places = (origin for place in (name[:1], name[:2]) for origin in sorted(self.cloned.get(place, ())))
-        return [Name(*place, *name[len(place) :]) for place in places]
-
-    def later_names(self, name: Name, cloned: bool = True) -> list[Name]:
-        """What it may have been called after its schema or database was renamed or swapped, or in a clone of that."""
-        moves = (*self._moved_from.items(), *(self.cloned.items() if cloned else ()))
-        routes = sorted({(old, new) for new, origins in moves for old in origins})
-        found = [name]
-        for each in found:
-            names = (Name(*new, *each[len(old) :]) for old, new in routes if each[: len(old)] == old)
-            found += [later for later in dict.fromkeys(names) if later not in found]
-        return found[1:]
+        return list(dict.fromkeys(relation for _, relation in self._bindings.holders((PERMANENT, name)) if relation))
 
     def used_names(self) -> list[Name]:
         """Every name under which a statement made, wrote or moved a table or view."""
-        used = [
-            each for holders in self._bindings.values() for _, each in holders if each and (each.events or each.moves)
-        ]
-        return [name for relation in used for name in relation.names]
+        return [name for each in self._bindings.relations() if each.events or each.moves for name in each.names]
 
     def written(self) -> dict[Relation, list[Ran]]:
         """Each relation's committed writes."""
-        relations = (relation for holders in self._bindings.values() for _, relation in holders if relation)
-        return {relation: [ran for ran in relation.events if ran.writes_rows] for relation in relations}
+        return {each: [ran for ran in each.events if ran.writes_rows] for each in self._bindings.relations()}
 
     def resolve(self, parts: Parts, ran: Ran, schema: Parts | None = None) -> tuple[Name, Relation]:
         """What `parts` meant when `ran` began. `schema` replaces the session's, as in a view's body."""
         key = self._key(parts, ran, schema)
-        return key[1], self._at(key, ran.position) or Relation([key[1]])
+        return key[1], self._bindings.at(key, ran.position) or Relation([key[1]])
 
     def shadowed(self, temporary: Relation, ran: Ran) -> list[Relation]:
         """The permanent tables that `ran` read instead, if its session had dropped the temporary one."""
         made = temporary.creation.position if temporary.creation else -1
         own = (each for each in self.blind_removals if each.record.session == ran.record.session)
         names = temporary.names if any(made < each.position < ran.position for each in own) else ()
-        return [relation for name in names if (relation := self._at((_PERMANENT, name), ran.position))]
+        return [relation for name in names if (relation := self._bindings.at((PERMANENT, name), ran.position))]
 
     def _is_todays(self, relation: Relation, name: Name) -> bool:
         """False when the catalog shows that it was re-created by a statement that the history lacks."""
@@ -146,48 +111,22 @@ class Timeline:
             return True
         return entry.created <= relation.events[0].record.ended + CLOCK_SLACK
 
-    def _key(self, parts: Parts, ran: Ran, schema: Parts | None = None, tries: int = 2) -> _Key:
+    def _key(self, parts: Parts, ran: Ran, schema: Parts | None = None, tries: int = 2) -> Key:
         names = candidates(parts, *(schema or (ran.record.database, ran.record.schema)))[:tries]
         for name in names:
             temporary = (ran.record.session, name)
-            if temporary in self._bindings and self._at(temporary, ran.position):
+            if temporary in self._bindings and self._bindings.at(temporary, ran.position):
                 return temporary
             if len(names) == 1 or self._existed(name, ran.position, ran.record.ended):
-                return _PERMANENT, name
-        return _PERMANENT, names[0]
+                return PERMANENT, name
+        return PERMANENT, names[0]
 
     def _existed(self, name: Name, position: int, moment: datetime) -> bool:
-        relation = self._at((_PERMANENT, name), position)
+        relation = self._bindings.at((PERMANENT, name), position)
         entry = self.catalog.relations.get(name)
         in_catalog = entry is not None and (self.from_files or not entry.created or entry.created < moment)
         is_stream = next((made for at, made in reversed(self._stream_ddl.get(name, ())) if at < position), False)
         return is_stream or (relation is not None and bool(relation.events or relation.moves or in_catalog))
-
-    def _holders(self, key: _Key) -> list[tuple[int, Relation | None]]:
-        """Each relation that the name meant, with the position from which it did."""
-        if key not in self._bindings:
-            session, name = key
-            # Before the history begins, any permanent name may have meant something.
-            unknown = Relation([name]) if session == _PERMANENT else None
-            self._bindings[key] = [(-1, unknown)]
-            self._by_database[name.database].append(key)
-            drops = [
-                self._dropped_containers[place] for place in (name[:1], name[:2]) if place in self._dropped_containers
-            ]
-            if unknown and drops and name not in self.catalog.relations:
-                unknown.dropped = True
-                self._bindings[key].append((max(drops), None))
-        return self._bindings[key]
-
-    def _at(self, key: _Key, position: int) -> Relation | None:
-        holders = self._holders(key)
-        return holders[bisect_left(holders, position, key=lambda holder: holder[0]) - 1][1]
-
-    def _bind(self, key: _Key, ran: Ran, relation: Relation | None) -> None:
-        self._holders(key).append((ran.position, relation))
-        if relation and relation.names[-1] != key[1]:
-            relation.names.append(key[1])
-            relation.moves.append(ran)
 
     def _apply(self, ran: Ran) -> None:
         verb = ran.head.verb
@@ -204,11 +143,11 @@ class Timeline:
                 self._move(ran, keys)
             return
         for key in dict.fromkeys(keys):
-            relation = self._at(key, ran.position)
+            relation = self._bindings.at(key, ran.position)
             if relation is None:  # Dropped, then made again by a statement that the history lacks.
                 relation = Relation([key[1]])
                 if not ran.void:
-                    self._holders(key).append((ran.position - 1, relation))
+                    self._bindings.holders(key).append((ran.position - 1, relation))
             if verb == "columns" and "EXISTS" in ran.text.upper():
                 ran.head = replace(ran.head, changes=effective_changes(relation.events, ran.head.changes))
             if verb != "columns" or ran.head.changes:
@@ -255,8 +194,8 @@ class Timeline:
 
     def _create(self, ran: Ran) -> None:
         name = candidates(ran.head.names[0], ran.record.database, ran.record.schema)[0]
-        key = (ran.record.session if ran.head.temporary else _PERMANENT, name)
-        before = self._at(key, ran.position)
+        key = (ran.record.session if ran.head.temporary else PERMANENT, name)
+        before = self._bindings.at(key, ran.position)
         if ran.void:
             if before:
                 before.void.append(ran)
@@ -274,9 +213,9 @@ class Timeline:
         relation = Relation([name], ran, dropped=name.database == VARIABLES, events=[ran])
         if relation.is_variable:
             self.variables.setdefault(ran.record.session, []).append(relation)
-        self._bind(key, ran, relation)
+        self._bindings.bind(key, ran, relation)
 
-    def _drop(self, key: _Key, relation: Relation) -> None:
+    def _drop(self, key: Key, relation: Relation) -> None:
         relation.dropped = True
         if not (relation.is_view or relation.temporary):
             self._dropped[key[1]].append(relation)
@@ -287,9 +226,9 @@ class Timeline:
             return bool(before.events)
         return self._existed(name, ran.position, ran.record.started)
 
-    def _found_nothing(self, ran: Ran, keys: list[_Key]) -> bool:
+    def _found_nothing(self, ran: Ran, keys: list[Key]) -> bool:
         """Whether ALTER … IF EXISTS did nothing. Snowflake's answer is the same either way."""
-        first, second = (self._at(key, ran.position) for key in keys)
+        first, second = (self._bindings.at(key, ran.position) for key in keys)
         if not first or first.was_seen:
             return not first
         if second and second.was_seen:
@@ -298,79 +237,81 @@ class Timeline:
             self.unmoved[keys[1][1]].append(second)
         return False
 
-    def _move(self, ran: Ran, keys: list[_Key]) -> None:
-        verb, relation = ran.head.verb, self._at(keys[0], ran.position)
+    def _move(self, ran: Ran, keys: list[Key]) -> None:
+        verb, relation = ran.head.verb, self._bindings.at(keys[0], ran.position)
         if verb == "undrop":
             if dropped := self._dropped.get(name := keys[0][1]):
                 dropped[-1].dropped = False
                 dropped[-1].moves += [ran] if dropped[-1].names[-1] == name else []
-                self._bind((_PERMANENT, name), ran, dropped.pop())
+                self._bindings.bind((PERMANENT, name), ran, dropped.pop())
         elif verb == "swap":
-            self._bind(keys[0], ran, self._at(keys[1], ran.position))
-            self._bind(keys[1], ran, relation)
+            self._bindings.bind(keys[0], ran, self._bindings.at(keys[1], ran.position))
+            self._bindings.bind(keys[1], ran, relation)
         elif relation:
-            self._bind(keys[0], ran, None)
+            self._bindings.bind(keys[0], ran, None)
             if verb == "drop":
                 self._drop(keys[0], relation)
                 relation.moves.append(ran)
             else:  # The new name is read in the session's schema, not in the table's.
                 new = candidates(ran.head.names[1], ran.record.database, ran.record.schema or keys[0][1].schema)[0]
-                self._bind((keys[0][0], new), ran, relation)
+                self._bindings.bind((keys[0][0], new), ran, relation)
 
     def _apply_to_container(self, ran: Ran) -> None:
         """A schema or database takes its tables with it."""
         verb, length = ran.head.verb, 2 if ran.head.kind == "SCHEMA" else 1
         places = [(ran.record.database, *parts)[-length:] for parts in ran.head.names]
         if ran.head.if_missing and ran.head.form == "clone" and not ran.void:
-            self.cloned[places[0]].add((ran.record.database, *Tokens(ran.text[ran.head.body :]).name())[-length:])
-            self.restored.add(places[0])
+            self.containers.cloned[places[0]].add(
+                (ran.record.database, *Tokens(ran.text[ran.head.body :]).name())[-length:]
+            )
+            self.containers.restored.add(places[0])
         if restores_a_backup(ran.head, ran.text) and not ran.void:
-            self.from_backups[places[0]] = ran
+            self.containers.from_backups[places[0]] = ran
         if ran.void or not self._note_container(ran, places) or ran.head.if_missing:
             return
         if verb == "undrop":
             dropped = self._dropped_with[places[0]]
             for (session, name), relation in dropped.pop() if dropped else ():
                 relation.dropped = False
-                self._bind((session, Name(*places[0], *name[length:])), ran, relation)
+                self._bindings.bind((session, Name(*places[0], *name[length:])), ran, relation)
             return
         if verb in ("drop", "create"):
-            self._dropped_containers[places[0]] = ran.position
-            inside = self._inside(places[0], ran)
+            self._bindings.dropped_containers[places[0]] = ran.position
+            inside = self._bindings.inside(places[0], ran)
             if inside or (verb == "drop" and "EXISTS" not in words_in(ran.text)):  # Otherwise there may have been none.
                 self._dropped_with[places[0]].append(inside)
             for key, relation in inside:
                 relation.dropped = True
-                self._bind(key, ran, None)
+                self._bindings.bind(key, ran, None)
             if ran.head.form == "clone":
                 self._clone_container(places[0], ran)
             return
         routes = [(places[0], places[1]), (places[1], places[0])][: 2 if verb == "swap" else 1]
         for old, new in routes:
-            self._moved_from[new].add(old)
-            self.arrivals[new].append(ran)
+            self.containers.moved_from[new].add(old)
+            self.containers.arrivals[new].append(ran)
         _carry_along(self._dropped, dict(routes), length)
         _carry_along(self._dropped_with, dict(routes), length)
-        moving = [(key, relation, new) for old, new in routes for key, relation in self._inside(old, ran)]
+        moving = [(key, relation, new) for old, new in routes for key, relation in self._bindings.inside(old, ran)]
         for key, _, _ in moving:
-            self._bind(key, ran, None)
+            self._bindings.bind(key, ran, None)
         for (session, name), relation, new in moving:
-            self._bind((session, Name(*new, *name[length:])), ran, relation)
+            self._bindings.bind((session, Name(*new, *name[length:])), ran, relation)
 
     def _note_container(self, ran: Ran, places: list[Parts]) -> bool:
         """Keep track of which exist. False for an ALTER … IF EXISTS that found nothing."""
-        verb, exists = ran.head.verb, self._containers.get(places[0])
+        verb, exists = ran.head.verb, self._exists.get(places[0])
         if verb in ("rename", "swap") and not exists and IF_EXISTS.match(ran.text):
-            taken = [(key, each) for key, each in self._inside(places[1], ran) if each.was_seen]
+            taken = [(key, each) for key, each in self._bindings.inside(places[1], ran) if each.was_seen]
             if exists is False or (verb == "rename" and taken):
                 return False
-            if not any(each.was_seen for _, each in self._inside(places[0], ran)):
+            if not any(each.was_seen for _, each in self._bindings.inside(places[0], ran)):
                 for key, relation in taken:
                     self.unmoved[key[1]].append(relation)
                 return True
         if len(places[0]) == 1:
-            self._containers = {place: it for place, it in self._containers.items() if place[:1] not in places}
-        self._containers |= dict.fromkeys(places, True) | {places[0]: verb not in ("drop", "rename")}
+            self._exists = {place: it for place, it in self._exists.items() if place[:1] not in places}
+        self._exists |= dict.fromkeys(places, True) | {places[0]: verb not in ("drop", "rename")}
         return True
 
     def _clone_container(self, place: Parts, ran: Ran) -> None:
@@ -378,10 +319,10 @@ class Timeline:
         tokens = Tokens(ran.text[ran.head.body :])
         origin = (ran.record.database, *tokens.name())[-len(place) :]
         time = f" {tokens.take().key} {tokens.item()}" if tokens.key in ("AT", "BEFORE") else ""
-        self.cloned[place].add(origin)
-        self.arrivals[place].append(ran)
-        self.restored.update([place] if time else ())
-        known = [key[1] for key, held in self._inside(origin, ran) if key[0] == _PERMANENT and not held.is_view]
+        self.containers.cloned[place].add(origin)
+        self.containers.arrivals[place].append(ran)
+        self.containers.restored.update([place] if time else ())
+        known = [key[1] for key, held in self._bindings.inside(origin, ran) if key[0] == PERMANENT and not held.is_view]
         listed = [
             n for n, entry in self.catalog.relations.items() if entry.kind == "table" and n[: len(place)] == place
         ]
@@ -390,10 +331,6 @@ class Timeline:
             text = f"CREATE TABLE {clone.sql} CLONE {identifier(*origin, *inner)}{time}"
             record = replace(ran.record, where=f"{ran.record.where} ({clone})", text=text)
             self._create(Ran(record, text, read_head(text), ran.settings, position=ran.position))
-
-    def _inside(self, place: Parts, ran: Ran) -> list[tuple[_Key, Relation]]:
-        keys = [key for key in self._by_database[place[0]] if key[1][: len(place)] == place]
-        return [(key, relation) for key in keys if (relation := self._at(key, ran.position))]
 
 
 def _carry_along(dropped: dict[Parts, list[_Item]], routes: dict[Parts, Parts], length: int) -> None:
