@@ -159,6 +159,7 @@ class PlannedObject:
     linked_keys: tuple[tuple[str, str], ...] = ()  # ignored columns, each with the one whose keys it shares
     counted_keys: tuple[str, ...] = ()  # ignored columns with one counter's keys, in whatever form
     pooled_keys: tuple[str, ...] = ()  # those with the keys of several, which may overlap otherwise than at the source
+    hashed_keys: tuple[str, ...] = ()  # those with a hash of the clock and a row's data, such as dbt_scd_id
     read_stamps: tuple[str, ...] = ()  # the stamps on whose values another object's rows or data depend
     reads_stamps_of: tuple[Name, ...] = ()  # the tables through which such stamps come to this object
     period_stamps: tuple[str, ...] = ()  # those that should be exact: periods such as 2026-03, and times read as text
@@ -172,6 +173,7 @@ class PlannedObject:
     freshness: Freshness = Freshness()
     likely_causes: tuple[str, ...] = ()  # why its rows might differ, most likely first
     warnings: tuple[str, ...] = ()
+    reads_the_clock: bool = False  # of a dynamic table: a refresh may change it although its inputs are the same
     broken: str = ""  # of a view: the error with which the source refuses to read it
     blocker: Blocker | None = None
     streams: tuple[Name, ...] = ()  # the planned streams that show this table's changes

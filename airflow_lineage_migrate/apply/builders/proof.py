@@ -39,9 +39,10 @@ def commit_if_equal(work: Transaction, untidy: bool = False, partial_write: bool
     if not (evidence.comparison.equal or drift.equal_when_lenient(work.session, work.state, work.upstream, evidence)):
         return False
     verdict = _examine(work, evidence)
-    if not verdict.evidence.misdirected:
-        _commit(work, verdict, untidy, partial_write)
-    return not verdict.evidence.misdirected
+    if verdict.evidence.misdirected or verdict.evidence.key_fault:
+        return False
+    _commit(work, verdict, untidy, partial_write)
+    return True
 
 
 def prove_and_commit(work: Transaction, evidence: Evidence, untidy: bool = False, partial_write: bool = False) -> None:

@@ -36,8 +36,11 @@ class DefinitionBuilder(Builder):
 
 class DynamicTableBuilder(DefinitionBuilder):
     def why_refresh(self, state: ObjectState, upstream: Upstream, build: Build) -> str | None:
-        rewritten = was_rewritten(upstream, build)
-        return super().why_refresh(state, upstream, build) or ("what it reads was written again" if rewritten else None)
+        if reason := super().why_refresh(state, upstream, build):
+            return reason
+        if was_rewritten(upstream, build):
+            return "what it reads was written again"
+        return "it reads the clock" if state.planned.reads_the_clock else None
 
     def build(self, work: Transaction) -> list[str]:
         if work.change.verb != "reload":

@@ -31,7 +31,7 @@ def compare_key_counts(
     unique = (words_in(text) & {*fields} for text in constraints if words_in(text) & {"PRIMARY", "UNIQUE"})
     counted = {column for column, _, _ in generated_columns(planned, plan_objects)} | {*planned.counted_keys}
     counted.update(name for key in unique if len(key) == 1 for name in key)
-    for column in sorted(counted.union(planned.pooled_keys)):
+    for column in sorted(counted.union(planned.pooled_keys, planned.hashed_keys)):
         if not state.shared or column not in columns.ignored or column in columns.hidden:
             continue
         ours, theirs = (rows.count_keys(session, each, fields[column]) for each in (planned.target, state.shared.name))
@@ -40,10 +40,12 @@ def compare_key_counts(
                 f"{spell(column)} has {ours.different:,} different keys in {ours.rows:,} rows, "
                 f"and at the source {theirs.different:,} in {theirs.rows:,}."
             )
-            if column in counted:
+            is_hashed = column in planned.hashed_keys
+            if column in counted or (is_hashed and theirs.different == theirs.rows):
                 fix = "Set rows: exact, or give the table a sql_file, and plan again."
                 return KeyCounts(fault=f"{planned.name} differs from the source: {finding} {fix}")
-            doubt = f"{finding} They come from counters that overlap. {_CURE}"
+            origin = "a clock that a replay reads at other times" if is_hashed else "counters that overlap"
+            doubt = f"{finding} They come from {origin}. {_CURE}"
         elif ours.unknown != theirs.unknown:
             doubt = (
                 f"{spell(column)} is 0 or less in {theirs.unknown:,} of the source's rows, and in {ours.unknown:,} "

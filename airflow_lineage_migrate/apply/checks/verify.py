@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from airflow_lineage_migrate.apply.account import Target
+from airflow_lineage_migrate.apply.builders.base import was_rewritten
 from airflow_lineage_migrate.apply.checks import drift, rows
 from airflow_lineage_migrate.apply.checks.caveats import find_caveats
 from airflow_lineage_migrate.apply.checks.lineage import LineageProof
@@ -196,6 +197,8 @@ def _fault_in_record(state: ObjectState, upstream: Upstream) -> str | None:
         return f"{planned.target} was changed on the target: {state.damage}. {_RUN}"
     if not planned.table and state.build.fingerprint != planned.fingerprint:
         return f"{planned.target} has the definition of an older plan. {_RUN}"
+    if planned.kind == "dynamic table" and was_rewritten(upstream, state.build):
+        return f"{planned.target} may be behind: what it reads was written since. `lineage-migrate run` refreshes it."
     if planned.table and state.build.definitions.get(COLUMNS) not in (None, columns_digest(planned.table.columns)):
         return f"{planned.target} has the column types or defaults of another plan. {_RUN}"
     ran_again = planned.read_stamps and fingerprints.ran_again(planned, state.build)

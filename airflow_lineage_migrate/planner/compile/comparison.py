@@ -73,6 +73,11 @@ class Comparison:
         return tuple(name for name, feed in self._feeds() if len(feed.counters) > 1)
 
     @property
+    def hashed_keys(self) -> tuple[str, ...]:
+        keys = ((name, feed) for name, feed in self._feeds() if feed.is_stamp and feed.values.origins)
+        return tuple(name for name, feed in keys if not feed.volatile & {*NEW_KEYS, "batch"})
+
+    @property
     def key_columns(self) -> tuple[str, ...]:
         return tuple(name for name, feed in self._feeds() if feed.has_input_keys)
 

@@ -116,7 +116,9 @@ def _compile_definition(source: SourceObject, planned: PlannedObject, context: C
         if source.kind == "view":
             flows.keys_on_read |= {(planned.target, name) for name, feed in followed.feeds.items() if feed.key_makers}
     flows.followed[planned.target] = followed
-    planned = replace(planned, recipe=recipe, warnings=tuple(warnings))
+    volatile = followed.deciding.union(*(feed.volatile for feed in followed.feeds.values()))
+    reads_the_clock = source.kind == "dynamic table" and "clock" in volatile
+    planned = replace(planned, recipe=recipe, warnings=tuple(warnings), reads_the_clock=reads_the_clock)
     return Compiled(planned, shown, followed.feeds, uses=followed)
 
 
@@ -169,6 +171,7 @@ def _compile_replay(
         linked_keys=tuple(comparison.linked_keys(stale.freshness.steady)),
         counted_keys=tuple(comparison.counted_keys(planned.target, stale.freshness.steady)),
         pooled_keys=comparison.pooled_keys,
+        hashed_keys=comparison.hashed_keys,
         period_stamps=comparison.period_stamps,
         stamp_forms=comparison.stamp_forms(recipe.body),
         freshness=replace(stale.freshness, unfilled=comparison.without_inputs(replay.nulled_columns)),

@@ -55,7 +55,7 @@ def version_of(source: SourceObject, instant: datetime) -> tuple[list[float], li
     moments = [moment.timestamp() for moment in (entry.created, min(entry.altered or instant, instant)) if moment]
     # LAST_ALTERED is when a write began. One that committed after the instant shows by its query id next time.
     writes = [ran for ran in source.history.table.events if committed(ran) <= instant] if source.history else []
-    return moments, [ran.record.where for ran in writes[-1:]], source.rows
+    return moments, [ran.record.where for ran in sorted(writes, key=committed)[-1:]], source.rows
 
 
 def shared_as(planned: PlannedObject, source: SourceObject, snapshot: Name) -> PlannedObject:

@@ -38,6 +38,30 @@ def test_a_dynamic_table_is_refreshed_before_it_is_read(shop):
     assert statuses(shop.run())["D"] == "built"
 
 
+def test_verify_sees_a_dynamic_table_that_a_partial_run_left_behind(shop):
+    shop.source("CREATE DYNAMIC TABLE d TARGET_LAG = DOWNSTREAM WAREHOUSE = COMPUTE_WH AS SELECT id FROM raw.sales")
+    shop.migrate()
+    shop.source("DELETE FROM raw.sales WHERE id = 1")
+    shop.plan()
+    shop.run("--only", "PROD.RAW.SALES")
+    assert "may be behind" in shop.verify(status=1)["MART.D"]["error"]
+    shop.run()
+    shop.verify()
+
+
+def test_each_run_refreshes_a_dynamic_table_that_reads_the_clock(shop):
+    dynamic = "TARGET_LAG = DOWNSTREAM WAREHOUSE = COMPUTE_WH AS SELECT id FROM"
+    shop.source(f"""
+        CREATE VIEW recent AS SELECT id FROM raw.sales WHERE id < DAY(CURRENT_DATE);
+        CREATE DYNAMIC TABLE own {dynamic} raw.sales WHERE id < DAY(CURRENT_DATE);
+        CREATE DYNAMIC TABLE by_a_view {dynamic} recent;
+        CREATE DYNAMIC TABLE timeless {dynamic} raw.sales""")
+    shop.migrate()
+    done = statuses(shop.run())
+    assert (done["OWN"], done["BY_A_VIEW"], done["TIMELESS"]) == ("built", "built", "unchanged")
+    shop.verify()
+
+
 def test_verify_sees_a_view_from_an_older_plan(shop):
     shop.source("CREATE VIEW v AS SELECT id FROM raw.sales")
     shop.migrate()

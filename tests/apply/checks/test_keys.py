@@ -365,3 +365,29 @@ def test_a_key_in_an_object_with_computed_names_is_planned(shop):
     inner = "SELECT f.key AS state FROM raw.sales, LATERAL FLATTEN(OBJECT_CONSTRUCT(state, UUID_STRING())) f"
     shop.source(f"CREATE TABLE t AS SELECT q.* FROM ({inner}) q")
     assert shop.plan()["MART.T"]["action"] == "replay"
+
+
+def test_hashes_of_todays_clock_must_tell_the_same_rows_apart(shop):
+    shop.source(
+        """CREATE VIEW staged AS SELECT id, MD5(id || CURRENT_DATE()) AS k FROM raw.buyers;
+        CREATE TABLE once AS SELECT * FROM staged; CREATE TABLE nightly AS SELECT * FROM staged;
+        CREATE TABLE repeated AS SELECT k FROM staged, raw.sales; ALTER TABLE repeated ADD COLUMN n INT"""
+    )
+    shop.accounts.advance(86_400)
+    shop.source("INSERT INTO nightly SELECT * FROM staged; INSERT INTO repeated SELECT k, 1 FROM staged")
+    done = shop.migrate(status=1)
+    assert (done["MART.ONCE"]["data"], done["MART.ONCE"]["warnings"]) == ("identical", [])
+    assert "K has 3 different keys in 6 rows, and at the source 6 in 6" in done["MART.NIGHTLY"]["error"]
+    assert "K has 3 different keys in 15 rows, and at the source 6" in " ".join(done["MART.REPEATED"]["warnings"])
+
+
+def test_a_history_is_not_shortened_if_that_merges_hashes_of_the_clock(shop):
+    shop.source("CREATE TABLE dim (id INT, day INT, k VARCHAR)")
+    for day in (1, 2, 3):
+        shop.source(
+            f"""INSERT INTO dim (id, day) SELECT id, {day} FROM raw.buyers;
+            UPDATE dim SET k = MD5(id || CURRENT_TIMESTAMP()) WHERE k IS NULL"""
+        )
+        shop.accounts.advance(86_400)
+    assert shop.migrate()["MART.DIM"]["data"] == "identical"
+    assert shop.target("SELECT COUNT(DISTINCT k) FROM DEV.MART.DIM") == [(9,)]

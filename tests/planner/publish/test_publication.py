@@ -6,7 +6,7 @@ from airflow_lineage_migrate.client.session import Session
 from airflow_lineage_migrate.plan import store
 from airflow_lineage_migrate.plan.naming import Places
 from airflow_lineage_migrate.plan.store import read_plan
-from airflow_lineage_migrate.planner.publish import shares
+from airflow_lineage_migrate.planner.publish import shares, snapshots
 
 TABLES = "CREATE TABLE a AS SELECT id FROM raw.sales; CREATE TABLE b AS SELECT town FROM raw.buyers"
 
@@ -54,6 +54,21 @@ def test_snapshots_are_reused_kept_for_one_more_plan_and_then_dropped(shop):
     shop.configure(exclude=["PROD.RAW.BUYERS"])
     shop.plan(status=1)
     assert len(shared(shop)) == len(shop.source("SHOW TABLES LIKE '%SNAPSHOT%' IN DATABASE PROD")) == 2
+
+
+def test_a_write_that_commits_after_a_later_one_renews_the_snapshot(shop, monkeypatch):
+    def without_last_altered(source, instant, version_of=snapshots.version_of):
+        return version_of(source, instant)[1:]  # It need not move, since the later write began later.
+
+    monkeypatch.setattr(snapshots, "version_of", without_last_altered)
+    shop.configure(snapshot=True, select=["PROD.RAW.BUYERS"])
+    job = shop.accounts.connect("source")
+    shop.accounts.run("source", "BEGIN; UPDATE PROD.RAW.BUYERS SET town = 'Rome'", job)
+    shop.source("INSERT INTO raw.buyers VALUES (10, 'Bern')")
+    shop.migrate()
+    shop.accounts.run("source", "COMMIT", job)
+    shop.migrate()
+    assert sorted(shop.target("SELECT DISTINCT town FROM DEV.RAW.BUYERS")) == [("Bern",), ("Rome",)]
 
 
 def test_metadata_and_snapshots_can_have_their_own_database(shop):
