@@ -11,7 +11,9 @@ from sqlglot import exp
 from airflow_lineage_migrate.planner.hidden.constants import (
     Test,
     can_be_data,
+    columns_passed_together,
     is_a_match,
+    is_a_setting,
     keys_made_by,
     literals_in,
     long_texts,
@@ -67,6 +69,7 @@ class Comparisons:
                 for test, sides in tests(node):
                     yield from self._compared([Part(step, side) for side in sides], test, is_a_match(node))
                     yield from self._named_after(step, node, sides)
+                yield from self._compared([Part(step, each) for each in columns_passed_together(node)], "call")
                 # A user's function may compare its arguments.
                 if isinstance(node, exp.Anonymous) and call_name(node) in self.effect.calls:
                     yield from self._compared([Part(step, side) for side in (node, *node.expressions)], "search")
@@ -122,13 +125,16 @@ class Comparisons:
                 for constant in (each for each in found if self._counts(each, other, other_marks, test)):
                     origins = columns_in(self.effect.behind(side) if constant.hashed else marks)
                     value = self._removed(side, other) if origins and is_match else ""
-                    how: Literal["bounded", "compared"] = "bounded" if test == "range" else "compared"
+                    is_a_bound = test == "range" and not constant.is_text
+                    how: Literal["bounded", "compared"] = "bounded" if is_a_bound else "compared"
                     yield from (Exposure(constant.statement, str(origin), how, value) for origin in origins)
                 if masks and is_match:
                     yield from self._losses(masks, other, other_marks)
 
     def _counts(self, constant: Constant, side: Part, marks: set[Mark], test: Test) -> bool:
         """A fallback or a piece counts too, unless it only stands beside hidden values."""
+        if test == "call" and (not constant.is_text or (side.node and is_a_setting(side.node))):
+            return False
         if constant.hashed and not constant.whole:
             return not columns_in(self.effect.behind(side))
         return constant.whole or test == "search" or not columns_in(marks)

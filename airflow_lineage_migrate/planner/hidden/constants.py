@@ -10,12 +10,13 @@ from sqlglot import exp
 
 from airflow_lineage_migrate.errors import SqlError
 from airflow_lineage_migrate.planner.hidden.fallbacks import is_a_fallback
-from airflow_lineage_migrate.sql.lineage.carried import JOIN_TEXT, alternatives, reads_a_column
+from airflow_lineage_migrate.sql.lineage.carried import JOIN_TEXT, alternatives, bound_to, reads_a_column
 from airflow_lineage_migrate.sql.statement import analyse
 from airflow_lineage_migrate.sql.volatility import is_hash, volatility_of
 
 # equality: both sides are values of the column. search: one is a piece of a value. range: one is a bound.
-Test = Literal["equality", "search", "range"]
+# call: a built-in function gets them from columns, and may look for one in another.
+Test = Literal["equality", "search", "range", "call"]
 
 SAY_NOTHING = frozenset({"", "0", "1"})
 _PLACEHOLDERS = frozenset({"N/A", "NOT APPLICABLE", "UNKNOWN", "REDACTED", "NULL", "-", "-1"})
@@ -62,7 +63,7 @@ def operands(node: exp.Expr) -> Sequence[exp.Expr] | None:
     if not (is_a_list or _varies(node)) or volatility_of(node):
         return None
     if isinstance(node, _LISTS + JOIN_TEXT):
-        return [each for each in node.iter_expressions() if not isinstance(each, exp.Identifier)]
+        return [each for each in node.iter_expressions() if not isinstance(each, exp.Identifier) or bound_to(each)]
     if isinstance(node, exp.Predicate | exp.Count | exp.Length) or is_hash(node):
         return []
     return [each for each in node.iter_expressions() if _varies(each) or _may_be_picked(each, node)]
@@ -76,7 +77,7 @@ def _varies(node: exp.Expr) -> bool:
 def _may_be_picked(constant: exp.Expr, call: exp.Expr) -> bool:
     """A column may choose from a text, as in `SPLIT_PART('a@b.example,c@d.example', ',', id)`."""
     is_a_key = isinstance(call, _BY_KEY) and constant.arg_key != "this"
-    return not (is_a_key or _takes_no_data(call)) and _is_text(constant)
+    return not (is_a_key or _takes_no_data(call)) and is_text(constant)
 
 
 def literals_in(node: exp.Expr) -> list[exp.Expr]:
@@ -183,7 +184,14 @@ def tests(node: exp.Expr) -> Iterator[tuple[Test, list[exp.Expr]]]:
         kind: Test = "equality" if isinstance(node, _EQUALITIES) else "range" if isinstance(node, _RANGES) else "search"
         yield "search" if kind == "range" and _has_text(node) else kind, list(node.iter_expressions())
     elif isinstance(node, exp.Func) and not _takes_no_data(node) and _has_text(node):  # It may look for the text.
-        yield "search", [each for each in node.iter_expressions() if not _is_a_setting(each)]
+        yield "search", [each for each in node.iter_expressions() if reads_a_column(each) or not is_a_setting(each)]
+
+
+def columns_passed_together(node: exp.Expr) -> list[exp.Expr]:
+    """The arguments of a built-in function that can bring a hidden value and a text from elsewhere together."""
+    is_a_call = isinstance(node, exp.Func) and not (_takes_no_data(node) or next(tests(node), None))
+    passed = list(filter(reads_a_column, node.iter_expressions())) if is_a_call else []
+    return passed if len(passed) > 1 else []
 
 
 def _difference_from_zero(node: exp.Expr) -> exp.Expr | None:
@@ -206,14 +214,15 @@ def _takes_no_data(call: exp.Expr) -> bool:
 
 def _has_text(node: exp.Expr) -> bool:
     """A bound such as `email > 'a@b.example'` is most often the last value of the batch before."""
-    return any(_is_text(each) for each in node.iter_expressions() if not reads_a_column(each))
+    return any(is_text(each) for each in node.iter_expressions() if not reads_a_column(each))
 
 
-def _is_a_setting(node: exp.Expr) -> bool:
+def is_a_setting(node: exp.Expr) -> bool:
     """The namespace of `UUID_STRING(namespace, email)` is a salt."""
-    return node.arg_key in _SETTINGS or (isinstance(node.parent, exp.Uuid) and node.arg_key == "this")
+    is_named = node.arg_key in _SETTINGS and not node.find(exp.Struct, exp.Array)
+    return is_named or (isinstance(node.parent, exp.Uuid) and node.arg_key == "this")
 
 
-def _is_text(constant: exp.Expr) -> bool:
-    is_data = not _is_a_setting(constant) and can_be_data(constant, as_a_piece=True)
+def is_text(constant: exp.Expr) -> bool:
+    is_data = not is_a_setting(constant) and can_be_data(constant, as_a_piece=True)
     return is_data and not all(each.is_number or _NUMBER_OR_TIME.fullmatch(each.name) for each in literals_in(constant))

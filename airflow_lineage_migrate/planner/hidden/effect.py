@@ -15,6 +15,7 @@ from airflow_lineage_migrate.planner.hidden.constants import (
     can_be_data,
     is_hashed,
     is_in_a_row,
+    is_text,
     is_whole,
     long_texts,
     operands,
@@ -218,7 +219,7 @@ class Effect:
         is_filled_in = isinstance(self.label, str) and leaf.node.find(exp.CurrentUser)
         if self.calls.get(call_name(leaf.node)) or not (is_filled_in or can_be_data(leaf.node, as_a_piece)):
             return set()
-        constant = Constant(self.label, is_whole(leaf.node), in_a_row=is_in_a_row(leaf.node))
+        constant = Constant(self.label, is_whole(leaf.node), False, is_in_a_row(leaf.node), is_text(leaf.node))
         return {constant, constant._replace(hashed=is_hashed(leaf.node))}
 
     def _hashed(self, call: Part) -> set[Constant]:

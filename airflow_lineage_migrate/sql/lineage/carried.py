@@ -65,6 +65,8 @@ class Resolved:
                 earlier = [column]
                 if column.unresolved:
                     yield Part(value, node)
+            elif arrays := bound_to(node):
+                pending += (Part(value, each) for each in arrays)
             elif isinstance(node, _READS):
                 named = {self._columns.get(id(each.this)) for each in value.nodes if isinstance(each, exp.Column)}
                 earlier = [each for each in value.inputs if each not in named]
@@ -97,4 +99,15 @@ def alternatives(node: exp.Expr) -> list[exp.Expr] | None:
 
 
 def reads_a_column(node: exp.Expr) -> bool:
-    return node.find(exp.Column, *_READS) is not None
+    found = (each for each in node.walk() if isinstance(each, (exp.Column, *_READS)) or bound_to(each))
+    return next(found, None) is not None
+
+
+def bound_to(node: exp.Expr) -> list[exp.Expr]:
+    """For a lambda's parameter, the arguments that give it its values, as `tags` in `FILTER(tags, t -> t > 1)`."""
+    is_a_use = isinstance(node, exp.Identifier) and not isinstance(node.parent, exp.Column | exp.Lambda)
+    function = node.find_ancestor(exp.Lambda) if is_a_use else None
+    while function and node.name.upper() not in (each.name.upper() for each in function.expressions):
+        function = function.find_ancestor(exp.Lambda)
+    arguments = function.parent.iter_expressions() if function and function.parent else ()
+    return [each for each in arguments if not isinstance(each, exp.Lambda)]

@@ -184,8 +184,8 @@ def test_hashes_of_the_day_that_a_replay_makes_alike_do_not_pass_unnoticed(shop,
         shop.source(f"""INSERT INTO raw.buyers VALUES ({night}, 'Rome'); INSERT INTO t
             SELECT MD5(town || CURRENT_DATE), id FROM raw.buyers WHERE id < 2 AND id NOT IN (SELECT id FROM t)""")
         shop.accounts.advance(86_400)
-    done = shop.migrate(status=int(bool(constraint)))
-    assert "different keys" in done["MART.T"]["error"] if constraint else "T.K" in done["MART.V"]["warnings"][0]
+    assert "T.K" in shop.plan()["MART.V"]["warnings"][0]
+    assert "different keys" in shop.run(status=1)["MART.T"]["error"]
 
 
 def test_an_external_table_may_fill_a_column_that_defaults_to_the_clock(shop):

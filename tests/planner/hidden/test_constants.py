@@ -30,6 +30,14 @@ CASES = {
     "one_row": ("IFF(email IS NULL AND id = 7, 'SECRET', email)" + PEOPLE, BLOCKED),
     "other_test": ("IFF(id IS NULL, 'SECRET', email)" + PEOPLE, BLOCKED),
     "stars": ("IFF(id > 3, email, '***')" + PEOPLE, BUILT),
+    "bound_by_a_cte": ("id FROM raw.people, (SELECT 'SECRET' AS last) WHERE email > last", BLOCKED),
+    "bound_by_values": (
+        "id FROM raw.people JOIN (VALUES ('SECRET', 'zz')) r(lo, hi) ON email BETWEEN lo AND hi",
+        BLOCKED,
+    ),
+    "bound_by_a_day": ("id FROM raw.people, (SELECT '1990-01-01'::DATE AS first) WHERE dob > first", BUILT),
+    "passed_by_a_cte": ("id FROM raw.people, (SELECT 'SECRET' t) WHERE ARRAY_SIZE(SPLIT(email, t)) > 1", BLOCKED),
+    "width_by_a_cte": ("id FROM raw.people, (SELECT 123456 n) WHERE LEFT(email, n) IS NULL", BUILT),
     "namespace": ("UUID_STRING('fe971b24-9572-4005-b22f-351e9c09274d', email)" + PEOPLE, BUILT),
 }
 
@@ -56,3 +64,27 @@ def test_no_hidden_value_is_published(plan):
 
 def test_a_salt_stays(plan):
     assert "fe971b24" in plan["MART.T_NAMESPACE"]["statements"][0]["sql"]
+
+
+@pytest.mark.parametrize(
+    ("query", "published"),
+    [
+        ("FILTER(mails, m -> m <> 'SECRET' AND id > 7)", False),
+        ("FILTER(mails, m -> LOWER(m:to) || '' IN ('SECRET') AND id > 7)", False),
+        ("FILTER(mails, m INT -> m <> 987654321)", False),
+        ("TRANSFORM(mails, m -> FILTER(m, n -> n = 987654321))", False),
+        ("MAP_CONTAINS_KEY(mails[0], {'SECRET': 1}::MAP(VARCHAR, INT))", False),
+        ("FILTER(tags, t -> t <> 987654321 AND mails IS NOT NULL)", True),
+        ("TRANSFORM(mails, m -> UPPER(m))", True),
+    ],
+)
+def test_a_lambdas_parameter_and_a_key_carry_hidden_values(shop, query, published):
+    shop.source("CREATE TABLE raw.p (id INT, mails ARRAY, tags ARRAY); CREATE TABLE t AS SELECT mails FROM raw.p")
+    shop.write("sql/t.sql", f"SELECT {query} AS mails FROM PROD.RAW.P")
+    shop.accounts.advance(400 * 86_400)  # The sandbox runs no lambda, so the SQL must come from the file.
+    shop.configure(objects={"PROD.RAW.P": {"mask": {"mails": "erase"}}}, sql_dirs=["sql"])
+    done = shop.plan("--dry-run", status=None)
+    assert (any(query in each["sql"] for each in done["MART.T"]["statements"]), "SECRET" in done.text) == (
+        published,
+        False,
+    )
