@@ -45,3 +45,12 @@ def test_a_view_that_uses_time_travel_gets_a_warning(shop):
     shop.source("CREATE VIEW v AS SELECT id FROM raw.sales AT (OFFSET => -3600); CREATE VIEW w AS SELECT * FROM v")
     plan = shop.plan("--dry-run")
     assert all("past" in str(plan[name]["warnings"]) for name in ("MART.V", "MART.W"))
+
+
+def test_the_time_zone_reaches_a_view_by_a_natural_join(shop):
+    shop.target("ALTER ACCOUNT SET TIMEZONE = 'UTC'")
+    shop.source("""CREATE TABLE raw.a (id INT, seen TIMESTAMP_LTZ); CREATE TABLE raw.b (seen TIMESTAMP_NTZ);
+        CREATE VIEW joined AS SELECT id FROM raw.a NATURAL JOIN raw.b;
+        CREATE VIEW casts AS SELECT '2026-01-01'::TIMESTAMP AS t, id FROM raw.sales""")
+    done = shop.migrate()
+    assert ["TIMEZONE" in str(done[name]["warnings"]) for name in ("MART.JOINED", "MART.CASTS")] == [True, False]

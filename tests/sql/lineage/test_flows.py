@@ -1,3 +1,4 @@
+import pytest
 from sqlglot import exp, parse_one
 
 from airflow_lineage_migrate.sql.lineage import column_flows
@@ -24,3 +25,10 @@ def test_flows_show_the_sources_and_expressions_of_each_column_and_leave_the_tre
     assert "seq.NEXTVAL" in [node.sql() for node in flows[2].expressions]
     assert flows[0].table is tree.this
     assert repr(tree) == before
+
+
+@pytest.mark.parametrize("kind", ["SEMI", "ANTI"])
+def test_a_star_takes_no_column_from_the_right_of_a_semi_join(kind):
+    tree = parse_one(f"CREATE TABLE t AS SELECT * FROM a {kind} JOIN b ON a.x = b.y", dialect="duckdb")
+    flows = column_flows(tree, lambda table: {"a": ["X"], "b": ["Y"]}.get(table.name))
+    assert [flow.column for flow in flows] == ["X"]
