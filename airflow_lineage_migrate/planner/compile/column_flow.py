@@ -308,6 +308,8 @@ class _Follower:
 
         constant = the_constant if self.exact else some_constant
         feed.values = ValueReader(resolved, known, "random" in feed.volatile, constant).read(Part(flow.value))
+        if not resolved.analysis.uses.doubted.isdisjoint(map(id, flow.expressions)):
+            feed.values.content.add("data")  # An input's column wins over an alias of its name.
         if feed.is_stamp and any(gives_a_date(each) or cuts_to_a_period(each) for each in flow.expressions):
             feed.volatile.add("day")
         feed.values.forms.update(zones_in(flow.expressions) if feed.is_stamp else ())

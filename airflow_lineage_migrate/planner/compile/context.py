@@ -23,6 +23,8 @@ from airflow_lineage_migrate.planner.history.timeline import Timeline
 from airflow_lineage_migrate.sql.edit import Edit, apply_edits
 from airflow_lineage_migrate.sql.statement import Outline, outline
 
+ColumnPairs = Mapping[Name, Sequence[tuple[str, str]]]
+
 
 @dataclass(frozen=True)
 class Rewritten:
@@ -59,6 +61,7 @@ class Context:
     hidden: Hidden = field(default_factory=Hidden)
     count_past_rows: Callable[[list[tuple[Name, datetime]]], Mapping[tuple[Name, datetime], int]] = lambda _: {}
     count_kept_rows: Callable[[Sources, Sequence[Name]], Mapping[Name, int | Blocked]] = lambda *_: {}
+    find_repeated_values: Callable[[ColumnPairs], ColumnPairs] = lambda _: {}
     previous: Mapping[Name, PlannedObject] = field(default_factory=dict)  # the last plan's objects
     compiled: Mapping[Name, Compiled] = field(default_factory=dict)  # from `compile_objects` on
     objects: Mapping[Name, PlannedObject] = field(default_factory=dict)  # from `finish_objects` on

@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from airflow_lineage_migrate.errors import SqlError
-from airflow_lineage_migrate.names import Name
+from airflow_lineage_migrate.errors import SqlError, listing
+from airflow_lineage_migrate.names import Name, spell
 from airflow_lineage_migrate.planner.compile.blockers import Blocked
 from airflow_lineage_migrate.planner.compile.column_flow import RESULT, Flows, form_of
 from airflow_lineage_migrate.planner.compile.context import Context
 from airflow_lineage_migrate.planner.compile.feeds import Feed, Followed, InputColumn
 from airflow_lineage_migrate.planner.compile.stamps import Values
+from airflow_lineage_migrate.planner.discover.source_object import SourceObject
 from airflow_lineage_migrate.planner.history.slice import Slice
 from airflow_lineage_migrate.planner.history.statements import Ran
 from airflow_lineage_migrate.sql.edit import apply_edits
 from airflow_lineage_migrate.sql.lineage.values import STAR
 from airflow_lineage_migrate.sql.statement import outline
+from airflow_lineage_migrate.sql.tokens import words_in
 
 _ALWAYS, _NEVER = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)
 
@@ -29,6 +32,27 @@ def compare_former_data(followed: Followed, chosen: Slice, context: Context, flo
             writes = (ran for ran in chosen.writes if column in followed.written.get(ran.record.where, [column]))
             if any(ran.record.started < since and _may_give_values(ran) for ran in writes):
                 feed.values = Values({"data"})
+
+
+def compare_data_from_history(followed: Followed, source: SourceObject, context: Context, flows: Flows) -> None:
+    """A file's SQL may give a stamp where the table's real statements wrote data."""
+    past, target = _Past(context, flows), context.resolver.target(source.name)
+    events = source.history.table.events if source.history else []
+    start = max((place for place, ran in enumerate(events) if ran.empties), default=0)
+    writes = {form_of(ran.text, exact=False): ran for ran in events[start:] if _may_give_values(ran)}.values()
+    for column, feed in followed.feeds.items():
+        if feed.is_stamp and any(past.constants_written(ran, target, column) - feed.values.constants for ran in writes):
+            feed.values = Values({"data"})
+
+
+def stamp_doubts(stamps: Sequence[str], chosen: Slice) -> Iterator[str]:
+    """A replay gives stamps to rows in which a write that it lacks may have put data."""
+    began = chosen.start.position if chosen.start else -1
+    blind = [ran for ran in chosen.timeline.blind_writes if ran.position > began] if stamps else []
+    named = [column for column in stamps if any(column in words_in(ran.text) for ran in blind)]
+    if doubted := listing(map(spell, named if chosen.start else stamps)):
+        write = "a write to a table whose name is not on record" if chosen.start else "a write older than the history"
+        yield f"{doubted} is taken for a stamp, and is not compared. At the source, {write} may have put data there."
 
 
 @dataclass(frozen=True)
@@ -75,6 +99,12 @@ class _Past:
             return False
         is_loaded = ran.head.verb == "load" or ran.head.form == "clone"
         return not is_loaded and all(it.content <= today.content and it.constants <= today.constants for it in then)
+
+    def constants_written(self, ran: Ran, target: Name, column: str) -> set[str]:
+        """Only what the statement itself spells out: its inputs need not be in the plan."""
+        with suppress(Blocked, SqlError):
+            return set[str]().union(*(each.constants for each in self._values(ran, target, (column,))))
+        return set()
 
     def _values(self, ran: Ran, target: Name, columns: Sequence[str]) -> Iterator[Values]:
         text = self.context.with_target_names(ran.text, (ran.record.database, ran.record.schema))

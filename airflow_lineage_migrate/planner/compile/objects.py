@@ -26,7 +26,11 @@ from airflow_lineage_migrate.planner.compile.definitions import (
 from airflow_lineage_migrate.planner.compile.dependencies import body_of
 from airflow_lineage_migrate.planner.compile.exact import compile_exact
 from airflow_lineage_migrate.planner.compile.feeds import Feed, Followed
-from airflow_lineage_migrate.planner.compile.former_data import compare_former_data
+from airflow_lineage_migrate.planner.compile.former_data import (
+    compare_data_from_history,
+    compare_former_data,
+    stamp_doubts,
+)
 from airflow_lineage_migrate.planner.compile.known_flows import follow_once
 from airflow_lineage_migrate.planner.compile.policy_rules import check_policies
 from airflow_lineage_migrate.planner.compile.replay import Replay, compile_replay
@@ -148,6 +152,8 @@ def _compile_replay(
     inputs = {name: context.sources[name] for name in upstream if name in context.sources}
     if chosen is source.history:
         compare_former_data(followed, chosen, context, flows)
+    else:
+        compare_data_from_history(followed, source, context, flows)
     _add_ignored_columns(source, planned.target, shape, followed.feeds, flows)
     comparison = Comparison(planned.columns, followed)
     asking = {name: asked for name, each in inputs.items() if (asked := _asks_about_the_session(each))}
@@ -156,7 +162,8 @@ def _compile_replay(
     external = (name for name in upstream if context.resolver.config.is_external(name))
     stale = judge_staleness(source, chosen, inputs, external, context.timeline, context.instant, sound=not causes)
     advice = f" {EXACT}" if context.can_be_exact(source.name) else ""
-    about_rows = (f"{text}{advice}" for text in (*stale.warnings, *comparison.warnings(shape)))
+    doubts = stamp_doubts(comparison.stamps if chosen is source.history else (), chosen)
+    about_rows = (f"{text}{advice}" for text in (*stale.warnings, *doubts, *comparison.warnings(shape)))
     planned = replace(
         planned,
         action="replay",

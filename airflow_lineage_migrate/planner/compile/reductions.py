@@ -130,6 +130,8 @@ def _warnings(source: SourceObject, rules: Rules, context: Context) -> Iterator[
     for column in source.definitions[0].columns if rules.masks else ():
         if rules.masks.get(column.name) == "hash" and re.search(r"(?i)\bCOLLATE\b", column.type):
             yield f"{spell(column.name)} has a collation. Values that are equal only under it get different hashes."
+    if overridden := listing(context.resolver.config.overridden_filters(source.name) if rules.where else ()):
+        yield f"The where under {overridden} does not apply, since another takes its place. Join the two by AND."
     hidden = {*rules.masks}.union(*(each.columns[:1] for each in source.policies if each.kind in ON_ONE_COLUMN))
     for name, mask in rules.masks.items():
         if isinstance(mask, SqlMask) and (read := listing(map(spell, sorted(words_in(mask.sql) & hidden - {name})))):

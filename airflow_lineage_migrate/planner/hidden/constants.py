@@ -43,6 +43,11 @@ _TAKE_NO_DATA = (
     *(exp.ArrayToString, exp.ConvertTimezone, exp.Explode, exp.Connector, exp.Exists, *JOIN_TEXT),
 )
 _SETTINGS = frozenset({"format", "unit", "zone", "separator", "charset", "parameters", "key"})
+_STORED_ARGUMENTS: dict[type[exp.Expr], tuple[str, ...]] = {
+    **dict.fromkeys((exp.ObjectInsert, exp.MapInsert), ("value",)),
+    **dict.fromkeys((exp.ArrayAppend, exp.ArrayPrepend, exp.ArrayInsert), ("expression",)),
+    **dict.fromkeys((exp.ArrayConcat, exp.MapCat), ("this", "expression", "expressions")),
+}
 _TAKE_KEYS = frozenset({"OBJECT_DELETE", "OBJECT_PICK", "GET_IGNORE_CASE", "OBJECT_CONSTRUCT_KEEP_NULL"})
 # Of a text. Other runs of digits may be the number of a person, a phone or a card.
 _NUMBER_OR_TIME = re.compile(
@@ -66,7 +71,7 @@ def operands(node: exp.Expr) -> Sequence[exp.Expr] | None:
         return [each for each in node.iter_expressions() if not isinstance(each, exp.Identifier) or bound_to(each)]
     if isinstance(node, exp.Predicate | exp.Count | exp.Length) or is_hash(node):
         return []
-    return [each for each in node.iter_expressions() if _varies(each) or _may_be_picked(each, node)]
+    return [it for it in node.iter_expressions() if _varies(it) or _may_be_picked(it, node) or _is_put_in(it, node)]
 
 
 def _varies(node: exp.Expr) -> bool:
@@ -78,6 +83,12 @@ def _may_be_picked(constant: exp.Expr, call: exp.Expr) -> bool:
     """A column may choose from a text, as in `SPLIT_PART('a@b.example,c@d.example', ',', id)`."""
     is_a_key = isinstance(call, _BY_KEY) and constant.arg_key != "this"
     return not (is_a_key or _takes_no_data(call)) and is_text(constant)
+
+
+def _is_put_in(constant: exp.Expr, call: exp.Expr) -> bool:
+    """An object or array stores it whole. A query may give every row a short label in that way."""
+    is_stored = constant.arg_key in _STORED_ARGUMENTS.get(type(call), ())
+    return is_stored and (bool(call.find_ancestor(exp.Update)) or can_be_data(constant, as_a_piece=True))
 
 
 def literals_in(node: exp.Expr) -> list[exp.Expr]:

@@ -14,7 +14,7 @@ from airflow_lineage_migrate.plan.naming import SCHEMA, Places
 from airflow_lineage_migrate.planner.compile.blockers import Withheld
 from airflow_lineage_migrate.planner.compile.rewrite import clock_edits
 from airflow_lineage_migrate.planner.discover.resolver import Resolver
-from airflow_lineage_migrate.planner.discover.source_object import Sources
+from airflow_lineage_migrate.planner.discover.source_object import SourceObject, Sources
 from airflow_lineage_migrate.planner.hidden.hashing import KEY_TABLE, hash_of
 from airflow_lineage_migrate.planner.hidden.reductions import Link, Rules
 from airflow_lineage_migrate.planner.publish.snapshots import clone_statement, trim_statements, version_of
@@ -161,10 +161,15 @@ class Extracts:
             return source.as_read.moment
         return self.instant if entry.created and entry.created < self.instant else None
 
+    def _calls_a_function(self, table: SourceObject) -> bool:
+        virtual = (each.expression for definition in table.definitions for each in definition.columns)
+        names = (analyse(f"SELECT {expression}").names for expression in virtual if expression)
+        return any(any(self.resolver.routines(each, table.name[:2])) for each in names)
+
     def _version(self, name: Name) -> object:
-        """A view, a function or a policy can give other rows at any time."""
+        """A view, a function or a policy can give other rows at any time. A virtual column may call a function."""
         source = self.sources.get(name)
-        is_followed = source is not None and source.kind == "table" and not source.policies
+        is_followed = source and source.kind == "table" and not source.policies and not self._calls_a_function(source)
         return version_of(source, self.instant) if source and is_followed else self.instant.timestamp()
 
 

@@ -230,6 +230,8 @@ class QueryResolver:
                 self.uses.named.append(shadowed)
                 self.uses.filters.append(shadowed)
             value = (scope.column(parts[0], exact=True) if self.naming.is_exact else None) or scope.column(parts[0])
+            if value and value is scope.aliases.get(parts[0]) and any(each.stars for _, each in scope.sources):
+                self.uses.doubted.add(id(node))
             whole = scope.relation(parts)
             if whole and not (value and self._is_surely_column(node, parts[0], scope)):  # to_json(orders)
                 return whole.whole_row()

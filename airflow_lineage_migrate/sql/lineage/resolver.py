@@ -28,6 +28,7 @@ class Uses:
     filters: list[Value] = field(default_factory=list)  # What decides which rows there are.
     paired: list[Value] = field(default_factory=list)  # Each has columns that USING, INTERSECT or EXCEPT matches.
     ranked: list[Value] = field(default_factory=list)  # The filters that ORDER BY gives by their places.
+    doubted: set[int] = field(default_factory=set)  # The ids of names taken for aliases, beside unknown columns.
     has_unknown_width: bool = False  # A * stands for columns that are not known, such as a table function's.
 
 

@@ -158,3 +158,30 @@ def test_an_edit_is_not_excused_in_a_column_that_is_not_compared(shop):
     assert [checked[f"MART.{name}"]["data"] for name in ("WEIGHTS", "VIRTUAL")] == ["differs", "differs"]
     shop.run()
     assert shop.target("SELECT SUM(v) FROM DEV.MART.VIRTUAL") == [(14,)]
+
+
+def test_a_table_functions_column_is_not_taken_for_a_stamp_of_its_name(shop):
+    shop.source("""CREATE FUNCTION days() RETURNS TABLE (day DATE) AS $$ SELECT '2020-01-01'::DATE $$;
+        CREATE TABLE t AS SELECT CURRENT_DATE AS day, day AS sold FROM TABLE(days())""")
+    assert shop.migrate()["MART.T"]["ignored_columns"] == ["DAY"]
+
+
+def test_a_files_stamp_is_compared_where_the_history_wrote_a_constant(shop):
+    select = "SELECT id, SYSDATE() AS created, SYSDATE() AS loaded FROM PROD.RAW.BUYERS"
+    shop.source(f"CREATE TABLE t AS {select}; UPDATE t SET created = '2015-03-03'")
+    shop.configure(objects={"PROD.MART.T": {"sql_file": str(shop.write("t.sql", select))}})
+    assert shop.plan()["MART.T"]["ignored_columns"] == ["LOADED"]
+    assert shop.run(status=1)["MART.T"]["data"] == "differs"
+
+
+def test_a_stamp_gets_a_warning_where_a_write_that_the_replay_lacks_may_have_filled_it(shop):
+    shop.source("CREATE TABLE old (id INT, created DATE); INSERT INTO old VALUES (7, '2015-03-03')")
+    shop.accounts.advance(400 * 86_400)
+    shop.source("""
+        MERGE INTO old USING raw.buyers b ON b.id = old.id WHEN NOT MATCHED THEN INSERT VALUES (b.id, CURRENT_DATE);
+        CREATE TABLE t AS SELECT id, SYSDATE() AS closed, SYSDATE() AS loaded FROM raw.buyers;
+        CREATE TABLE raw.jobs AS SELECT 'T' AS name; SET t = (SELECT MAX(name) FROM raw.jobs);
+        UPDATE IDENTIFIER($t) SET closed = '2020-05-05' WHERE id = 7""")
+    done = shop.migrate()
+    assert "CREATED is taken for a stamp" in str(done["MART.OLD"]["warnings"])
+    assert any(each.startswith("CLOSED is taken for a stamp") for each in done["MART.T"]["warnings"])

@@ -88,3 +88,20 @@ def test_a_lambdas_parameter_and_a_key_carry_hidden_values(shop, query, publishe
         published,
         False,
     )
+
+
+@pytest.mark.parametrize(
+    ("job", "blocked"),
+    [
+        ("UPDATE t SET profile = OBJECT_INSERT(profile, 'name', 'Ann', TRUE) WHERE id = 7", BLOCKED),
+        ("UPDATE t SET phones = ARRAY_APPEND(phones, 4791234567) WHERE id = 7", BLOCKED),
+        ("INSERT INTO t SELECT id, OBJECT_INSERT(profile, 'dob', '1971-03-12'), phones FROM raw.p", BLOCKED),
+        ("INSERT INTO t SELECT id, OBJECT_INSERT(profile, 'channel', 'web'), phones FROM raw.p", BUILT),
+    ],
+)
+def test_a_constant_that_is_put_into_a_hidden_object_or_array(shop, job, blocked):
+    shop.source(f"""CREATE TABLE raw.p AS SELECT 7 AS id, OBJECT_CONSTRUCT('a', 1) AS profile, [1] AS phones;
+        CREATE TABLE t AS SELECT * FROM raw.p; {job}""")
+    shop.configure(objects={"PROD.RAW.P": {"mask": {"profile": "erase", "phones": "erase"}}})
+    reason = shop.plan("--dry-run", status=int(blocked))["MART.T"]["reason"] or ""
+    assert "which is hidden" in reason if blocked else not reason

@@ -215,3 +215,21 @@ def test_a_constant_that_picks_rows_below_a_filter_gets_a_warning(shop):
     shop.source("CREATE TABLE t AS SELECT * FROM raw.buyers; DELETE FROM t WHERE town = 'Bergen'")
     shop.configure(objects={"PROD.RAW.BUYERS": {"where": "id < 9"}})
     assert "rows by a constant" in str(shop.plan("--dry-run")["MART.T"]["warnings"])
+
+
+@pytest.mark.parametrize(("own", "warned"), [("id > 10", True), ("id < 4 AND (id > 1)", False), ("TRUE", False)])
+def test_a_where_that_takes_the_place_of_a_patterns_gets_a_warning(shop, own, warned):
+    shop.configure(
+        select=["PROD.RAW.SALES"], objects={"PROD.RAW.*": {"where": "id > 1"}, "PROD.RAW.SALES": {"where": own}}
+    )
+    assert ("under PROD.RAW.* does not apply" in str(shop.plan("--dry-run")["RAW.SALES"]["warnings"])) == warned
+
+
+def test_a_filter_on_a_virtual_column_follows_its_function(shop):
+    function = "CREATE OR REPLACE FUNCTION PROD.RAW.OK(t VARCHAR) RETURNS BOOLEAN AS $$ t = '{}' $$"
+    shop.source(f"{function.format('Oslo')}; ALTER TABLE raw.buyers ADD COLUMN ok BOOLEAN AS (PROD.RAW.OK(town))")
+    shop.configure(select=["PROD.RAW.BUYERS"], objects={"PROD.RAW.BUYERS": {"where": "ok"}})
+    shop.migrate()
+    shop.source(function.format("Lima"))
+    shop.migrate()
+    assert shop.target("SELECT id FROM DEV.RAW.BUYERS") == [(8,)]
