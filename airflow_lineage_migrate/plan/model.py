@@ -160,6 +160,7 @@ class PlannedObject:
     counted_keys: tuple[str, ...] = ()  # ignored columns with one counter's keys, in whatever form
     pooled_keys: tuple[str, ...] = ()  # those with the keys of several, which may overlap otherwise than at the source
     hashed_keys: tuple[str, ...] = ()  # those with a hash of the clock and a row's data, such as dbt_scd_id
+    hashed_data: tuple[str, ...] = ()  # those of them with data that no compared column has
     read_stamps: tuple[str, ...] = ()  # the stamps on whose values another object's rows or data depend
     reads_stamps_of: tuple[Name, ...] = ()  # the tables through which such stamps come to this object
     period_stamps: tuple[str, ...] = ()  # those that should be exact: periods such as 2026-03, and times read as text

@@ -31,7 +31,7 @@ from airflow_lineage_migrate.planner.discover.lineage import EdgeReader
 from airflow_lineage_migrate.planner.discover.overloads import warn_of_unseen_overloads
 from airflow_lineage_migrate.planner.discover.policies import with_policies
 from airflow_lineage_migrate.planner.discover.read_catalog import read_catalog, read_entries, read_session_defaults
-from airflow_lineage_migrate.planner.discover.repeated_values import find_repeated_values
+from airflow_lineage_migrate.planner.discover.repeated_values import measure_overlaps
 from airflow_lineage_migrate.planner.discover.resolver import Resolver
 from airflow_lineage_migrate.planner.discover.selection import (
     idle_patterns,
@@ -140,7 +140,7 @@ def make_draft(
                 hidden,
                 partial(count_past_rows, session),
                 partial(count_kept_rows, session, extracts, previous),
-                partial(find_repeated_values, session),
+                partial(measure_overlaps, session),
                 previous.objects if previous else {},
             )
         )

@@ -320,10 +320,15 @@ def _attach_qualifiers(nodes: list[exp.Expr], tables: list[Reference], places: _
             qualifier = places.name_ending(places.index(node.args["table"]), "read")
             if _folded(node.this) != "NEXTVAL" and (owner := _owner(node, qualifier.parts, in_scope)):
                 owner.qualifiers.append((qualifier.start, qualifier.end, len(qualifier.parts)))
-    if any(isinstance(node, exp.Column) and node.table for node in nodes):
+    if any((isinstance(node, exp.Column) and node.table) or _is_a_column_by_text(node) for node in nodes):
         names = tuple(sorted({parts[-1] for scope in in_scope.values() for parts, _ in scope}))
         for table in filter(_may_have_an_alias, unaliased.values()):
             table.rivals = names
+
+
+def _is_a_column_by_text(node: exp.Expr) -> bool:
+    """As `IDENTIFIER('orders.id')` is."""
+    return isinstance(node, exp.DynamicIdentifier) and not isinstance(node.parent, exp.Table) and "." in node.name
 
 
 def _may_have_an_alias(table: Reference) -> bool:

@@ -134,7 +134,7 @@ def _is_still_right(state: ObjectState, upstream: Upstream, build: Build) -> boo
     """Whether its rows equal the source's, and no column that is not compared can have fallen behind its inputs."""
     planned, columns = state.planned, state.held
     unproved = columns.hidden or set(columns.ignored) - set(columns.stamps) or carries_keys(state, upstream)
-    has_old_stamps = planned.read_stamps or has_other_stamps(planned, build)
+    has_old_stamps = planned.read_stamps or planned.hashed_data or has_other_stamps(planned, build)
     behind = unproved or (columns.stamps and has_old_stamps) or has_outdated_keys(state, upstream)
     return state.equals_source and not (behind or build.untidy)
 

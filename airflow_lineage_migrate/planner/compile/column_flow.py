@@ -127,7 +127,7 @@ def form_of(sql: str, exact: bool) -> str:
 
 def follow(recipe: Recipe, target: Name, columns: Sequence[Column], flows: Flows, exact: bool = False) -> Followed:
     """Unless `exact`, the result only says which columns have constants, and not what they are."""
-    follower = _Follower(flows, target, {target: [column for column in columns if not column.expression]}, exact)
+    follower = _Follower(flows, target, {target: list(columns)}, exact)
     for step in recipe.setup:
         follower.define(step.sql, read_head(step.sql))
     for step in recipe.body:
@@ -274,7 +274,9 @@ class _Follower:
 
     def _columns_of(self, table: exp.Table) -> Sequence[str] | None:
         name = _name(table)
-        return [column.name for column in self.own.get(name, ())] or self.flows.columns.get(name) or None
+        skips_virtual = _is_inserted_into(table)
+        own = (column for column in self.own.get(name, ()) if not (column.expression and skips_virtual))
+        return [column.name for column in own] or self.flows.columns.get(name) or None
 
     def _read(self, name: Name, column: str, where: str = "") -> Feed:
         if name not in self.own:
@@ -326,6 +328,11 @@ class _Follower:
 
 def _name(table: exp.Table) -> Name:
     return Name(*(["", "", ""] + [part.name for part in table.parts])[-3:])
+
+
+def _is_inserted_into(table: exp.Table) -> bool:
+    place = table.parent if isinstance(table.parent, exp.Schema) else table
+    return place.arg_key == "this" and isinstance(place.parent, exp.Insert | exp.Merge)
 
 
 def _asks_for_default(flow: ColumnFlow) -> bool:

@@ -16,13 +16,14 @@ from airflow_lineage_migrate.planner.compile.feeds import NEW_KEYS, Feed, Follow
 from airflow_lineage_migrate.planner.compile.stamps import same_value
 from airflow_lineage_migrate.sql.lineage.carried import Operands, Part, Resolved, alternatives
 from airflow_lineage_migrate.sql.lineage.values import Value
-from airflow_lineage_migrate.sql.volatility import called_name, gives_a_date, is_hash
+from airflow_lineage_migrate.sql.volatility import called_name, gives_a_date, is_hash, volatility_of
 
 _MATCHES = (exp.EQ, exp.NEQ, exp.NullSafeEQ, exp.NullSafeNEQ, exp.EqualNull, exp.In, exp.ArrayContains, exp.Nullif)
 _RANGES = (exp.GT, exp.GTE, exp.LT, exp.LTE)
 _READS = (exp.Column, exp.DynamicIdentifier, exp.Query, exp.Parameter, exp.Star)
 _PICKS = (exp.Min, exp.Max, exp.Greatest, exp.Least)
 _PASSES_ON = (exp.Select, exp.Alias, exp.Values, exp.Tuple, exp.Update, exp.Insert, exp.Exists)
+_KEY_DIGITS = 10
 _GROUPS = (exp.Group, exp.Rollup, exp.Cube, exp.Window, exp.Distinct)
 
 
@@ -125,7 +126,7 @@ class UseReader:
         """Each counter starts anew on the target, so its keys meet another's, or a number, otherwise than before."""
         keys = [feed for feed in self._feeds(part) if feed.counters]
         ends = (leaf.node for leaf in self.resolved.carried(part, same_value) if leaf.node) if keys else ()
-        if len(set[InputColumn]().union(*(feed.counters for feed in keys))) > 1 or any(map(_may_be_a_key, ends)):
+        if len(set[InputColumn]().union(*(feed.counters for feed in keys))) > 1 or any(map(_may_meet_a_key, ends)):
             self._need_values(keys)
 
     def _note_same_instant(self, side: Part, others: list[Part]) -> None:
@@ -165,7 +166,19 @@ def _is_data(feed: Feed) -> bool:
 
 def _may_cut(node: exp.Expr) -> bool:
     """The target's keys are longer than the source's, so a fixed width may not hold them."""
+    if isinstance(node, exp.Cast | exp.ToNumber):
+        return _width(node) < _KEY_DIGITS
     return isinstance(node, exp.Pad | exp.Replace) or (isinstance(node, exp.ToChar) and bool(node.args.get("format")))
+
+
+def _width(cast: exp.Cast | exp.ToNumber) -> int:
+    """Of a text, or of a number's whole part."""
+    if isinstance(cast, exp.Cast):
+        sizes = cast.to.expressions if cast.is_type("decimal", *exp.DataType.TEXT_TYPES) else []
+    else:
+        sizes = [cast.args.get("precision"), cast.args.get("scale")]
+    length, *scale = [int(size.name) for size in sizes if size and size.name.isdigit()] or [_KEY_DIGITS]
+    return length - sum(scale)
 
 
 def _cuts_a_time(node: exp.Expr) -> bool:
@@ -213,6 +226,11 @@ def _says_unknown(node: exp.Expr) -> bool:
 
 def _may_be_a_key(node: exp.Expr) -> bool:
     return node.is_number and not _says_unknown(node)
+
+
+def _may_meet_a_key(node: exp.Expr) -> bool:
+    is_computed = isinstance(node, exp.Func | exp.Binary) and not (volatility_of(node) or called_name(node))
+    return _may_be_a_key(node) or (is_computed and not is_hash(node))
 
 
 def _is_among(node: exp.Expr, others: Sequence[exp.Expr] | None) -> bool:

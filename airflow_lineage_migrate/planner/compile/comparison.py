@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from sqlglot import exp
@@ -13,7 +13,7 @@ from airflow_lineage_migrate.names import Name, spell
 from airflow_lineage_migrate.plan.model import Edge, Step, digest
 from airflow_lineage_migrate.plan.table import TableShape
 from airflow_lineage_migrate.planner.compile.column_flow import form_of
-from airflow_lineage_migrate.planner.compile.feeds import NEW_KEYS, Feed, Followed
+from airflow_lineage_migrate.planner.compile.feeds import NEW_KEYS, Feed, Followed, InputColumn
 from airflow_lineage_migrate.planner.compile.stamps import NEW
 from airflow_lineage_migrate.sql.memo import remembered, with_zeros
 from airflow_lineage_migrate.sql.statement import analyse
@@ -76,6 +76,15 @@ class Comparison:
     def hashed_keys(self) -> tuple[str, ...]:
         keys = ((name, feed) for name, feed in self._feeds() if feed.is_stamp and feed.values.origins)
         return tuple(name for name, feed in keys if not feed.volatile & {*NEW_KEYS, "batch"})
+
+    def hashed_data(self, is_generated: Callable[[InputColumn], bool]) -> dict[str, str]:
+        """The hashes of a stamp and of data that no compared column has, as a hashdiff is. Each with that data."""
+        ignored, feeds = self.ignored, dict(self._feeds())
+        shown = set[InputColumn]().union(*(feed.inputs for name, feed in feeds.items() if name not in ignored))
+        held = {
+            name: sorted(it for it in feeds[name].inputs - shown if not is_generated(it)) for name in self.hashed_keys
+        }
+        return {name: listing(spell(column) for _, column in data) for name, data in held.items() if data}
 
     @property
     def key_columns(self) -> tuple[str, ...]:

@@ -78,7 +78,7 @@ def _compile(source: SourceObject, decision: Decision, context: Context, flows: 
         compiled = _compile_definition(source, replace(planned, broken=decision.broken), context, flows)
     else:
         shape = table_shape(source, context)
-        flows.stored[target] = [column for column in shape.columns if not column.expression]
+        flows.stored[target] = shape.columns
         planned = replace(planned, action="copy", table=shape, rows=source.rows, bytes=entry.bytes)
         if decision.exact:
             planned = replace(planned, warnings=tuple(_variable_warnings(decision.exact.statements)))
@@ -162,7 +162,12 @@ def _compile_replay(
     external = (name for name in upstream if context.resolver.config.is_external(name))
     stale = judge_staleness(source, chosen, inputs, external, context.timeline, context.instant, sound=not causes)
     advice = f" {EXACT}" if context.can_be_exact(source.name) else ""
-    doubts = stamp_doubts(comparison.stamps if chosen is source.history else (), chosen)
+    doubts = list(stamp_doubts(comparison.stamps if chosen is source.history else (), chosen))
+    hashed_data = comparison.hashed_data(lambda column: flows.read(*column).is_generated)
+    doubts += (
+        f"{spell(name)} is a hash of a stamp, and is not compared. No other column proves the {data} in it."
+        for name, data in hashed_data.items()
+    )
     about_rows = (f"{text}{advice}" for text in (*stale.warnings, *doubts, *comparison.warnings(shape)))
     planned = replace(
         planned,
@@ -179,6 +184,7 @@ def _compile_replay(
         counted_keys=tuple(comparison.counted_keys(planned.target, stale.freshness.steady)),
         pooled_keys=comparison.pooled_keys,
         hashed_keys=comparison.hashed_keys,
+        hashed_data=tuple(hashed_data),
         period_stamps=comparison.period_stamps,
         stamp_forms=comparison.stamp_forms(recipe.body),
         freshness=replace(stale.freshness, unfilled=comparison.without_inputs(replay.nulled_columns)),

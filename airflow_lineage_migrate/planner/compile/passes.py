@@ -129,9 +129,8 @@ def drop_unprovable_shortcuts(context: Context) -> Context:
     compiled = dict(context.compiled)
     for name, each in context.compiled.items():
         planned = each.planned
-        unchecked = {*planned.ignored_columns, *planned.hidden_columns} - {*planned.stamp_columns} | {
-            *planned.read_stamps
-        }
+        unchecked = {*planned.ignored_columns, *planned.hidden_columns} - {*planned.stamp_columns}
+        unchecked.update(planned.read_stamps, planned.hashed_data)
         if planned.shortcut and (planned.hidden_rows or unchecked & each.written_again):
             compiled[name] = replace(each, planned=replace(planned, shortcut=None))
     return replace(context, compiled=compiled)

@@ -2,33 +2,40 @@
 
 from __future__ import annotations
 
-from itertools import product
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+
+import networkx as nx
 
 from airflow_lineage_migrate.errors import listing
 from airflow_lineage_migrate.names import Name, spell
-from airflow_lineage_migrate.planner.compile.blockers import Blocked
+from airflow_lineage_migrate.planner.compile.blockers import Blocked, Withheld
 from airflow_lineage_migrate.planner.compile.context import Context
+from airflow_lineage_migrate.planner.discover.sample import Overlap, Sample
 
 _SEMI_STRUCTURED = ("VARIANT", "OBJECT", "ARRAY")
 _TEXT = "VARCHAR"
 _IDENTIFYING = (_TEXT, "NUMBER", "DATE")
+_CAUSE = "an open column repeats a hidden one"
 
 
 def check_repeated_values(context: Context) -> Context:
     """A payload that repeats a hidden column blocks its table. A text may be open on purpose, so it gets a warning."""
-    wanted = {name: pairs for name in context.hidden.objects if (pairs := _pairs(name, context))}
-    found = context.find_repeated_values(wanted) if wanted else {}
-    reasons, warnings = dict[Name, Blocked](), list[tuple[Name, str]]()
-    for name, repeated in found.items():
-        types = _types(name, context)
-        if payloads := [(hidden, other) for hidden, other in repeated if types[other] != _TEXT]:
-            reasons[name] = _blocked(payloads)
-        texts = ((spell(hidden), spell(other)) for hidden, other in repeated if types[other] == _TEXT)
-        warnings += (
-            (name, f"{other} leaves in the clear, and repeats most values of the hidden {hidden}. Hide both.")
-            for hidden, other in texts
-        )
-    return context.warn(warnings).block(reasons)
+    samples = [sample for name in sorted(context.hidden.objects) for sample in _samples(name, context)]
+    types = {sample.table: _types(sample.table, context) for sample in samples}
+    leaking, unchecked = defaultdict[Name, list[Overlap]](list), defaultdict[Name, list[Overlap]](list)
+    warnings = []
+    for each in context.measure_overlaps(samples) if samples else ():
+        if types[each.table][each.other] == _TEXT:
+            warning = f"{spell(each.other)} leaves in the clear, and repeats most values of the hidden"
+            warnings += [(each.table, f"{warning} {spell(each.hidden)}. Hide both.")] * each.is_repeated
+        elif each.is_repeated or (each.named and _is_blind(each, context)):
+            leaking[each.table].append(each)
+        elif _is_blind(each, context) and context.compiled[each.table].planned.action == "copy":
+            unchecked[each.table].append(each)
+    warnings += ((name, _doubt(found)) for name, found in unchecked.items())
+    reasons = {name: _blocked(name, found, context) for name, found in leaking.items()}
+    return context.warn(warnings).block(reasons).block(_copies_below(reasons, context), override=False)
 
 
 def _types(name: Name, context: Context) -> dict[str, str]:
@@ -38,22 +45,55 @@ def _types(name: Name, context: Context) -> dict[str, str]:
     return {column: it if it.startswith(_SEMI_STRUCTURED) else it.partition("(")[0] for column, it in types.items()}
 
 
-def _pairs(name: Name, context: Context) -> list[tuple[str, str]]:
-    compiled = context.compiled.get(name)
-    if not (compiled and compiled.planned.action == "copy" and context.sources[name].rows):
-        return []
-    if context.decisions[name].blocked or not (hidden := context.hidden_values(name)):
-        return []
-    types = _types(name, context)
-    others = [column for column, it in types.items() if column not in hidden and it in (_TEXT, *_SEMI_STRUCTURED)]
-    return list(product((column for column, it in types.items() if column in hidden and it in _IDENTIFYING), others))
+def _samples(name: Name, context: Context) -> Iterator[Sample]:
+    """A replayed table is shared too, for its comparison. Each payload gets a sample of its own."""
+    planned = context.compiled[name].planned if name in context.compiled else None
+    if not (planned and planned.table) or context.decisions[name].blocked:
+        return
+    is_copy, types, guarded = planned.action == "copy", _types(name, context), context.hidden_values(name)
+    hidden = tuple(column for column, kind in types.items() if column in guarded and kind in _IDENTIFYING)
+    withheld = guarded if is_copy else {*guarded, *(types if planned.hidden_rows else planned.hidden_columns)}
+    texts = tuple(column for column, kind in types.items() if column not in withheld and kind == _TEXT and is_copy)
+    payloads = ((column,) for column, kind in types.items() if column not in withheld and kind in _SEMI_STRUCTURED)
+    moment = as_read.moment if (as_read := context.sources[name].as_read) else None
+    yield from (Sample(name, moment, hidden, it) for it in (texts, *payloads) if hidden and it)
 
 
-def _blocked(pairs: list[tuple[str, str]]) -> Blocked:
-    hidden, payloads = (sorted(set(side)) for side in zip(*pairs, strict=True))
-    return Blocked(
-        "an open column repeats a hidden one",
-        f"{listing(map(spell, payloads))} would leave in the clear, and holds the values of the hidden "
-        f"{listing(map(spell, hidden))}. Give it a mask too: erase, or {{sql: …}} to keep some of its fields.",
-        settings={"mask": {spell(column): "erase" for column in payloads}},
-    )
+def _is_blind(overlap: Overlap, context: Context) -> bool:
+    """A policy may show the source role other values than the payload has."""
+    policies = context.sources[overlap.table].policies
+    return not overlap.values or any(overlap.hidden in policy.columns[:1] for policy in policies)
+
+
+def _columns(found: list[Overlap]) -> tuple[str, str]:
+    return listing(sorted({spell(it.other) for it in found})), listing(sorted({spell(it.hidden) for it in found}))
+
+
+def _doubt(found: list[Overlap]) -> str:
+    payloads, hidden = _columns(found)
+    return f"{payloads} leaves in the clear, and no rows show whether it repeats the hidden {hidden}. If so, mask it."
+
+
+def _blocked(name: Name, found: list[Overlap], context: Context) -> Blocked:
+    payloads, hidden = _columns(found)
+    finding = f"{payloads} would leave in the clear, and holds the values of the hidden {hidden}."
+    if context.compiled[name].planned.action != "copy":
+        return Withheld(_CAUSE, f"{finding} Give a mask to the base table's column that it comes from.")
+    fix = "Give it a mask too: erase, or {sql: …} to keep some of its fields."
+    return Blocked(_CAUSE, f"{finding} {fix}", settings={"mask": {spell(it.other): "erase" for it in found}})
+
+
+def _copies_below(blocked: Mapping[Name, Blocked], context: Context) -> dict[Name, Blocked]:
+    """A copy does not wait for its inputs, and may have taken the payload's fields."""
+    if not blocked:
+        return {}
+    graph = context.dependency_graph()
+    for name, source in context.sources.items():
+        read = {*(seen.edge.source for seen in source.edges or ()), *(source.history.inputs if source.history else ())}
+        graph.add_edges_from((above, name) for above in read)
+    return {
+        name: Withheld(_CAUSE, f"It is built from {table}, whose payload repeats a hidden column. Mask that first.")
+        for table in sorted(blocked)
+        for name in nx.descendants(graph, table)
+        if name in context.compiled and context.compiled[name].planned.action == "copy"
+    }

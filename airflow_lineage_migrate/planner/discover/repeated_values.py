@@ -3,41 +3,50 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from airflow_lineage_migrate.client.batching import batches
 from airflow_lineage_migrate.client.session import Session, each_or_error
-from airflow_lineage_migrate.names import Name, identifier
+from airflow_lineage_migrate.client.time_slices import timestamp
+from airflow_lineage_migrate.names import identifier, literal
+from airflow_lineage_migrate.planner.discover.sample import Overlap, Sample
 
-Pair = tuple[str, str]  # a hidden column, and an open one
-_TABLES_PER_QUERY = 20
+_SAMPLES_PER_QUERY = 20
 _SAMPLED_ROWS = 1000
 _SHORTEST_VALUE = 6  # A shorter one stands in other texts by chance.
 
 
-def find_repeated_values(session: Session, wanted: Mapping[Name, Sequence[Pair]]) -> dict[Name, list[Pair]]:
-    """The pairs in which most hidden values stand in the open column of their own row. No value is fetched."""
+def measure_overlaps(session: Session, samples: Sequence[Sample]) -> list[Overlap]:
+    """No value is fetched. A sample that Snowflake refuses, as a policy may make it, has no values."""
 
-    def find(tables: list[Name]) -> dict[Name, list[Pair]]:
-        queries = (_query(table, wanted[table], place) for place, table in enumerate(tables))
-        rows = (row for batch in batches(queries, _TABLES_PER_QUERY) for row in session.rows(" UNION ALL ".join(batch)))
-        found = {tables[row["place"]]: json.loads(row["pairs"]) for row in rows}
-        return {table: [wanted[table][number] for number in numbers] for table, numbers in found.items()}
+    def measure(wanted: list[Sample]) -> dict[Sample, list[list[int]]]:
+        queries = (_query(sample, place) for place, sample in enumerate(wanted))
+        rows = (row for some in batches(queries, _SAMPLES_PER_QUERY) for row in session.rows(" UNION ALL ".join(some)))
+        return {wanted[row["place"]]: json.loads(row["counts"]) for row in rows}
 
-    # A policy may refuse the query. Such a table is shared with that policy.
-    return {table: pairs for table, pairs in each_or_error(find, sorted(wanted)).items() if isinstance(pairs, list)}
+    return [
+        Overlap(sample.table, *pair, *(counts[place] if isinstance(counts, list) else ()))
+        for sample, counts in each_or_error(measure, list(samples)).items()
+        for place, pair in enumerate(sample.pairs)
+    ]
 
 
-def _query(table: Name, pairs: Sequence[Pair], place: int) -> str:
-    columns = dict.fromkeys(identifier(column) for pair in pairs for column in pair)
+def _query(sample: Sample, place: int) -> str:
+    columns = map(identifier, (*sample.hidden, *sample.others))
     texts = ", ".join(f"COLLATE(LOWER(TO_VARCHAR({column})), '') AS {column}" for column in columns)
-    numbers = ", ".join(f"IFF({_is_repeated(*map(identifier, pair))}, {n}, NULL)" for n, pair in enumerate(pairs))
-    sample = f"SELECT {texts} FROM {table.sql} LIMIT {_SAMPLED_ROWS}"
-    return f"SELECT {place} AS place, ARRAY_CONSTRUCT_COMPACT({numbers}) AS pairs FROM ({sample})"
+    version = f" AT (TIMESTAMP => {timestamp(sample.moment)})" if sample.moment else ""
+    filled = " OR ".join(f"{identifier(column)} IS NOT NULL" for column in sample.others)
+    rows = f"SELECT {texts} FROM (SELECT * FROM {sample.table.sql}{version} WHERE {filled} LIMIT {_SAMPLED_ROWS})"
+    counts = ", ".join(_counts(*pair) for pair in sample.pairs)
+    return f"SELECT {place} AS place, ARRAY_CONSTRUCT({counts}) AS counts FROM ({rows})"
 
 
-def _is_repeated(hidden: str, other: str) -> str:
+def _counts(hidden: str, other: str) -> str:
     """Each value counts once, so that a placeholder in both columns decides nothing."""
-    telling = f"LENGTH({hidden}) >= {_SHORTEST_VALUE} AND {other} IS NOT NULL"
-    repeated = f"COUNT(DISTINCT IFF({telling} AND CONTAINS({other}, {hidden}), {hidden}, NULL))"
-    return f"2 * {repeated} > COUNT(DISTINCT IFF({telling}, {hidden}, NULL))"
+    value, text, key = identifier(hidden), identifier(other), literal(f'"{hidden.lower()}":')
+    telling = f"LENGTH({value}) >= {_SHORTEST_VALUE} AND {text} IS NOT NULL"
+    return (
+        f"ARRAY_CONSTRUCT(COUNT(DISTINCT IFF({telling}, {value}, NULL)), "
+        f"COUNT(DISTINCT IFF({telling} AND CONTAINS({text}, {value}), {value}, NULL)), "
+        f"COUNT(IFF(CONTAINS({text}, {key}), 1, NULL)))"
+    )

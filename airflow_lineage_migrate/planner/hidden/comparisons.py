@@ -12,6 +12,7 @@ from airflow_lineage_migrate.planner.hidden.constants import (
     Test,
     can_be_data,
     columns_passed_together,
+    fields_spelled_out,
     is_a_match,
     is_a_setting,
     keys_made_by,
@@ -59,6 +60,9 @@ class Comparisons:
         for table in self.effect.read.values():
             for column, found in table.marks.constants.items():
                 yield from self._pasted(found, column) if column != STAR else ()
+                yield from (it for each in found for key in each.fields for it in self._pasted({each}, key))
+        for key in fields_spelled_out(self.effect.tree):
+            yield from self._pasted({Constant(self.effect.label, in_a_row=True)}, key)
         steps = list(Value([used, *uses.computed]).steps())
         self._learn_habits(steps)
         for step in steps:

@@ -23,6 +23,7 @@ _PLACEHOLDERS = frozenset({"N/A", "NOT APPLICABLE", "UNKNOWN", "REDACTED", "NULL
 _CLASSES = re.compile(r"(?:a-z|A-Z|a-f|A-F|0-9)(?=[^\[\]]*\])|\[:\w+:\]|\\[dDsSwWb]|\{\d{0,2},?\d{0,2}\}")
 _SHORT_PIECE = 4  # letters and digits, as in LIKE 'ab%' or '.com'
 _DIGEST = re.compile(r"[0-9a-fA-F]{32,128}")
+_JSON_FIELD = re.compile(r""""([^"]{1,255})"\s*:\s*("[^"]*"|[-+\d.]+)""")
 _DBT_NULL = "_dbt_utils_surrogate_key_null_"
 _LITERALS = (exp.Literal, exp.RawString, exp.HexString)
 _EQUALITIES = (exp.EQ, exp.NEQ, exp.NullSafeEQ, exp.NullSafeNEQ, exp.In, exp.EqualNull, exp.Nullif, exp.ArrayContains)
@@ -139,6 +140,15 @@ def long_texts(node: exp.Expr) -> set[str]:
 
 def is_long(text: str) -> bool:
     return text != _DBT_NULL and sum(map(str.isalnum, text)) > _SHORT_PIECE
+
+
+def fields_spelled_out(tree: exp.Expr) -> set[str]:
+    """In upper case, the keys to which a JSON text or a constant object gives a value that can be data."""
+    texts = (each.name for each in tree.find_all(*_LITERALS))
+    keys = {key for text in texts for key, value in _JSON_FIELD.findall(text) if is_long(value)}
+    pairs = (each for each in tree.find_all(exp.PropertyEQ) if not reads_a_column(each))
+    keys.update(pair.this.name for pair in pairs if can_be_data(pair.expression, as_a_piece=True))
+    return {key.upper() for key in keys}
 
 
 def keys_made_by(node: exp.Expr) -> list[exp.Expr]:

@@ -13,6 +13,7 @@ from airflow_lineage_migrate.errors import SqlError
 from airflow_lineage_migrate.names import Name, Parts
 from airflow_lineage_migrate.planner.hidden.constants import (
     can_be_data,
+    fields_spelled_out,
     is_hashed,
     is_in_a_row,
     is_text,
@@ -220,6 +221,7 @@ class Effect:
         if self.calls.get(call_name(leaf.node)) or not (is_filled_in or can_be_data(leaf.node, as_a_piece)):
             return set()
         constant = Constant(self.label, is_whole(leaf.node), False, is_in_a_row(leaf.node), is_text(leaf.node))
+        constant = constant._replace(fields=frozenset(fields_spelled_out(leaf.node)))
         return {constant, constant._replace(hashed=is_hashed(leaf.node))}
 
     def _hashed(self, call: Part) -> set[Constant]:

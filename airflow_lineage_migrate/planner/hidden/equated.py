@@ -17,8 +17,7 @@ from airflow_lineage_migrate.planner.hidden.effect import Effect, Exposure, colu
 from airflow_lineage_migrate.planner.hidden.marks import Marks
 from airflow_lineage_migrate.sql.lineage.carried import Part, reads_a_column
 from airflow_lineage_migrate.sql.lineage.values import Value
-
-_EQUATE = (exp.EQ, exp.NullSafeEQ, exp.EqualNull, exp.In, exp.ArrayContains)
+from airflow_lineage_migrate.sql.volatility import is_hash
 
 
 def exposures_in(effect: Effect) -> set[Exposure]:
@@ -54,9 +53,10 @@ def _pairs(effect: Effect) -> Iterator[tuple[Part, Part]]:
     groups = [[Part(side) for side in shared.inputs] for shared in uses.paired]
     written = (item.value for _, write in effect.writes for item in write.fields)
     for step in Value([*uses.filters, *uses.computed, *written]).steps():
-        for node in (each for each in step.nodes if isinstance(each, _EQUATE)):
-            for _, sides in tests(node):
-                groups += ([Part(step, side) for side in group] for group in _by_place(sides))
+        for node in step.nodes:
+            for test, sides in tests(node):
+                if test == "equality" or isinstance(node, exp.Like | exp.ILike):
+                    groups += ([Part(step, side) for side in _unhashed(group)] for group in _by_place(sides))
     return ((one, other) for group in groups for one in group for other in group if one is not other)
 
 
@@ -67,6 +67,15 @@ def _by_place(sides: list[exp.Expr]) -> list[list[exp.Expr]]:
     if len(rows) > 1 and len(set(map(len, rows))) == 1 and len(rows[0]) > 1:
         return [list(place) for place in zip(*rows, strict=True)]
     return [sides]
+
+
+def _unhashed(sides: list[exp.Expr]) -> list[exp.Expr]:
+    """Equal hashes have equal arguments."""
+    if not all(map(is_hash, sides)):
+        return sides
+    arguments = [list(filter(reads_a_column, side.iter_expressions())) for side in sides]
+    is_plain = all(len(each) == 1 and len(list(each[0].find_all(exp.Column))) == 1 for each in arguments)
+    return [each[0] for each in arguments] if is_plain else sides
 
 
 def _items(side: exp.Expr) -> list[exp.Expr]:

@@ -64,6 +64,7 @@ class Constant(NamedTuple):
     hashed: bool = False  # as in MD5('a@b.example'): it is a secret beside the hashes of a hidden column too
     in_a_row: bool = False  # it stands in a row that no table gave, so it is a secret where rows are hidden
     is_text: bool = True  # long, and no number or time, so that it tells something as a bound or an argument too
+    fields: frozenset[str] = frozenset()  # the keys of a JSON batch, in upper case
 
 
 @dataclass

@@ -81,3 +81,11 @@ def test_a_view_whose_query_was_altered_in_place_is_edited(shop):
     assert "keeps it as it was" in shop.run()["MART.V"]["warnings"][-1]
     assert shop.target("SELECT COUNT(*) FROM DEV.MART.W") == [(4,)]
     shop.verify()
+
+
+def test_a_qualifier_in_a_string_keeps_its_table_when_the_map_swaps_two_names(shop):
+    shop.configure(map={"PROD": "DEV", "PROD.RAW.T": "DEV.RAW.U", "PROD.RAW.U": "DEV.RAW.T"})
+    shop.source("""CREATE TABLE raw.t AS SELECT 1 AS id, 1 AS n; CREATE TABLE raw.u AS SELECT 1 AS id, 5 AS n;
+        CREATE VIEW v AS SELECT id FROM raw.t JOIN raw.u USING (id) WHERE IDENTIFIER('t.n') > 2""")
+    shop.migrate()
+    assert shop.target("SELECT * FROM DEV.MART.V") == []

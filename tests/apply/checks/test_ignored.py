@@ -185,3 +185,21 @@ def test_a_stamp_gets_a_warning_where_a_write_that_the_replay_lacks_may_have_fil
     done = shop.migrate()
     assert "CREATED is taken for a stamp" in str(done["MART.OLD"]["warnings"])
     assert any(each.startswith("CLOSED is taken for a stamp") for each in done["MART.T"]["warnings"])
+
+
+@pytest.mark.parametrize("columns", ["(id INT, twice INT AS (id * 2), price NUMBER(8,2), at DATE)", "LIKE raw.model"])
+def test_a_work_tables_virtual_column_does_not_shift_a_stamp_onto_its_neighbour(shop, columns):
+    shop.source(f"""CREATE TABLE raw.model (id INT, twice INT AS (id * 2), price NUMBER(8,2), at DATE);
+        CREATE TEMPORARY TABLE w {columns}; INSERT INTO w SELECT id, price, CURRENT_DATE FROM raw.sales;
+        CREATE TABLE t (id INT, twice INT, price NUMBER(8,2), loaded DATE); INSERT INTO t SELECT * FROM w""")
+    assert shop.migrate()["MART.T"]["ignored_columns"] == ["LOADED"]
+
+
+def test_a_hashdiff_follows_the_data_that_no_other_column_shows(shop):
+    job = """CREATE OR REPLACE TABLE s AS SELECT id, price, IFF(state = 'gone', SYSDATE(), NULL) AS gone FROM raw.sales;
+        CREATE OR REPLACE TABLE h AS SELECT id, MD5(id || NVL(price, 0) || NVL(gone::VARCHAR, '')) AS diff FROM s"""
+    shop.source(job)
+    assert "No other column proves the PRICE" in str(shop.migrate()["MART.H"]["warnings"])
+    shop.source(f"UPDATE raw.sales SET price = price + 1; {job}")
+    shop.migrate()
+    assert sorted(shop.target("SELECT * FROM DEV.MART.H")) == sorted(shop.source("SELECT * FROM PROD.MART.H"))

@@ -391,3 +391,17 @@ def test_a_history_is_not_shortened_if_that_merges_hashes_of_the_clock(shop):
         shop.accounts.advance(86_400)
     assert shop.migrate()["MART.DIM"]["data"] == "identical"
     assert shop.target("SELECT COUNT(DISTINCT k) FROM DEV.MART.DIM") == [(9,)]
+
+
+def test_a_view_that_narrows_a_key_or_pools_it_with_computed_numbers_gets_a_warning(shop):
+    views = {
+        "SELECT k::NUMBER(6, 0) AS k FROM d": True,
+        "SELECT k::VARCHAR(5) AS k FROM d": True,
+        "SELECT TRY_TO_NUMBER(k::VARCHAR, 6, 0) AS k FROM d": True,
+        "SELECT COUNT(*) AS n FROM (SELECT k FROM d UNION SELECT ROW_NUMBER() OVER (ORDER BY id) FROM d)": True,
+        "SELECT k::NUMBER(38, 0) AS k, k::VARCHAR(50) AS text FROM d": False,
+    }
+    shop.source("CREATE TABLE d (k INT IDENTITY, id INT); INSERT INTO d (id) SELECT id FROM raw.buyers")
+    shop.source("; ".join(f"CREATE VIEW v{n} AS {query}" for n, query in enumerate(views)))
+    done = shop.plan("--dry-run")
+    assert {query: bool(done[f"MART.V{n}"]["warnings"]) for n, query in enumerate(views)} == views

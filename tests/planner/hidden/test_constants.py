@@ -15,6 +15,10 @@ DIGEST = "5ec2e7aa6c1f4d0b9e3a7c5d1f2b4a68"
 CASES = {
     "joined": (JOINED + "e.who = p.email WHERE e.who <> 'SECRET'", BLOCKED),
     "joined_loosely": (JOINED + "LOWER(e.who) = TRIM(p.email) WHERE e.who LIKE 'SECRET%'", BLOCKED),
+    "joined_by_hashes": (JOINED + "SHA2(LOWER(e.who)) = SHA2(p.email) WHERE e.who <> 'SECRET'", BLOCKED),
+    "joined_by_like": (JOINED + "p.email ILIKE e.who WHERE e.who <> 'SECRET'", BLOCKED),
+    "joined_by_case": (JOINED + "CASE p.email WHEN e.who THEN TRUE END WHERE e.who <> 'SECRET'", BLOCKED),
+    "told_apart": (JOINED + "NOT p.email IS DISTINCT FROM e.who WHERE e.who <> 'SECRET'", BLOCKED),
     "joined_twice": (JOINED + "e.who = p.email JOIN raw.mails m ON m.email = e.who WHERE m.email = 'SECRET'", BLOCKED),
     "using": ("id FROM raw.people JOIN raw.mails m USING (email) WHERE m.email <> 'SECRET'", BLOCKED),
     "subquery": ("id FROM raw.events WHERE who IN (SELECT email FROM raw.people) AND who <> 'SECRET'", BLOCKED),
@@ -103,5 +107,22 @@ def test_a_constant_that_is_put_into_a_hidden_object_or_array(shop, job, blocked
     shop.source(f"""CREATE TABLE raw.p AS SELECT 7 AS id, OBJECT_CONSTRUCT('a', 1) AS profile, [1] AS phones;
         CREATE TABLE t AS SELECT * FROM raw.p; {job}""")
     shop.configure(objects={"PROD.RAW.P": {"mask": {"profile": "erase", "phones": "erase"}}})
+    reason = shop.plan("--dry-run", status=int(blocked))["MART.T"]["reason"] or ""
+    assert "which is hidden" in reason if blocked else not reason
+
+
+@pytest.mark.parametrize(("key", "blocked"), [("email", BLOCKED), ("note", BUILT)])
+@pytest.mark.parametrize(
+    "job",
+    [
+        "UPDATE t SET town = j:town FROM (SELECT {batch} AS j) WHERE id = j:id",
+        "CREATE TEMP TABLE w AS SELECT {batch} AS j; UPDATE t SET town = j:town FROM w WHERE id = j:id",
+    ],
+)
+def test_a_json_batch_with_an_unused_field_of_a_hidden_columns_name(shop, job, key, blocked):
+    batch = f"""PARSE_JSON('{{"id": 7, "{key}": "SECRET", "town": "Bern"}}')"""
+    shop.source(f"""CREATE TABLE raw.p (id INT, email VARCHAR, town VARCHAR);
+        CREATE TABLE t AS SELECT * FROM raw.p; {job.format(batch=batch)}""")
+    shop.configure(objects={"PROD.RAW.P": {"mask": {"email": "hash"}}})
     reason = shop.plan("--dry-run", status=int(blocked))["MART.T"]["reason"] or ""
     assert "which is hidden" in reason if blocked else not reason

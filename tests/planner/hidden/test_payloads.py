@@ -1,5 +1,7 @@
 """An open column that repeats a hidden one, whatever loaded the two."""
 
+import pytest
+
 LANDING = """
 CREATE TABLE raw.landing (email VARCHAR, payload VARIANT, notes OBJECT, label VARCHAR, kind VARCHAR);
 INSERT INTO raw.landing SELECT column1, OBJECT_CONSTRUCT('to', UPPER(column1)), OBJECT_CONSTRUCT('a', column2),
@@ -27,3 +29,39 @@ def test_an_omitted_column_counts_too(shop):
         ALTER TABLE raw.landing MODIFY COLUMN email SET MASKING POLICY raw.m""")
     shop.configure(select=["PROD.RAW.LANDING"], objects={"PROD.RAW.LANDING": {"on_policy": "omit_columns"}})
     assert "PAYLOAD would leave in the clear" in shop.plan(status=1)["RAW.LANDING"]["reason"]
+
+
+@pytest.mark.parametrize(("key", "status"), [("Email", 1), ("to", 0)])
+def test_where_a_policy_masks_the_values_a_key_blocks_and_its_absence_is_no_pass(shop, key, status):
+    shop.source(f"""CREATE TABLE raw.l AS SELECT 'secret@x.example' AS email, OBJECT_CONSTRUCT('{key}', email) AS raw;
+        CREATE MASKING POLICY raw.m AS (v VARCHAR) RETURNS VARCHAR -> '**********';
+        ALTER TABLE raw.l MODIFY COLUMN email SET MASKING POLICY raw.m""")
+    shop.configure(select=["PROD.RAW.L"], objects={"PROD.RAW.L": {"on_policy": "accept_masked"}})
+    table = shop.plan("--dry-run", status=status)["RAW.L"]
+    assert "RAW would leave" in table["reason"] if status else "no rows show whether" in str(table["warnings"])
+
+
+@pytest.mark.parametrize(
+    ("job", "settings", "blocked"),
+    [
+        ("CREATE TABLE t AS SELECT payload:to AS e FROM raw.landing", {"action": "copy"}, "MART.T"),
+        ("CREATE TABLE t AS SELECT * FROM raw.landing; TRUNCATE TABLE raw.landing", {}, "MART.T"),
+        ("CREATE TABLE t AS SELECT kind FROM raw.landing; UPDATE raw.landing SET payload = NULL", {}, "RAW.LANDING"),
+    ],
+    ids=["a copy below", "an emptied landing table", "an earlier version"],
+)
+def test_a_payload_leaves_by_no_other_way(shop, job, settings, blocked):
+    for sql in (LANDING, *job.split(";")):
+        shop.source(sql)
+        shop.accounts.advance(300)
+    objects = {"PROD.RAW.LANDING": {"mask": {"email": "erase"}}, "PROD.MART.T": settings}
+    shop.configure(objects=objects, snapshot="as_read" if "UPDATE" in job else False)
+    assert "hidden" in shop.plan("--dry-run", status=1)[blocked]["reason"]
+
+
+def test_old_rows_without_a_payload_do_not_fill_the_sample(shop):
+    shop.source("""CREATE TABLE raw.l (email VARCHAR, raw VARIANT);
+        INSERT INTO raw.l SELECT 'old' || SEQ4() || '@x.example', NULL FROM TABLE(GENERATOR(ROWCOUNT => 1500));
+        INSERT INTO raw.l SELECT 'new@x.example', OBJECT_CONSTRUCT('to', 'new@x.example')""")
+    shop.configure(select=["PROD.RAW.L"], objects={"PROD.RAW.L": {"mask": {"email": "erase"}}})
+    assert "RAW would leave" in shop.plan("--dry-run", status=1)["RAW.L"]["reason"]
