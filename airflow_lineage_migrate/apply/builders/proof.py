@@ -11,7 +11,14 @@ from airflow_lineage_migrate.apply.builders.share_rows import bring_all, bring_d
 from airflow_lineage_migrate.apply.builders.transaction import Transaction
 from airflow_lineage_migrate.apply.checks import drift, rows
 from airflow_lineage_migrate.apply.checks.old_stamps import other_dates
-from airflow_lineage_migrate.apply.checks.verdict import Evidence, RowVerdict, settle, what_is_left, with_old_stamps
+from airflow_lineage_migrate.apply.checks.verdict import (
+    Evidence,
+    RowVerdict,
+    refutes_the_replay,
+    settle,
+    what_is_left,
+    with_old_stamps,
+)
 from airflow_lineage_migrate.apply.diff import fingerprints
 from airflow_lineage_migrate.apply.diff.catalog import read_change_tokens
 from airflow_lineage_migrate.apply.diff.columns import TableColumns, is_replayed
@@ -53,6 +60,8 @@ def prove_and_commit(work: Transaction, evidence: Evidence, untidy: bool = False
 def _examine(work: Transaction, evidence: Evidence) -> RowVerdict:
     if is_replayed(work.planned) and not evidence.comparison.equal:
         work.update(shared=seen_again(work.session, work.state, work.target.plan.created_at))
+    if work.change.forced and work.state.log.refuted:
+        work.note(refuted="")
     return drift.examine(work.target, work.session, work.states, work.planned.name, evidence, search_inputs=True)
 
 
@@ -60,6 +69,7 @@ def _commit(work: Transaction, verdict: RowVerdict, untidy: bool, partial_write:
     state, planned = work.state, work.planned
     if verdict.data in ("stale", "differs") and work.may_have_read_old_rows():
         raise OldReadError("An input was committed a moment ago on another session.")
+    _remember_refutation(work, verdict)
     if settle(work.before, work.upstream, verdict, work.change.forced) == "reconcile":
         verdict = _reconcile(work, verdict)
     comparison, from_share = verdict.evidence.comparison, not is_replayed(planned)
@@ -90,6 +100,13 @@ def _commit(work: Transaction, verdict: RowVerdict, untidy: bool, partial_write:
     # The marker was read before the rows, so a later change still moves it.
     if comparison.source and (key := state.source_key(verdict.evidence.columns)):
         work.target.run_log.note(planned.target, Seen({key: comparison.source}))
+
+
+def _remember_refutation(work: Transaction, verdict: RowVerdict) -> None:
+    if refutes_the_replay(work.state, work.upstream, verdict):
+        work.note(refuted=work.planned.fingerprint)
+    elif work.state.log.refuted and verdict.data in PROVED:
+        work.note(refuted="")
 
 
 def _refuse_altered_source(work: Transaction) -> None:

@@ -18,6 +18,7 @@ from airflow_lineage_migrate.apply.checks.verdict import (
     newer_inputs,
     newer_key_makers,
     old_stamps_read,
+    was_refuted,
     with_old_stamps,
 )
 from airflow_lineage_migrate.apply.diff import fingerprints
@@ -142,6 +143,8 @@ def _known_causes(state: ObjectState, upstream: Upstream) -> Iterator[str]:
         yield f"{listing(as_read)} is shared as other jobs saw it, and the source's table read another version"
     if newer := [name for name in changed if name not in as_read]:
         yield f"the source's table was last built before {listing(newer)} changed"
+    if changed and was_refuted(state):
+        yield "the same SQL differed before its inputs changed (once that cause is mended, --force forgets it)"
     yield from state.planned.likely_causes
 
 

@@ -118,9 +118,23 @@ def _inherited_doubt(state: ObjectState, upstream: Upstream) -> str:
 
 def may_be_stale(state: ObjectState, upstream: Upstream) -> bool:
     """Whether a difference is explained by inputs that changed after the source's table was last written."""
-    settled = is_replayed(state.planned) and state.planned.freshness.steady and not state.moved_after_plan
+    return _is_settled(state, upstream) and bool(newer_inputs(state, upstream)) and not was_refuted(state)
+
+
+def _is_settled(state: ObjectState, upstream: Upstream) -> bool:
     doubted = inputs_judged(upstream, "differs") or with_old_stamps(upstream)
-    return settled and not doubted and bool(newer_inputs(state, upstream))
+    return is_replayed(state.planned) and state.planned.freshness.steady and not (state.moved_after_plan or doubted)
+
+
+def refutes_the_replay(state: ObjectState, upstream: Upstream, verdict: RowVerdict) -> bool:
+    """Whether its SQL gave other rows on the very inputs that the source's job read."""
+    differs = verdict.data == "differs" and verdict.difference and not verdict.evidence.fault
+    return bool(differs) and _is_settled(state, upstream) and not newer_inputs(state, upstream)
+
+
+def was_refuted(state: ObjectState) -> bool:
+    """Then late rows may hide the same fault. That matters only where stale rows would be committed."""
+    return state.log.refuted == state.planned.fingerprint and state.settings.on_stale == "warn"
 
 
 def with_old_stamps(upstream: Upstream) -> list[Name]:

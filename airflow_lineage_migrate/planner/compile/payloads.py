@@ -13,9 +13,9 @@ from airflow_lineage_migrate.planner.compile.blockers import Blocked, Withheld
 from airflow_lineage_migrate.planner.compile.context import Context
 from airflow_lineage_migrate.planner.discover.sample import Overlap, Sample
 
-_SEMI_STRUCTURED = ("VARIANT", "OBJECT", "ARRAY")
+_PAYLOADS = ("VARIANT", "OBJECT", "ARRAY", "MAP")
+_WITHOUT_TEXT = ("OBJECT(", "ARRAY(", "MAP", "GEO", "VECTOR", "FILE")
 _TEXT = "VARCHAR"
-_IDENTIFYING = (_TEXT, "NUMBER", "DATE")
 _CAUSE = "an open column repeats a hidden one"
 
 
@@ -26,10 +26,10 @@ def check_repeated_values(context: Context) -> Context:
     leaking, unchecked = defaultdict[Name, list[Overlap]](list), defaultdict[Name, list[Overlap]](list)
     warnings = []
     for each in context.measure_overlaps(samples) if samples else ():
-        if types[each.table][each.other] == _TEXT:
+        if types[each.table][each.other].startswith(_TEXT):
             warning = f"{spell(each.other)} leaves in the clear, and repeats most values of the hidden"
             warnings += [(each.table, f"{warning} {spell(each.hidden)}. Hide both.")] * each.is_repeated
-        elif each.is_repeated or (each.named and _is_blind(each, context)):
+        elif each.is_repeated or each.named:
             leaking[each.table].append(each)
         elif _is_blind(each, context) and context.compiled[each.table].planned.action == "copy":
             unchecked[each.table].append(each)
@@ -39,10 +39,9 @@ def check_repeated_values(context: Context) -> Context:
 
 
 def _types(name: Name, context: Context) -> dict[str, str]:
-    """Of its stored columns. A structured type has no text form, and is left out."""
+    """Of its stored columns."""
     stored = (column for column in context.sources[name].definitions[0].columns if not column.expression)
-    types = {column.name: column.type.upper() for column in stored}
-    return {column: it if it.startswith(_SEMI_STRUCTURED) else it.partition("(")[0] for column, it in types.items()}
+    return {column.name: column.type.upper() for column in stored}
 
 
 def _samples(name: Name, context: Context) -> Iterator[Sample]:
@@ -51,10 +50,11 @@ def _samples(name: Name, context: Context) -> Iterator[Sample]:
     if not (planned and planned.table) or context.decisions[name].blocked:
         return
     is_copy, types, guarded = planned.action == "copy", _types(name, context), context.hidden_values(name)
-    hidden = tuple(column for column, kind in types.items() if column in guarded and kind in _IDENTIFYING)
+    hidden = tuple(column for column, kind in types.items() if column in guarded and not kind.startswith(_WITHOUT_TEXT))
     withheld = guarded if is_copy else {*guarded, *(types if planned.hidden_rows else planned.hidden_columns)}
-    texts = tuple(column for column, kind in types.items() if column not in withheld and kind == _TEXT and is_copy)
-    payloads = ((column,) for column, kind in types.items() if column not in withheld and kind in _SEMI_STRUCTURED)
+    shown = {column: kind for column, kind in types.items() if column not in withheld}
+    texts = tuple(column for column, kind in shown.items() if is_copy and kind.startswith(_TEXT))
+    payloads = ((column,) for column, kind in shown.items() if kind.startswith(_PAYLOADS))
     moment = as_read.moment if (as_read := context.sources[name].as_read) else None
     yield from (Sample(name, moment, hidden, it) for it in (texts, *payloads) if hidden and it)
 
@@ -76,7 +76,7 @@ def _doubt(found: list[Overlap]) -> str:
 
 def _blocked(name: Name, found: list[Overlap], context: Context) -> Blocked:
     payloads, hidden = _columns(found)
-    finding = f"{payloads} would leave in the clear, and holds the values of the hidden {hidden}."
+    finding = f"{payloads} would leave in the clear, and has the values or the key of the hidden {hidden}."
     if context.compiled[name].planned.action != "copy":
         return Withheld(_CAUSE, f"{finding} Give a mask to the base table's column that it comes from.")
     fix = "Give it a mask too: erase, or {sql: …} to keep some of its fields."

@@ -45,8 +45,10 @@ def _counts(hidden: str, other: str) -> str:
     """Each value counts once, so that a placeholder in both columns decides nothing."""
     value, text, key = identifier(hidden), identifier(other), literal(f'"{hidden.lower()}":')
     telling = f"LENGTH({value}) >= {_SHORTEST_VALUE} AND {text} IS NOT NULL"
+    escaped = f"TRIM(TO_JSON(TO_VARIANT({value})), '\"')"  # as it stands in a payload's text
+    is_inside = f"(CONTAINS({text}, {value}) OR CONTAINS({text}, {escaped}))"
     return (
         f"ARRAY_CONSTRUCT(COUNT(DISTINCT IFF({telling}, {value}, NULL)), "
-        f"COUNT(DISTINCT IFF({telling} AND CONTAINS({text}, {value}), {value}, NULL)), "
+        f"COUNT(DISTINCT IFF({telling} AND {is_inside}, {value}, NULL)), "
         f"COUNT(IFF(CONTAINS({text}, {key}), 1, NULL)))"
     )

@@ -142,3 +142,17 @@ def test_a_filter_does_not_excuse_a_column_that_the_replay_cannot_fill(shop):
     assert done["MART.LOST"]["data"] == "differs"
     assert "its replay gives NULL in STATE" in done["MART.LOST"]["error"]
     assert (done["MART.SPARED"]["data"], done["MART.SPARED"]["rows"]) == ("subset", 2)
+
+
+def test_late_rows_do_not_excuse_a_replay_that_differed_without_them(shop):
+    rates = "CREATE OR REPLACE TABLE ref.public.rates AS SELECT {} AS rate"
+    shop.target(f"CREATE DATABASE ref; {rates.format(3)}")
+    shop.source(f"""CREATE DATABASE ref; {rates.format(2)};
+        CREATE TABLE prod.mart.t AS SELECT id, price * rate AS price FROM prod.raw.sales, ref.public.rates""")
+    shop.configure(external=["REF.*.*"])
+    assert shop.migrate(status=1)["MART.T"]["data"] == "differs"
+    shop.source("INSERT INTO prod.raw.sales VALUES (5, 7, 1, 'new')")
+    assert "the same SQL differed before its inputs changed" in shop.migrate(status=1)["MART.T"]["error"]
+    shop.target(rates.format(2))
+    assert shop.run("--force")["MART.T"]["data"] == "stale"
+    shop.verify()

@@ -15,7 +15,7 @@ def test_a_payload_blocks_its_table_until_it_has_a_mask_and_a_text_gets_a_warnin
     shop.source(LANDING)
     shop.configure(objects={"PROD.RAW.LANDING": {"mask": {"email": "erase"}}})
     done = shop.plan(status=1)
-    assert "PAYLOAD would leave in the clear, and holds the values of the hidden EMAIL" in done["RAW.LANDING"]["reason"]
+    assert "PAYLOAD would leave in the clear, and has the values" in done["RAW.LANDING"]["reason"]
     assert "secret" not in done.text.lower()
     shop.configure(objects={"PROD.RAW.LANDING": {"mask": {"email": "erase", "payload": "erase"}}})
     assert shop.plan()["RAW.LANDING"]["warnings"] == [
@@ -64,4 +64,19 @@ def test_old_rows_without_a_payload_do_not_fill_the_sample(shop):
         INSERT INTO raw.l SELECT 'old' || SEQ4() || '@x.example', NULL FROM TABLE(GENERATOR(ROWCOUNT => 1500));
         INSERT INTO raw.l SELECT 'new@x.example', OBJECT_CONSTRUCT('to', 'new@x.example')""")
     shop.configure(select=["PROD.RAW.L"], objects={"PROD.RAW.L": {"mask": {"email": "erase"}}})
+    assert "RAW would leave" in shop.plan("--dry-run", status=1)["RAW.L"]["reason"]
+
+
+@pytest.mark.parametrize(
+    ("value", "payload"),
+    [
+        ("'Main St\\nOslo'", "'to', v"),
+        ("59.913868::FLOAT", "'to', v"),
+        ("'555-0100'", "'V', '5550100'"),
+    ],
+    ids=["escaped", "a float", "another form under its name"],
+)
+def test_a_value_is_found_in_its_payloads_form(shop, value, payload):
+    shop.source(f"CREATE TABLE raw.l AS SELECT {value} AS v, OBJECT_CONSTRUCT({payload}) AS raw")
+    shop.configure(select=["PROD.RAW.L"], objects={"PROD.RAW.L": {"mask": {"v": "erase"}}})
     assert "RAW would leave" in shop.plan("--dry-run", status=1)["RAW.L"]["reason"]
