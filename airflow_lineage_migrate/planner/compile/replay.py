@@ -13,7 +13,7 @@ from airflow_lineage_migrate.planner.compile.definitions import column_on_target
 from airflow_lineage_migrate.planner.compile.rewrite import SINK, Rewriter
 from airflow_lineage_migrate.planner.compile.work_tables import Storage
 from airflow_lineage_migrate.planner.discover.source_object import SourceObject
-from airflow_lineage_migrate.planner.history.past_columns import column_changes
+from airflow_lineage_migrate.planner.history.past_columns import changes_around, column_changes
 from airflow_lineage_migrate.planner.history.relation import Relation
 from airflow_lineage_migrate.planner.history.slice import Slice, understand
 from airflow_lineage_migrate.planner.history.statements import Ran
@@ -39,6 +39,17 @@ class Replay:
 def compile_replay(source: SourceObject, chosen: Slice, stored_columns: tuple[str, ...], context: Context) -> Replay:
     storage = Storage(chosen, context.resolver.target(source.name), stored_columns, context.places)
     return _Compiler(Rewriter(source, context, storage)).compile()
+
+
+def _virtual_columns(relation: Relation, moment: Ran) -> list[str]:
+    """Just before the statement. `*` takes them in, and an INSERT cannot fill them."""
+    creation = relation.creation
+    declared = read_definition(creation.text).columns if creation and creation.head.form == "columns" else []
+    names = [column.name for column in declared if column.expression]
+    for old, new in changes_around(relation, moment)[0]:
+        is_virtual = old in names if old else new and new.expression
+        names = [name for name in names if name != old] + ([new.name] if new and is_virtual else [])
+    return names
 
 
 class _Compiler:
@@ -105,9 +116,11 @@ class _Compiler:
         if after != self._storage.target:
             self._add_work(self._kind(relation), after, f" LIKE {before.sql}", ran)
             self._replay.setup += [Rewritten(Step(f"ALTER TABLE {after.sql} {change}")) for change in self._alters(ran)]
-        dropped = [identifier(old) for old, new in ran.head.changes if old and not new]
-        added = [self._on_target(new, ran).default or "NULL" for old, new in ran.head.changes if new and not old]
-        columns = ", ".join([f"* EXCLUDE ({', '.join(dropped)})" if dropped else "*", *added])
+        dropped = [old for old, new in ran.head.changes if old and not new]
+        left_out = ", ".join(map(identifier, dict.fromkeys([*dropped, *_virtual_columns(relation, ran)])))
+        stored = (new for old, new in ran.head.changes if new and not (old or new.expression))
+        added = [self._on_target(column, ran).default or "NULL" for column in stored]
+        columns = ", ".join([f"* EXCLUDE ({left_out})" if left_out else "*", *added])
         carry = Step(f"INSERT INTO {after.sql} SELECT {columns} FROM {before.sql}", where=ran.record.where)
         self._replay.body.append(Rewritten(carry, ran.text, ("rows carried to the new columns",)))
 

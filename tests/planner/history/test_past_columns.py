@@ -18,3 +18,12 @@ def test_a_star_takes_the_columns_that_a_replaced_input_had(shop, title):
     shop.source(f"{then} CREATE TABLE t AS SELECT * FROM d; {now}")
     assert shop.migrate()["MART.T"]["data"] == "identical"
     assert shop.target("SELECT * FROM DEV.MART.T ORDER BY id") == [(7, "Oslo"), (8, "Lima"), (9, "Oslo")]
+
+
+def test_rows_are_carried_to_new_columns_without_the_virtual_ones(shop):
+    shop.source("""CREATE TABLE t (id INT, twice INT AS (id * 2), buyer INT, spare INT);
+        INSERT INTO t SELECT id, buyer_id, 1 FROM raw.sales; ALTER TABLE t ADD COLUMN next INT AS (id + 1);
+        INSERT INTO t SELECT id, buyer_id, 2 FROM raw.sales; ALTER TABLE t DROP COLUMN spare;
+        INSERT INTO t SELECT id, buyer_id FROM raw.sales""")
+    assert shop.migrate()["MART.T"]["data"] == "identical"
+    shop.assert_same("MART.T")
