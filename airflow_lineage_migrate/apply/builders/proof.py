@@ -104,7 +104,7 @@ def _commit(work: Transaction, verdict: RowVerdict, untidy: bool, partial_write:
 
 def _remember_refutation(work: Transaction, verdict: RowVerdict) -> None:
     if refutes_the_replay(work.state, work.upstream, verdict):
-        work.note(refuted=work.planned.fingerprint)
+        work.note(refuted=fingerprints.forms(work.planned))
     elif work.state.log.refuted and verdict.data in PROVED:
         work.note(refuted="")
 

@@ -50,20 +50,8 @@ def judge(state: ObjectState, upstream: Upstream, evidence: Evidence) -> RowVerd
     if not comparison.source:
         if evidence.fault:
             return verdict("differs", remark=f"{planned.name} cannot be right: {evidence.fault}.")
-        if planned.freshness.emptied and not comparison.whole.count:
-            remark = (
-                f"{planned.name} has rows at the source, and its replay gives none: "
-                f"{listing(planned.freshness.emptied)} was emptied after the load. Something hidden reaches the table, "
-                "so the share cannot supply them. Plan while the input has its rows, or exclude the table."
-            )
-            return verdict("differs", remark=remark)
-        if unfilled := listing(spell(name) for name in planned.freshness.unfilled):
-            remark = (
-                f"{planned.name} cannot be right: its replay gives NULL in {unfilled}, which its input has lost "
-                "since. Something hidden reaches the table, so the share cannot supply the values. "
-                "Plan after its job has run again, or exclude the table."
-            )
-            return verdict("differs", remark=remark)
+        if lack := _known_lack(state, comparison.whole.count):
+            return verdict("differs", remark=lack)
         remark = masked_remark(state) + _own_doubt(planned, "They may be incomplete or wrong")
         if not comparison.whole.count and (newer := listing(planned.freshness.changed_after)):
             remark += f" Its replay gave no rows at all, perhaps because {newer} changed after it was last built."
@@ -88,6 +76,30 @@ def judge(state: ObjectState, upstream: Upstream, evidence: Evidence) -> RowVerd
     if not evidence.columns.compared:
         return verdict("unavailable", remark=f"{planned.name} is unproven. {ALL_IGNORED}")
     return verdict("identical", remark="" if comparison.equal else ROUNDED)
+
+
+def _known_lack(state: ObjectState, rows: int) -> str:
+    """What the replay of an uncompared table misses for another reason than what is hidden."""
+    planned, unshared = state.planned, "Something hidden reaches the table, so the share cannot supply them."
+    if planned.freshness.emptied and not rows:
+        return (
+            f"{planned.name} has rows at the source, and its replay gives none: {listing(planned.freshness.emptied)} "
+            f"was emptied after the load. {unshared} Plan while the input has its rows, or exclude the table."
+        )
+    if (emptied := _emptied_feeders(planned)) and state.settings.on_drift != "warn":
+        return (
+            f"{planned.name} lacks the values that {emptied} gave it before that was emptied. {unshared} "
+            "Plan while the input has its rows, or set {on_drift: warn} to keep the replay's rows."
+        )
+    unfilled = listing(map(spell, planned.freshness.unfilled))
+    return unfilled and (
+        f"{planned.name} cannot be right: its replay gives NULL in {unfilled}, since its input has lost those values. "
+        f"{unshared} Plan after its job has run again, or exclude the table."
+    )
+
+
+def _emptied_feeders(planned: PlannedObject) -> str:
+    return listing(sorted({edge.source for edge in planned.lineage.edges}.intersection(planned.freshness.emptied)))
 
 
 def excuse(planned: PlannedObject) -> Data:
@@ -134,7 +146,8 @@ def refutes_the_replay(state: ObjectState, upstream: Upstream, verdict: RowVerdi
 
 def was_refuted(state: ObjectState) -> bool:
     """Then late rows may hide the same fault. That matters only where stale rows would be committed."""
-    return state.log.refuted == state.planned.fingerprint and state.settings.on_stale == "warn"
+    refuted = state.log.refuted
+    return bool(refuted) and refuted == fingerprints.forms(state.planned) and state.settings.on_stale == "warn"
 
 
 def with_old_stamps(upstream: Upstream) -> list[Name]:
@@ -264,6 +277,8 @@ def _lost_rows(planned: PlannedObject, difference: Difference, forced: bool) -> 
         return "The replay gives no rows at all, as when a job empties its input after loading."
     feeding = {edge.source for edge in planned.lineage.edges}
     filters = {*planned.inputs} - feeding if feeding else set()
+    if (emptied := _emptied_feeders(planned)) and not forced:
+        return f"The replay lacks what {emptied} gave it before that was emptied."
     has_none = difference.missing == difference.source_rows
     is_few = difference.source_rows > 2 * difference.target_rows
     if has_none and is_few and filters.intersection(planned.freshness.changed_after):

@@ -12,6 +12,7 @@ from airflow_lineage_migrate.apply.state.records import Build, Claim
 from airflow_lineage_migrate.plan.model import PlannedObject, Step, digest
 from airflow_lineage_migrate.plan.table import TableShape
 from airflow_lineage_migrate.sql.column import Column
+from airflow_lineage_migrate.sql.memo import with_zeros
 from airflow_lineage_migrate.sql.spelling import definition_words
 from airflow_lineage_migrate.sql.split import scan
 
@@ -61,6 +62,12 @@ def history(planned: PlannedObject, length: int | None = None) -> tuple[int, str
         *queries,
         *planned.read_stamps,
     )
+
+
+def forms(planned: PlannedObject) -> str:
+    """The same for each night's run of its jobs, whatever their comments, dates and other digits."""
+    texts = (with_zeros(step.sql) for step in planned.recipe.body)
+    return digest(*sorted({digest(*(text[token.start : token.end] for token in scan(text))) for text in texts}))
 
 
 def ran_again(planned: PlannedObject, build: Build) -> bool:

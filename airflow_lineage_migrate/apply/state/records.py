@@ -111,7 +111,7 @@ class State:
     disturbed: bool = False  # a later build was rolled back, which may have left its edges
     added: tuple[str, ...] = ()  # columns that an unfinished build may have added in place
     paused: tuple[Name, ...] = ()  # root tasks that an unfinished build may have suspended
-    refuted: str = ""  # the fingerprint of a replay that differed although its inputs had not changed
+    refuted: str = ""  # a digest of SQL whose replay differed although its inputs had not changed
 
 
 @dataclass(frozen=True)

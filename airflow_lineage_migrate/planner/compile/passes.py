@@ -35,6 +35,7 @@ from airflow_lineage_migrate.planner.compile.reductions import apply_reductions
 from airflow_lineage_migrate.planner.compile.uncalled_functions import check_uncalled_functions
 from airflow_lineage_migrate.planner.compile.unproved_inputs import warn_below_unproved
 from airflow_lineage_migrate.planner.discover.source_object import SourceObject
+from airflow_lineage_migrate.planner.hidden.column_names import without_values
 from airflow_lineage_migrate.planner.hidden.rules import refusal, with_hidden
 
 
@@ -214,7 +215,10 @@ def _finished(compiled: Compiled, needs: list[PlannedObject], predicted: set[Edg
     if decision.blocked or waits_on:  # Its SQL, columns and rows are not published.
         bare = PlannedObject(planned.name, planned.target, planned.kind, planned.action, names)
         if decision.blocked:
-            return replace(bare, action="blocked", blocker=decision.blocked.blocker(planned.name, planned.kind))
+            blocker = decision.blocked.blocker(planned.name, planned.kind)
+            if context.hidden.objects:
+                blocker = replace(blocker, cause=without_values(blocker.cause), detail=without_values(blocker.detail))
+            return replace(bare, action="blocked", blocker=blocker)
         return replace(bare, waits_on=tuple(sorted(waits_on)))
     return replace(
         planned,

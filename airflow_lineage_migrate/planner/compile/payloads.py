@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
-import networkx as nx
-
 from airflow_lineage_migrate.errors import listing
 from airflow_lineage_migrate.names import Name, spell
 from airflow_lineage_migrate.planner.compile.blockers import Blocked, Withheld
@@ -35,7 +33,7 @@ def check_repeated_values(context: Context) -> Context:
             unchecked[each.table].append(each)
     warnings += ((name, _doubt(found)) for name, found in unchecked.items())
     reasons = {name: _blocked(name, found, context) for name, found in leaking.items()}
-    return context.warn(warnings).block(reasons).block(_copies_below(reasons, context), override=False)
+    return context.warn(warnings).block(_copies_below(reasons, context) | reasons, override=False)
 
 
 def _types(name: Name, context: Context) -> dict[str, str]:
@@ -46,16 +44,17 @@ def _types(name: Name, context: Context) -> dict[str, str]:
 
 def _samples(name: Name, context: Context) -> Iterator[Sample]:
     """A replayed table is shared too, for its comparison. Each payload gets a sample of its own."""
-    planned = context.compiled[name].planned if name in context.compiled else None
-    if not (planned and planned.table) or context.decisions[name].blocked:
+    source = context.sources.get(name)
+    if not (source and source.kind == "table" and source.definitions and name in context.compiled):
         return
-    is_copy, types, guarded = planned.action == "copy", _types(name, context), context.hidden_values(name)
+    planned, types, guarded = context.compiled[name].planned, _types(name, context), context.hidden_values(name)
+    is_copy = planned.action != "replay"  # A blocked table counts too, for the copies below it.
     hidden = tuple(column for column, kind in types.items() if column in guarded and not kind.startswith(_WITHOUT_TEXT))
     withheld = guarded if is_copy else {*guarded, *(types if planned.hidden_rows else planned.hidden_columns)}
     shown = {column: kind for column, kind in types.items() if column not in withheld}
     texts = tuple(column for column, kind in shown.items() if is_copy and kind.startswith(_TEXT))
     payloads = ((column,) for column, kind in shown.items() if kind.startswith(_PAYLOADS))
-    moment = as_read.moment if (as_read := context.sources[name].as_read) else None
+    moment = source.as_read.moment if source.as_read else None
     yield from (Sample(name, moment, hidden, it) for it in (texts, *payloads) if hidden and it)
 
 
@@ -85,15 +84,9 @@ def _blocked(name: Name, found: list[Overlap], context: Context) -> Blocked:
 
 def _copies_below(blocked: Mapping[Name, Blocked], context: Context) -> dict[Name, Blocked]:
     """A copy does not wait for its inputs, and may have taken the payload's fields."""
-    if not blocked:
-        return {}
-    graph = context.dependency_graph()
-    for name, source in context.sources.items():
-        read = {*(seen.edge.source for seen in source.edges or ()), *(source.history.inputs if source.history else ())}
-        graph.add_edges_from((above, name) for above in read)
     return {
         name: Withheld(_CAUSE, f"It is built from {table}, whose payload repeats a hidden column. Mask that first.")
         for table in sorted(blocked)
-        for name in nx.descendants(graph, table)
+        for name in context.hidden.fed_by(table)
         if name in context.compiled and context.compiled[name].planned.action == "copy"
     }

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
@@ -52,6 +52,7 @@ class Hidden:
     rules: Mapping[Name, Rules] = field(default_factory=dict)  # of each filtered or masked table, in the plan or not
     took: Took = field(default_factory=dict)
     lost: Mapping[Name, Set[Name]] = field(default_factory=dict)  # the filters to which a table has no key any more
+    fed_by: Callable[[Name], Set[Name]] = lambda _: set()  # all that was built from a table, in the plan or not
 
     def is_subset(self, name: Name) -> bool:
         return any(mark.origin.cause == "where" for mark in self.objects.get(name, Reached()).marks.all)
@@ -104,7 +105,7 @@ def find_hidden(
         exposures[each.statement].append(each)
     rules = {name: facts.rules for name, facts in reader.facts.items() if facts.rules}
     lost = {name: keys.lost(reader.timeline.current(name)) for name in replays if config.reduces}
-    return Hidden(objects, dict(exposures), rules, memory.took, lost)
+    return Hidden(objects, dict(exposures), rules, memory.took, lost, ancestry.fed_by)
 
 
 def _bypassed(spread: Spread, chosen: Slice, received: Marks) -> set[Origin]:

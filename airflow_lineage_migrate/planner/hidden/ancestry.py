@@ -7,6 +7,8 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
+import networkx as nx
+
 from airflow_lineage_migrate.names import Name
 from airflow_lineage_migrate.planner.discover.catalog import VIEW_KINDS
 from airflow_lineage_migrate.planner.discover.source_object import SeenEdge
@@ -53,6 +55,12 @@ class Ancestry:
     @property
     def relations(self) -> list[Relation]:
         return [node for node in self.reads if isinstance(node, Relation)]
+
+    def fed_by(self, name: Name) -> set[Name]:
+        graph = nx.DiGraph([(read, reader) for reader, reads in self.reads.items() for read in reads])
+        lives = (node for node in graph if isinstance(node, Relation) and name in node.names)
+        below = set[Node]().union(*(nx.descendants(graph, life) for life in lives))
+        return {node.names[-1] for node in below if isinstance(node, Relation)} - {name}
 
     def walk(self, roots: Iterable[Node], past: bool = False) -> None:
         self._walk([(root, None, past) for root in roots])

@@ -12,6 +12,7 @@ from airflow_lineage_migrate.planner.history.relation import Relation
 _STARTS_A_VALUE = tuple("'-0123456789")
 _TEXT = re.compile(r"'([^']*)'")
 _NAME = re.compile(r'"([^"]+)"|([\w$]+)')
+_NAMED_LIKE_A_VALUE = re.compile(r"""(?:"'(?:[^"]|"")*"|"-?[\d.]+")""")
 
 
 def values_as_names(reader: Reader) -> set[str]:
@@ -21,6 +22,11 @@ def values_as_names(reader: Reader) -> set[str]:
         if constants := set(_TEXT.findall(text)):
             found |= constants.intersection(quoted or bare for quoted, bare in _NAME.findall(_TEXT.sub(" ", text)))
     return found
+
+
+def without_values(message: str) -> str:
+    """Without the quoted names that a PIVOT may have made."""
+    return _NAMED_LIKE_A_VALUE.sub('"…"', message)
 
 
 def namers(reader: Reader, name: Name, values: Set[str]) -> list[Relation]:

@@ -53,8 +53,8 @@ def _refuse_broken_sql(planned: PlannedObject, hidden: Hidden) -> Blocked | None
         return None
     return Withheld(
         EXPOSING_SQL,
-        f"It is broken at the source: {planned.broken}. So nothing shows whether its constants are values of a hidden "
-        "column, and the target can read the plan's SQL. Repair it at the source, or exclude it.",
+        "It is broken at the source, so nothing shows whether its constants are values of a hidden column, and the "
+        "target can read the plan's SQL. Repair it at the source, or exclude it.",
     )
 
 

@@ -147,12 +147,31 @@ def test_a_filter_does_not_excuse_a_column_that_the_replay_cannot_fill(shop):
 def test_late_rows_do_not_excuse_a_replay_that_differed_without_them(shop):
     rates = "CREATE OR REPLACE TABLE ref.public.rates AS SELECT {} AS rate"
     shop.target(f"CREATE DATABASE ref; {rates.format(3)}")
-    shop.source(f"""CREATE DATABASE ref; {rates.format(2)};
-        CREATE TABLE prod.mart.t AS SELECT id, price * rate AS price FROM prod.raw.sales, ref.public.rates""")
+    job = """CREATE OR REPLACE TABLE prod.mart.t AS /* {} */
+        SELECT id, price * rate AS price, CURRENT_TIMESTAMP() AS loaded FROM prod.raw.sales, ref.public.rates"""
+    shop.source(f"CREATE DATABASE ref; {rates.format(2)}; {job.format('Monday')}")
     shop.configure(external=["REF.*.*"])
     assert shop.migrate(status=1)["MART.T"]["data"] == "differs"
-    shop.source("INSERT INTO prod.raw.sales VALUES (5, 7, 1, 'new')")
+    shop.accounts.advance(86_400)
+    shop.source(f"{job.format('Tuesday')}; INSERT INTO prod.raw.sales VALUES (5, 7, 1, 'new')")
     assert "the same SQL differed before its inputs changed" in shop.migrate(status=1)["MART.T"]["error"]
     shop.target(rates.format(2))
     assert shop.run("--force")["MART.T"]["data"] == "stale"
     shop.verify()
+
+
+@pytest.mark.parametrize(
+    ("objects", "cure", "cured"),
+    [
+        ({}, {"on_stale": "reconcile"}, "reconciled"),
+        ({"PROD.RAW.SALES": {"where": "id > 0"}}, {"on_drift": "warn"}, "subset"),
+    ],
+)
+def test_nothing_excuses_the_corrections_of_an_emptied_staging_table(shop, objects, cure, cured):
+    shop.configure(objects=objects)
+    shop.source("""CREATE TABLE raw.fix AS SELECT 1 AS id, 99 AS price;
+        CREATE TABLE t AS SELECT id, price FROM raw.sales;
+        MERGE INTO t USING raw.fix f ON f.id = t.id WHEN MATCHED THEN UPDATE SET price = f.price; TRUNCATE raw.fix""")
+    assert "PROD.RAW.FIX gave it before that was emptied" in shop.migrate(status=1)["MART.T"]["error"]
+    shop.configure(**cure)
+    assert shop.run()["MART.T"]["data"] == cured

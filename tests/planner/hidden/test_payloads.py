@@ -45,10 +45,15 @@ def test_where_a_policy_masks_the_values_a_key_blocks_and_its_absence_is_no_pass
     ("job", "settings", "blocked"),
     [
         ("CREATE TABLE t AS SELECT payload:to AS e FROM raw.landing", {"action": "copy"}, "MART.T"),
+        (
+            "CREATE VIEW raw.w AS SELECT payload FROM raw.landing; CREATE TABLE t AS SELECT * FROM raw.w",
+            {"action": "copy"},
+            "MART.T",
+        ),
         ("CREATE TABLE t AS SELECT * FROM raw.landing; TRUNCATE TABLE raw.landing", {}, "MART.T"),
         ("CREATE TABLE t AS SELECT kind FROM raw.landing; UPDATE raw.landing SET payload = NULL", {}, "RAW.LANDING"),
     ],
-    ids=["a copy below", "an emptied landing table", "an earlier version"],
+    ids=["a copy below", "through a view", "an emptied landing table", "an earlier version"],
 )
 def test_a_payload_leaves_by_no_other_way(shop, job, settings, blocked):
     for sql in (LANDING, *job.split(";")):
@@ -80,3 +85,13 @@ def test_a_value_is_found_in_its_payloads_form(shop, value, payload):
     shop.source(f"CREATE TABLE raw.l AS SELECT {value} AS v, OBJECT_CONSTRUCT({payload}) AS raw")
     shop.configure(select=["PROD.RAW.L"], objects={"PROD.RAW.L": {"mask": {"v": "erase"}}})
     assert "RAW would leave" in shop.plan("--dry-run", status=1)["RAW.L"]["reason"]
+
+
+def test_a_copy_is_blocked_while_the_landing_tables_policy_is_undecided(shop):
+    shop.source(f"""{LANDING}; CREATE TABLE t AS SELECT payload FROM raw.landing;
+        CREATE MASKING POLICY raw.m AS (v VARCHAR) RETURNS VARCHAR -> v;
+        ALTER TABLE raw.landing MODIFY COLUMN email SET MASKING POLICY raw.m""")
+    shop.configure(objects={"PROD.MART.T": {"action": "copy"}})
+    done = shop.plan("--dry-run", status=1)
+    assert "whose payload repeats" in done["MART.T"]["reason"]
+    assert "policy" in done["RAW.LANDING"]["reason"]

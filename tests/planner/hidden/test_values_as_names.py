@@ -30,3 +30,19 @@ def test_a_reason_does_not_spell_a_name_from_a_pivots_alias_list(shop, then):
     shop.source(f"{PEOPLE} CREATE TABLE t AS {pivot}; {then}".rstrip("; "))
     shop.configure(objects=MASKED | {"PROD.MART.T": {"action": "copy"}})
     assert "ANNSMITH" not in shop.plan("--dry-run", status=1)["MART.T"]["reason"].upper()
+
+
+@pytest.mark.parametrize(
+    ("reader", "change"),
+    [
+        ("VIEW", "CREATE OR REPLACE TABLE t AS SELECT id FROM raw.buyers"),
+        ("TABLE", """ALTER TABLE t DROP COLUMN "'Oslo'" """),
+    ],
+)
+def test_a_blocked_objects_reason_quotes_no_pivoted_value(shop, reader, change):
+    shop.source(f"""CREATE TABLE t AS SELECT * FROM raw.buyers PIVOT (COUNT(id) FOR town IN (ANY));
+        CREATE {reader} u AS SELECT "'Oslo'" AS n FROM t; {change}""")
+    shop.configure(objects={"PROD.RAW.BUYERS": {"mask": {"town": "hash"}}})
+    done = shop.plan(status=1)
+    assert done["MART.U"]["reason"]
+    assert "Oslo" not in done.text
