@@ -25,6 +25,7 @@ atexit.register(shutil.rmtree, os.environ["AIRFLOW_HOME"], ignore_errors=True)
 
 SLOW_FIXTURES = {"airflow_database", "browser", "logins", "postgres"}
 SLOW_TIMEOUT_SECONDS = 600
+CORES = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
 
 
 def _is_slow(item):
@@ -44,8 +45,17 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: (item.path.parent.name != "scheduler", item.path not in slowest))
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    """The product and the sandbox take turns at the GIL, which is cheaper on one core. The first worker floats."""
+    worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:])
+    if own := CORES[worker - 1 : worker]:
+        os.sched_setaffinity(0, CORES if item.get_closest_marker("scheduler") else own)
+
+
 def pytest_collection_finish():
     gc.freeze()  # The imported libraries stay, so each full collection can skip them.
+    gc.set_threshold(10_000)
 
 
 @pytest.fixture(scope="session")

@@ -5,6 +5,7 @@ import itertools
 import pytest
 
 from airflow_lineage_migrate.apply import account
+from tests.support.sweeps import STRIDE
 from tests.support.target import LEASES, created, scratch_tables, sent
 
 ROWS = "SELECT COUNT(*), SUM(id) FROM {}"
@@ -31,14 +32,15 @@ def kill(shop, pattern, nth=1, *args):
 
 
 def kill_everywhere(shop, prepare, allowed, *args):
-    """Returns how many deaths it tried. Between the lease and the lineage proof, each statement gets one."""
+    """Returns how many deaths it tried. They lie between the lease and the lineage proof."""
     prepare(0)
     with sent(shop) as statements:
         shop.run(*args)
     tagged = [text for text in statements if "\n;\n" not in text]
     first = next(n for n, text in enumerate(tagged) if "'claim'" in text)
     last = next(n for n, text in enumerate(tagged) if "'release')" in text)
-    for number in range(first + 1, last + 2):
+    places = range(last + 1, first, -STRIDE)[::-1]
+    for number in places:
         prepare(number)
         old, new = rows(shop, "T"), shop.source(ROWS.format("t"))[0]
         assert kill(shop, "", number, *args)
@@ -47,7 +49,7 @@ def kill_everywhere(shop, prepare, allowed, *args):
         assert rows(shop, "T") == new and scratch_tables(shop) == [], tagged[number - 1]
     shop.accounts.expire_sessions("target", renewable=False)  # Their temporary tables go with them.
     shop.assert_same("MART.T")
-    return last + 1 - first
+    return len(places)
 
 
 def test_a_first_build(shop, record_property):

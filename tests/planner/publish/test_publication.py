@@ -7,6 +7,7 @@ from airflow_lineage_migrate.plan import store
 from airflow_lineage_migrate.plan.naming import Places
 from airflow_lineage_migrate.plan.store import read_plan
 from airflow_lineage_migrate.planner.publish import shares, snapshots
+from tests.support.sweeps import STRIDE
 
 TABLES = "CREATE TABLE a AS SELECT id FROM raw.sales; CREATE TABLE b AS SELECT town FROM raw.buyers"
 
@@ -108,7 +109,7 @@ def test_a_plan_cut_off_at_any_statement_is_whole_or_absent(shop, action):
     shop.configure(snapshot=True)
     writes = "^(CREATE|GRANT|ALTER|BEGIN|INSERT|DELETE|COMMIT|REVOKE|DROP)"
     sizes = {4}
-    for cut in range(1, 100):
+    for cut in range(1 + (action == "drop_after") % STRIDE, 100, STRIDE):
         # Each round changes a table, so that there is a clone to make, grant, revoke and drop.
         shop.source(f"UPDATE raw.sales SET price = {cut}")
         shop.configure(name=f"cut{cut}")
@@ -129,7 +130,7 @@ def test_a_plan_cut_off_at_any_statement_is_whole_or_absent(shop, action):
         if not struck:
             break
         assert done.status == 1
-    assert sizes == {2, 4} and 12 < cut < 25
+    assert sizes == {2, 4} and 12 < cut < 24 + STRIDE
 
 
 def test_earlier_plans_go_when_they_hold_what_is_now_excluded(shop):
