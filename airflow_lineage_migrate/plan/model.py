@@ -90,6 +90,7 @@ class Freshness:
     changed_after: tuple[Name, ...] = ()  # inputs, seen through views, that changed after its last statement
     emptied: tuple[Name, ...] = ()  # those of them that have no rows now, while the table has some
     unfilled: tuple[str, ...] = ()  # its columns that `*` took from an input which has lost them since
+    feeders: tuple[Name, ...] = ()  # the tables whose values its SQL writes, seen through views, if any input changed
 
 
 @dataclass(frozen=True)

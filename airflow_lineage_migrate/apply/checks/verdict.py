@@ -98,8 +98,13 @@ def _known_lack(state: ObjectState, rows: int) -> str:
     )
 
 
+def _feeders(planned: PlannedObject) -> set[Name]:
+    """Lineage ends at a view, and Standard Edition has none. The SQL shows no column for what is only counted."""
+    return {*planned.freshness.feeders, *(edge.source for edge in planned.lineage.edges)}
+
+
 def _emptied_feeders(planned: PlannedObject) -> str:
-    return listing(sorted({edge.source for edge in planned.lineage.edges}.intersection(planned.freshness.emptied)))
+    return listing(sorted(_feeders(planned).intersection(planned.freshness.emptied)))
 
 
 def excuse(planned: PlannedObject) -> Data:
@@ -275,13 +280,13 @@ def _lost_rows(planned: PlannedObject, difference: Difference, forced: bool) -> 
     """Late rows do not explain these."""
     if not difference.target_rows:
         return "The replay gives no rows at all, as when a job empties its input after loading."
-    feeding = {edge.source for edge in planned.lineage.edges}
-    filters = {*planned.inputs} - feeding if feeding else set()
+    feeding = _feeders(planned)
+    filters = {*planned.freshness.changed_after} - feeding if feeding else set()
     if (emptied := _emptied_feeders(planned)) and not forced:
         return f"The replay lacks what {emptied} gave it before that was emptied."
     has_none = difference.missing == difference.source_rows
     is_few = difference.source_rows > 2 * difference.target_rows
-    if has_none and is_few and filters.intersection(planned.freshness.changed_after):
+    if has_none and is_few and filters:
         return "The replay gives few rows, and none of the source's, as when a job moves a watermark after loading."
     if (is_few or has_none) and difference.source_rows >= _LEAST_BATCH and not forced:
         return "The replay lacks most of the source's rows, as when its input was purged or holds the next batch."

@@ -54,11 +54,10 @@ def history(planned: PlannedObject, length: int | None = None) -> tuple[int, str
     The same text may have run again on other inputs. Where rows are not compared, only the query id shows that.
     """
     steps = planned.recipe.body[:length]
-    words = ([step.sql[token.start : token.end] for token in scan(step.sql)] for step in steps)
     unseen = planned.ignored_columns or is_unrepeatable(planned)
     queries = [step.where for step in steps if unseen and step.origin == "history"]
     return len(steps), digest(
-        *(digest(text, sorted(step.settings.items())) for text, step in zip(words, steps, strict=True)),
+        *(digest(_words(step.sql), sorted(step.settings.items())) for step in steps),
         *queries,
         *planned.read_stamps,
     )
@@ -66,8 +65,11 @@ def history(planned: PlannedObject, length: int | None = None) -> tuple[int, str
 
 def forms(planned: PlannedObject) -> str:
     """The same for each night's run of its jobs, whatever their comments, dates and other digits."""
-    texts = (with_zeros(step.sql) for step in planned.recipe.body)
-    return digest(*sorted({digest(*(text[token.start : token.end] for token in scan(text))) for text in texts}))
+    return digest(*sorted({digest(*_words(with_zeros(step.sql))) for step in planned.recipe.body}))
+
+
+def _words(sql: str) -> list[str]:
+    return [sql[token.start : token.end] for token in scan(sql)]
 
 
 def ran_again(planned: PlannedObject, build: Build) -> bool:

@@ -12,7 +12,7 @@ from sqlglot import exp
 from airflow_lineage_migrate.names import Name, spell
 from airflow_lineage_migrate.plan.model import Recipe
 from airflow_lineage_migrate.planner.compile.column_uses import UseReader, carried
-from airflow_lineage_migrate.planner.compile.feeds import NEW_KEYS, Feed, Followed
+from airflow_lineage_migrate.planner.compile.feeds import NEW_KEYS, Feed, Followed, InputColumn
 from airflow_lineage_migrate.planner.compile.key_births import births, is_made_once
 from airflow_lineage_migrate.planner.compile.stamps import (
     NEW,
@@ -61,7 +61,7 @@ class Flows:
 
     def read(self, name: Name, column: str) -> Feed:
         """An input's column. A view reads the clock each time, while a table holds an earlier reading."""
-        feed = self.followed.get(name, Followed()).feeds.get(column, Feed())
+        feed = self._feed_of(name, column)
         volatile: set[Volatility] = {"time" if k == "clock" and name in self.stored else k for k in feed.volatile}
         values = Values(set(feed.values.content) or {"data"})
         if feed.is_generated:
@@ -69,6 +69,19 @@ class Flows:
         made = {spell(*name, column)} if (name, column) in self.keys_on_read else set()
         has_keys = feed.has_input_keys or bool(feed.values.origins - {NEW} and not made)
         return Feed({(name, column)}, volatile, set(), values, {(name, column)}, has_keys, made)
+
+    def feeding(self, feeds: Iterable[Feed]) -> set[Name]:
+        """The inputs whose values reach these feeds, and the tables behind the views among them."""
+        reached: set[InputColumn] = set()
+        pending = [column for feed in feeds for column in feed.inputs]
+        while pending:
+            if (column := pending.pop()) not in reached:
+                reached.add(column)
+                pending += () if column[0] in self.stored else self._feed_of(*column).inputs
+        return {name for name, _ in reached}
+
+    def _feed_of(self, name: Name, column: str) -> Feed:
+        return self.followed.get(name, Followed()).feeds.get(column, Feed())
 
     def of_expression(self, nodes: Iterable[exp.Expr]) -> set[Volatility]:
         found: set[Volatility] = set()
@@ -178,7 +191,7 @@ class _Follower:
             self.own[name] = list(known or (Column(c, "") for c in self.flows.columns.get(model, ())))
         else:
             statement = analyse(sql)
-            flows = flows_of(Resolved.of(statement.tree, self._columns_of).analysis)
+            flows = flows_of(self._resolve(statement).analysis)
             self.own[name] = [Column(flow.column, "") for flow in flows]
             if head.kind == "VIEW" or "DYNAMIC" in sql[: sql.index(name.sql)].upper():
                 self._views[name] = statement
@@ -208,7 +221,7 @@ class _Follower:
 
     def write(self, statement: Statement, where: str) -> set[str]:
         """Returns the columns that it writes, by itself or through their defaults."""
-        resolved = Resolved.of(statement.tree, self._columns_of)
+        resolved = self._resolve(statement)
         written = [(_name(flow.table), flow, feed) for flow, feed in self._outputs(resolved, where)]
         columns = {flow.column for _, flow, _ in written}
         for table, flow, feed in written:
@@ -229,7 +242,7 @@ class _Follower:
         return columns
 
     def outputs(self, statement: Statement, where: str = "") -> list[tuple[ColumnFlow, Feed]]:
-        resolved = Resolved.of(statement.tree, self._columns_of)
+        resolved = self._resolve(statement)
         self._note_uses(resolved, found := self._outputs(resolved, where))
         return found
 
@@ -272,11 +285,15 @@ class _Follower:
             elif name in self.flows.followed and name not in self.flows.stored:
                 deciding |= self.flows.followed[name].deciding
 
+    def _resolve(self, statement: Statement) -> Resolved:
+        return Resolved.of(statement.tree, self._columns_of, self._virtual_of)
+
     def _columns_of(self, table: exp.Table) -> Sequence[str] | None:
         name = _name(table)
-        skips_virtual = _is_inserted_into(table)
-        own = (column for column in self.own.get(name, ()) if not (column.expression and skips_virtual))
-        return [column.name for column in own] or self.flows.columns.get(name) or None
+        return [column.name for column in self.own.get(name, ())] or self.flows.columns.get(name) or None
+
+    def _virtual_of(self, table: exp.Table) -> set[str]:
+        return {column.name for column in self.own.get(_name(table), ()) if column.expression}
 
     def _read(self, name: Name, column: str, where: str = "") -> Feed:
         if name not in self.own:
@@ -328,11 +345,6 @@ class _Follower:
 
 def _name(table: exp.Table) -> Name:
     return Name(*(["", "", ""] + [part.name for part in table.parts])[-3:])
-
-
-def _is_inserted_into(table: exp.Table) -> bool:
-    place = table.parent if isinstance(table.parent, exp.Schema) else table
-    return place.arg_key == "this" and isinstance(place.parent, exp.Insert | exp.Merge)
 
 
 def _asks_for_default(flow: ColumnFlow) -> bool:

@@ -47,8 +47,7 @@ def compare_data_from_history(followed: Followed, source: SourceObject, context:
 
 def stamp_doubts(stamps: Sequence[str], chosen: Slice) -> Iterator[str]:
     """A replay gives stamps to rows in which a write that it lacks may have put data."""
-    began = chosen.start.position if chosen.start else -1
-    blind = [ran for ran in chosen.timeline.blind_writes if ran.position > began] if stamps else []
+    blind = chosen.blind_writes if stamps else []
     named = [column for column in stamps if any(column in words_in(ran.text) for ran in blind)]
     if doubted := listing(map(spell, named if chosen.start else stamps)):
         write = "a write to a table whose name is not on record" if chosen.start else "a write older than the history"

@@ -161,6 +161,7 @@ def _compile_replay(
     causes += comparison.certain_causes(recipe.steps, shape, asking, pinned=source.settings.clock == "original")
     external = (name for name in upstream if context.resolver.config.is_external(name))
     stale = judge_staleness(source, chosen, inputs, external, context.timeline, context.instant, sound=not causes)
+    feeding = flows.feeding(followed.feeds.values()) if stale.freshness.changed_after else set()
     advice = f" {EXACT}" if context.can_be_exact(source.name) else ""
     doubts = list(stamp_doubts(comparison.stamps if chosen is source.history else (), chosen))
     hashed_data = comparison.hashed_data(lambda column: flows.read(*column).is_generated)
@@ -187,7 +188,11 @@ def _compile_replay(
         hashed_data=tuple(hashed_data),
         period_stamps=comparison.period_stamps,
         stamp_forms=comparison.stamp_forms(recipe.body),
-        freshness=replace(stale.freshness, unfilled=comparison.without_inputs(replay.nulled_columns)),
+        freshness=replace(
+            stale.freshness,
+            unfilled=comparison.without_inputs(replay.nulled_columns),
+            feeders=tuple(sorted(context.by_target[name] for name in feeding & context.by_target.keys())),
+        ),
         likely_causes=(*causes, *stale.causes, *comparison.possible_causes(recipe.body)),
         warnings=(*about_rows, *_variable_warnings(chosen)),
     )

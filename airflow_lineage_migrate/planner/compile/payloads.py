@@ -86,7 +86,6 @@ def _copies_below(blocked: Mapping[Name, Blocked], context: Context) -> dict[Nam
     """A copy does not wait for its inputs, and may have taken the payload's fields."""
     return {
         name: Withheld(_CAUSE, f"It is built from {table}, whose payload repeats a hidden column. Mask that first.")
-        for table in sorted(blocked)
-        for name in context.hidden.fed_by(table)
+        for name, table in (context.hidden.fed_by(sorted(blocked)) if blocked else ())
         if name in context.compiled and context.compiled[name].planned.action == "copy"
     }

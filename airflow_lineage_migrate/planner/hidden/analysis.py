@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
@@ -52,7 +52,7 @@ class Hidden:
     rules: Mapping[Name, Rules] = field(default_factory=dict)  # of each filtered or masked table, in the plan or not
     took: Took = field(default_factory=dict)
     lost: Mapping[Name, Set[Name]] = field(default_factory=dict)  # the filters to which a table has no key any more
-    fed_by: Callable[[Name], Set[Name]] = lambda _: set()  # all that was built from a table, in the plan or not
+    fed_by: Callable[[Iterable[Name]], Iterable[tuple[Name, Name]]] = lambda _: ()  # in the plan or not
 
     def is_subset(self, name: Name) -> bool:
         return any(mark.origin.cause == "where" for mark in self.objects.get(name, Reached()).marks.all)

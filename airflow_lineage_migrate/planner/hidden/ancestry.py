@@ -56,11 +56,14 @@ class Ancestry:
     def relations(self) -> list[Relation]:
         return [node for node in self.reads if isinstance(node, Relation)]
 
-    def fed_by(self, name: Name) -> set[Name]:
+    def fed_by(self, names: Iterable[Name]) -> Iterator[tuple[Name, Name]]:
+        """Each table that was built from one of these, with that one."""
         graph = nx.DiGraph([(read, reader) for reader, reads in self.reads.items() for read in reads])
-        lives = (node for node in graph if isinstance(node, Relation) and name in node.names)
-        below = set[Node]().union(*(nx.descendants(graph, life) for life in lives))
-        return {node.names[-1] for node in below if isinstance(node, Relation)} - {name}
+        for name in names:
+            lives = (node for node in graph if isinstance(node, Relation) and name in node.names)
+            below = set[Node]().union(*(nx.descendants(graph, life) for life in lives))
+            fed = {node.names[-1] for node in below if isinstance(node, Relation)} - {name}
+            yield from ((each, name) for each in fed)
 
     def walk(self, roots: Iterable[Node], past: bool = False) -> None:
         self._walk([(root, None, past) for root in roots])

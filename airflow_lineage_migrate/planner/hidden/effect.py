@@ -85,7 +85,8 @@ class Effect:
         self._named = {id(each.node): each.parts for each in self._references("read")} | self._written
         # A function's body may be a bare expression.
         is_statement = isinstance(self.tree, exp.Query | exp.DML | exp.Merge | exp.MultitableInserts | exp.Create)
-        self._resolved = Resolved.of(self.tree if is_statement else exp.select(self.tree.copy()), self._columns_of)
+        query = self.tree if is_statement else exp.select(self.tree.copy())
+        self._resolved = Resolved.of(query, lambda it: self._table(it).columns, lambda it: self._table(it).virtual)
         tables = (*self.read.values(), *self._tables.values())
         marked = {column for table in tables for column in table.marks.columns}
         has_layouts = all(table.columns for table in tables)
@@ -272,11 +273,6 @@ class Effect:
                 table = replace(table, marks=reduce(Marks.add, inputs, Marks().add(table.marks)))
             self._tables[id(node)] = table
         return self._tables[id(node)]
-
-    def _columns_of(self, node: exp.Table) -> Sequence[str] | None:
-        table = self._table(node)
-        is_inserted_into = id(node) in self._written and not isinstance(self.tree, exp.Update | exp.Delete)
-        return table.columns and [name for name in table.columns if not (is_inserted_into and name in table.virtual)]
 
 
 def by_position(fields: Sequence[Field], names: Sequence[str] | None) -> Iterator[tuple[str, Value]]:

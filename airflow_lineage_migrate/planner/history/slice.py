@@ -51,6 +51,12 @@ class Slice:
         return sorted(self.writes, key=lambda ran: ran.position)
 
     @property
+    def blind_writes(self) -> list[Ran]:
+        """The writes since the table was last emptied whose target is not on record."""
+        began = self.start.position if self.start else -1
+        return [ran for ran in self.timeline.blind_writes if ran.position > began]
+
+    @property
     def reads_a_stream(self) -> bool:
         relations = self.timeline.catalog.relations
         return any(name in relations and relations[name].kind == "stream" for name in self.inputs)

@@ -55,8 +55,7 @@ def judge_staleness(
         )
     if source.fed_by_a_stage:
         causes.append("its lineage shows a stage, and rows that a pipe loaded cannot be replayed")
-    began = chosen.start.position if chosen.start else -1
-    if blind := [ran.record.label for ran in chosen.timeline.blind_writes if ran.position > began]:
+    if blind := [ran.record.label for ran in chosen.blind_writes]:
         causes.append(f"{listing(blind, 2)} wrote to a table whose name is not on record, which may be this one")
     if chosen.start is None:
         causes.append("its history does not reach back to when it was last empty")

@@ -13,7 +13,7 @@ from sqlglot import exp
 
 from airflow_lineage_migrate.sql.lineage.naming import naming_for
 from airflow_lineage_migrate.sql.lineage.resolver import ColumnsOf
-from airflow_lineage_migrate.sql.lineage.statements import Analysis, analyse
+from airflow_lineage_migrate.sql.lineage.statements import Analysis, VirtualOf, analyse
 from airflow_lineage_migrate.sql.lineage.values import Value
 
 Operands = Callable[[exp.Expr], Sequence[exp.Expr] | None]
@@ -42,8 +42,8 @@ class Resolved:
     analysis: Analysis
 
     @classmethod
-    def of(cls, tree: exp.Expr, columns_of: ColumnsOf) -> Resolved:
-        return cls(analyse(tree, naming_for("snowflake"), columns_of))
+    def of(cls, tree: exp.Expr, columns_of: ColumnsOf, virtual_of: VirtualOf) -> Resolved:
+        return cls(analyse(tree, naming_for("snowflake"), columns_of, virtual_of))
 
     @cached_property
     def _columns(self) -> dict[int, Value]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 
 from sqlglot import exp
@@ -14,6 +14,8 @@ from airflow_lineage_migrate.sql.lineage.queries import QueryResolver
 from airflow_lineage_migrate.sql.lineage.resolver import ColumnsOf, Uses
 from airflow_lineage_migrate.sql.lineage.scope import Scope
 from airflow_lineage_migrate.sql.lineage.values import STAR, Field, Relation, Value
+
+VirtualOf = Callable[[exp.Table], Container[str]]  # the columns that can be read and not written
 
 _CLIENT_STREAMS = ("STDIN", "PSTDIN", "PROGRAM")
 _COLUMN_CHANGES = (exp.ColumnDef, exp.Schema, exp.Drop, exp.RenameColumn, exp.AlterColumn)
@@ -35,8 +37,8 @@ class Analysis:
     uses: Uses
 
 
-def analyse(tree: exp.Expr, naming: Naming, columns_of: ColumnsOf) -> Analysis:
-    resolver = _StatementResolver(naming, columns_of)
+def analyse(tree: exp.Expr, naming: Naming, columns_of: ColumnsOf, virtual_of: VirtualOf | None = None) -> Analysis:
+    resolver = _StatementResolver(naming, columns_of, virtual_of or (lambda _: ()))
     try:
         result = resolver.statement(tree, Scope())
     except RecursionError:
@@ -47,8 +49,9 @@ def analyse(tree: exp.Expr, naming: Naming, columns_of: ColumnsOf) -> Analysis:
 
 
 class _StatementResolver(QueryResolver):
-    def __init__(self, naming: Naming, columns_of: ColumnsOf) -> None:
+    def __init__(self, naming: Naming, columns_of: ColumnsOf, virtual_of: VirtualOf) -> None:
         super().__init__(naming, columns_of)
+        self._virtual_of = virtual_of
         self.writes: list[Write] = []
 
     def statement(self, node: exp.Expr, scope: Scope) -> Relation:
@@ -113,11 +116,16 @@ class _StatementResolver(QueryResolver):
 
     def _fill(self, table: exp.Expr, listed: Sequence[str], rows: Relation, named: bool = True) -> None:
         """Write rows by position. Into an unknown table they keep their own names, if they have any."""
-        names = listed or (self.columns_of(table) if isinstance(table, exp.Table) else None)
-        if names:
+        if names := listed or self._fillable(table):
             self._write(table, list(map(Field, names, rows.by_position(len(names)))), bool(listed))
         else:
             self._write(table, rows.fields if named else [Field(STAR, rows.whole_row())])
+
+    def _fillable(self, table: exp.Expr) -> list[str]:
+        if not isinstance(table, exp.Table):
+            return []
+        virtual = self._virtual_of(table)
+        return [name for name in self.columns_of(table) or () if name not in virtual]
 
     def _show_target(self, table: exp.Expr, scope: Scope) -> None:
         if isinstance(table, exp.Table):

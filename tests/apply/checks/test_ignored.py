@@ -195,6 +195,13 @@ def test_a_work_tables_virtual_column_does_not_shift_a_stamp_onto_its_neighbour(
     assert shop.migrate()["MART.T"]["ignored_columns"] == ["LOADED"]
 
 
+def test_a_merge_reads_the_virtual_column_of_its_target(shop):
+    shop.source("""CREATE TABLE t (id INT, day DATE AS (at::DATE), at TIMESTAMP_LTZ, seen DATE);
+        INSERT INTO t SELECT id, CURRENT_TIMESTAMP(), NULL FROM raw.sales;
+        MERGE INTO t USING raw.sales s ON s.id = t.id WHEN MATCHED THEN UPDATE SET seen = day""")
+    assert "SEEN" in shop.migrate()["MART.T"]["ignored_columns"]
+
+
 def test_a_hashdiff_follows_the_data_that_no_other_column_shows(shop):
     job = """CREATE OR REPLACE TABLE s AS SELECT id, price, IFF(state = 'gone', SYSDATE(), NULL) AS gone FROM raw.sales;
         CREATE OR REPLACE TABLE h AS SELECT id, MD5(id || NVL(price, 0) || NVL(gone::VARCHAR, '')) AS diff FROM s"""

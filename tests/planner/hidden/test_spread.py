@@ -243,6 +243,12 @@ CASES = {
         T + 'WITH a AS (SELECT email FROM raw.people), "a" AS (SELECT 1 AS email) SELECT email FROM a',
         ["EMAIL"],
     ),
+    "virtual_of_a_merges_target": (
+        "CREATE TABLE {t} (id NUMBER, v VARCHAR AS (LOWER(s)), s VARCHAR, u VARCHAR); "
+        "MERGE INTO {t} t USING raw.people p ON t.id = p.id WHEN NOT MATCHED THEN INSERT VALUES (p.id, p.email, NULL); "
+        "MERGE INTO {t} t USING raw.people p ON t.id = p.id WHEN MATCHED THEN UPDATE SET u = v",
+        ["V", "S", "U"],
+    ),
     "virtual_by_like": (
         VIRTUAL + "CREATE TEMP TABLE raw.{t} LIKE raw.m{t}; INSERT INTO raw.{t} SELECT id, email FROM raw.people; "
         + T + "SELECT id, v FROM raw.{t}",
