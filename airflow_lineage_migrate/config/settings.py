@@ -272,11 +272,9 @@ class Config(_Defaults):
             settings = settings.model_copy(update=update | {"mask": settings.mask | given.mask})
         return settings
 
-    def overridden_filters(self, name: Name) -> list[str]:
-        """The keys whose `where` matches the table, and gives way to another condition. "TRUE" is meant to lift it."""
-        where = (self.settings_for(name).where or "TRUE").strip()
-        others = ((key, it.where.strip()) for key, it in self.objects.items() if it.where and key.matches(name))
-        return [str(key) for key, other in others if where.upper() != "TRUE" and not _has_condition(where, other)]
+    def matching_filters(self, name: Name) -> dict[str, str]:
+        """Each `where` that matches the table, by its key. Only the most specific one applies."""
+        return {str(key): it.where for key, it in self.objects.items() if it.where and key.matches(name)}
 
     def replaces_filter(self, table: Name, other: Name) -> bool:
         """Whether the table's `where` answers for the other's. A pattern's was not written with those rows in mind."""
@@ -290,7 +288,3 @@ class Config(_Defaults):
     @cached_property
     def _object_defaults(self) -> ObjectSettings:
         return ObjectSettings(**{key: getattr(self, key) for key in _Defaults.model_fields})
-
-
-def _has_condition(where: str, condition: str) -> bool:
-    return bool(re.search(rf"(?i)(^|\bAND\s+)\(?{re.escape(condition)}\)?(\s+AND\b|$)", where))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from sqlglot import exp
+from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
 
 from airflow_lineage_migrate.config import Config, SqlMask
 from airflow_lineage_migrate.errors import SqlError, UsageError
@@ -15,6 +16,13 @@ from airflow_lineage_migrate.sql.volatility import volatility_of
 def enclosed(text: str) -> str:
     """The line break ends a comment."""
     return f"({text.strip()}\n)"
+
+
+def conjuncts(condition: str) -> set[exp.Expr]:
+    """The parts that AND joins, without TRUE. Letter case and spacing do not tell two apart."""
+    tree = normalize_identifiers(analyse(f"SELECT {enclosed(condition)}").tree.expressions[0].copy(), "snowflake")
+    parts = tree.walk(prune=lambda node: not isinstance(node, exp.And | exp.Paren))
+    return {node for node in parts if not isinstance(node, exp.And | exp.Paren)} - {exp.true()}
 
 
 def read_expressions(config: Config) -> list[tuple[Pattern, Statement]]:

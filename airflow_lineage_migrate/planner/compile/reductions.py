@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from airflow_lineage_migrate.config import Mask, SqlMask
+from airflow_lineage_migrate.config import Config, Mask, SqlMask
 from airflow_lineage_migrate.errors import did_you_mean, listing
 from airflow_lineage_migrate.names import Name, spell
 from airflow_lineage_migrate.plan.model import PlannedObject
@@ -17,6 +17,7 @@ from airflow_lineage_migrate.planner.hidden.facts import ON_ONE_COLUMN
 from airflow_lineage_migrate.planner.hidden.hashing import unfit_for_a_hash
 from airflow_lineage_migrate.planner.hidden.reductions import Link, Rules, links_of
 from airflow_lineage_migrate.sql.column import Column
+from airflow_lineage_migrate.sql.expression import conjuncts
 from airflow_lineage_migrate.sql.tokens import words_in
 
 
@@ -126,11 +127,17 @@ def _refuse_policies(source: SourceObject, rules: Rules) -> Blocked | None:
     return None
 
 
+def _overridden_filters(name: Name, config: Config) -> list[str]:
+    """The keys whose `where` gives way to a condition that does not repeat it. "TRUE" is meant to lift it."""
+    applied = conjuncts(config.settings_for(name).where or "TRUE")
+    return [key for key, where in config.matching_filters(name).items() if applied and conjuncts(where) - applied]
+
+
 def _warnings(source: SourceObject, rules: Rules, context: Context) -> Iterator[str]:
     for column in source.definitions[0].columns if rules.masks else ():
         if rules.masks.get(column.name) == "hash" and re.search(r"(?i)\bCOLLATE\b", column.type):
             yield f"{spell(column.name)} has a collation. Values that are equal only under it get different hashes."
-    if overridden := listing(context.resolver.config.overridden_filters(source.name) if rules.where else ()):
+    if overridden := listing(_overridden_filters(source.name, context.resolver.config) if rules.where else ()):
         yield f"The where under {overridden} does not apply, since another takes its place. Join the two by AND."
     hidden = {*rules.masks}.union(*(each.columns[:1] for each in source.policies if each.kind in ON_ONE_COLUMN))
     for name, mask in rules.masks.items():

@@ -33,7 +33,8 @@ from airflow_lineage_migrate.planner.history.slice import understand
 from airflow_lineage_migrate.planner.history.statements import Ran
 from airflow_lineage_migrate.sql.edit import Edit, apply_edits
 from airflow_lineage_migrate.sql.head import Into
-from airflow_lineage_migrate.sql.statement import Outline, Reference, analyse
+from airflow_lineage_migrate.sql.places import Reference
+from airflow_lineage_migrate.sql.statement import Outline, analyse
 from airflow_lineage_migrate.sql.tokens import names_in_strings, words_in
 from airflow_lineage_migrate.sql.values import context_edits
 from airflow_lineage_migrate.sql.volatility import PINNED

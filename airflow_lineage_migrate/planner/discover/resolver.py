@@ -9,7 +9,7 @@ from airflow_lineage_migrate.config import Config
 from airflow_lineage_migrate.names import Name, Parts, spell
 from airflow_lineage_migrate.planner.compile.blockers import Blocked, Withheld
 from airflow_lineage_migrate.planner.discover.catalog import Catalog, Entry, candidates
-from airflow_lineage_migrate.sql.statement import Reference
+from airflow_lineage_migrate.sql.places import Reference
 
 
 @dataclass

@@ -29,7 +29,8 @@ from airflow_lineage_migrate.sql.lineage.naming import naming_for, plain_sql
 from airflow_lineage_migrate.sql.lineage.resolver import Uses
 from airflow_lineage_migrate.sql.lineage.statements import Write
 from airflow_lineage_migrate.sql.lineage.values import STAR, Field, Value
-from airflow_lineage_migrate.sql.statement import Reference, analyse
+from airflow_lineage_migrate.sql.places import Reference
+from airflow_lineage_migrate.sql.statement import analyse
 from airflow_lineage_migrate.sql.volatility import is_hash, volatility_of
 
 _NOT_COLUMNS = frozenset({"DEFAULT", "LEVEL", *STREAM_COLUMNS})

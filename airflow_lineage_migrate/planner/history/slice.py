@@ -12,7 +12,8 @@ from airflow_lineage_migrate.planner.compile.blockers import Unresolved
 from airflow_lineage_migrate.planner.history.relation import Relation
 from airflow_lineage_migrate.planner.history.statements import KEPT_CHARACTERS, Ran
 from airflow_lineage_migrate.planner.history.timeline import Timeline
-from airflow_lineage_migrate.sql.statement import Outline, Reference, outline
+from airflow_lineage_migrate.sql.places import Reference
+from airflow_lineage_migrate.sql.statement import Outline, outline
 from airflow_lineage_migrate.sql.tokens import Tokens, without_terminator
 
 _MAY_READ = {"update": re.compile(r"FROM|\(", re.IGNORECASE), "delete": re.compile(r"USING|\(", re.IGNORECASE)}

@@ -217,7 +217,9 @@ def test_a_constant_that_picks_rows_below_a_filter_gets_a_warning(shop):
     assert "rows by a constant" in str(shop.plan("--dry-run")["MART.T"]["warnings"])
 
 
-@pytest.mark.parametrize(("own", "warned"), [("id > 10", True), ("id < 4 AND (id > 1)", False), ("TRUE", False)])
+@pytest.mark.parametrize(
+    ("own", "warned"), [("id = 0 OR id < 4 AND id > 1", True), ("id < 4 AND (ID>1) -- both", False), ("TRUE", False)]
+)
 def test_a_where_that_takes_the_place_of_a_patterns_gets_a_warning(shop, own, warned):
     shop.configure(
         select=["PROD.RAW.SALES"], objects={"PROD.RAW.*": {"where": "id > 1"}, "PROD.RAW.SALES": {"where": own}}
