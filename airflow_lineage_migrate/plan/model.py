@@ -89,8 +89,9 @@ class Freshness:
     steady: bool = False  # its history is whole, and no input changed between its first and last statement
     changed_after: tuple[Name, ...] = ()  # inputs, seen through views, that changed after its last statement
     emptied: tuple[Name, ...] = ()  # those of them that have no rows now, while the table has some
+    moved_filters: tuple[Name, ...] = ()  # those of them that only choose its rows, as a watermark does
+    lost_batches: tuple[Name, ...] = ()  # inputs that surely lost rows which it read, between its statements
     unfilled: tuple[str, ...] = ()  # its columns that `*` took from an input which has lost them since
-    feeders: tuple[Name, ...] = ()  # the tables whose values its SQL writes, seen through views, if any input changed
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from airflow_lineage_migrate.apply.builders.share_rows import shared_rows
 from airflow_lineage_migrate.apply.builders.transaction import Transaction
 from airflow_lineage_migrate.apply.checks import pointers, rows
 from airflow_lineage_migrate.apply.checks.key_counts import compare_key_counts
+from airflow_lineage_migrate.apply.checks.lost_rows import lost_from_uncompared
 from airflow_lineage_migrate.apply.checks.verdict import may_be_stale, setting_for
 from airflow_lineage_migrate.apply.diff import fingerprints
 from airflow_lineage_migrate.apply.diff.change import Alteration
@@ -73,6 +74,8 @@ class TableBuilder(Builder):
             return "the last run could not drop its work tables"
         if build.provisional:
             return "the cause of its last difference may be gone"
+        if planned.masked and build.contents and lost_from_uncompared(state, upstream, build.contents.count):
+            return "its inputs have lost rows that it needs"
         if build.data in ("stale", "differs"):
             same_grounds = (build.data == "stale") == may_be_stale(state, upstream)
             if not same_grounds or setting_for(state, build.data)[1] != "warn":

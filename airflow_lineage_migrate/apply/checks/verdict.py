@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
+from airflow_lineage_migrate.apply.checks.lost_rows import lost_from_stale, lost_from_uncompared
 from airflow_lineage_migrate.apply.checks.rows import ROUNDED, Comparison
 from airflow_lineage_migrate.apply.diff import fingerprints
 from airflow_lineage_migrate.apply.diff.columns import TableColumns, has_hidden_rows, is_replayed
@@ -19,7 +20,6 @@ from airflow_lineage_migrate.plan.model import PlannedObject
 
 MASKED = "Something hidden decides which rows it has, or feeds every column, so its rows are not compared."
 SUBSET = "Its own SQL built it from filtered inputs, so its rows are not compared."
-_LEAST_BATCH = 10  # An ordinary change can alter every row of a smaller summary.
 ALL_IGNORED = "Every column is ignored, so its rows cannot be compared. rows: exact brings them from the share."
 
 
@@ -50,7 +50,7 @@ def judge(state: ObjectState, upstream: Upstream, evidence: Evidence) -> RowVerd
     if not comparison.source:
         if evidence.fault:
             return verdict("differs", remark=f"{planned.name} cannot be right: {evidence.fault}.")
-        if lack := _known_lack(state, comparison.whole.count):
+        if lack := lost_from_uncompared(state, upstream, comparison.whole.count):
             return verdict("differs", remark=lack)
         remark = masked_remark(state) + _own_doubt(planned, "They may be incomplete or wrong")
         if not comparison.whole.count and (newer := listing(planned.freshness.changed_after)):
@@ -70,41 +70,14 @@ def judge(state: ObjectState, upstream: Upstream, evidence: Evidence) -> RowVerd
     edited_unseen = state.edited and evidence.columns.compared != evidence.columns.all
     if evidence.fault and (planned.masked or edited_unseen):  # A column that is not compared may hold the difference.
         return verdict("differs", remark=f"{planned.name} cannot be right: {evidence.fault}.")
+    if planned.masked and (lack := lost_from_uncompared(state, upstream, comparison.whole.count)):
+        return verdict("differs", remark=lack)
     if planned.masked or planned.reduction:
         remark = masked_remark(state) + _own_doubt(planned, "The hidden ones may be wrong")
         return verdict(excuse(planned), remark=remark + _inherited_doubt(state, upstream))
     if not evidence.columns.compared:
         return verdict("unavailable", remark=f"{planned.name} is unproven. {ALL_IGNORED}")
     return verdict("identical", remark="" if comparison.equal else ROUNDED)
-
-
-def _known_lack(state: ObjectState, rows: int) -> str:
-    """What the replay of an uncompared table misses for another reason than what is hidden."""
-    planned, unshared = state.planned, "Something hidden reaches the table, so the share cannot supply them."
-    if planned.freshness.emptied and not rows:
-        return (
-            f"{planned.name} has rows at the source, and its replay gives none: {listing(planned.freshness.emptied)} "
-            f"was emptied after the load. {unshared} Plan while the input has its rows, or exclude the table."
-        )
-    if (emptied := _emptied_feeders(planned)) and state.settings.on_drift != "warn":
-        return (
-            f"{planned.name} lacks the values that {emptied} gave it before that was emptied. {unshared} "
-            "Plan while the input has its rows, or set {on_drift: warn} to keep the replay's rows."
-        )
-    unfilled = listing(map(spell, planned.freshness.unfilled))
-    return unfilled and (
-        f"{planned.name} cannot be right: its replay gives NULL in {unfilled}, since its input has lost those values. "
-        f"{unshared} Plan after its job has run again, or exclude the table."
-    )
-
-
-def _feeders(planned: PlannedObject) -> set[Name]:
-    """Lineage ends at a view, and Standard Edition has none. The SQL shows no column for what is only counted."""
-    return {*planned.freshness.feeders, *(edge.source for edge in planned.lineage.edges)}
-
-
-def _emptied_feeders(planned: PlannedObject) -> str:
-    return listing(sorted(_feeders(planned).intersection(planned.freshness.emptied)))
 
 
 def excuse(planned: PlannedObject) -> Data:
@@ -257,7 +230,7 @@ def settle(
         advice = f"Its rows equal the source's, so they are not replaced. With {{{key}: warn}}, --force replaces them."
         raise refusal(advice, kind=BuildError if forced or has_outdated_keys(state, upstream) else WorseRowsError)
     if choice == "warn":
-        if data == "stale" and (lost := _lost_rows(planned, verdict.difference, forced)):
+        if data == "stale" and (lost := lost_from_stale(planned, verdict.difference, forced)):
             raise refusal(
                 lost,
                 f"Set {{on_stale: reconcile}} for {planned.name} under objects to take the source's.",
@@ -274,23 +247,6 @@ def settle(
     raise refusal(
         f"For {planned.name} under objects, set {reconcile}{{{key}: warn}} to keep the replay's rows.", *exact
     )
-
-
-def _lost_rows(planned: PlannedObject, difference: Difference, forced: bool) -> str:
-    """Late rows do not explain these."""
-    if not difference.target_rows:
-        return "The replay gives no rows at all, as when a job empties its input after loading."
-    feeding = _feeders(planned)
-    filters = {*planned.freshness.changed_after} - feeding if feeding else set()
-    if (emptied := _emptied_feeders(planned)) and not forced:
-        return f"The replay lacks what {emptied} gave it before that was emptied."
-    has_none = difference.missing == difference.source_rows
-    is_few = difference.source_rows > 2 * difference.target_rows
-    if has_none and is_few and filters:
-        return "The replay gives few rows, and none of the source's, as when a job moves a watermark after loading."
-    if (is_few or has_none) and difference.source_rows >= _LEAST_BATCH and not forced:
-        return "The replay lacks most of the source's rows, as when its input was purged or holds the next batch."
-    return ""
 
 
 def _is_worth_keeping(state: ObjectState, upstream: Upstream) -> bool:

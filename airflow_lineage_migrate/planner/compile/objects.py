@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Set
+from collections.abc import Sequence, Set
 from contextlib import suppress
 from dataclasses import replace
 
@@ -160,8 +160,8 @@ def _compile_replay(
     causes = ["the columns that `*` took in have changed upstream since"] if replay.lost_columns else []
     causes += comparison.certain_causes(recipe.steps, shape, asking, pinned=source.settings.clock == "original")
     external = (name for name in upstream if context.resolver.config.is_external(name))
-    stale = judge_staleness(source, chosen, inputs, external, context.timeline, context.instant, sound=not causes)
-    feeding = flows.feeding(followed.feeds.values()) if stale.freshness.changed_after else set()
+    by_time = not followed.deciding.isdisjoint({"clock", "time"})
+    stale = judge_staleness(source, chosen, inputs, external, context.timeline, context.instant, not causes, by_time)
     advice = f" {EXACT}" if context.can_be_exact(source.name) else ""
     doubts = list(stamp_doubts(comparison.stamps if chosen is source.history else (), chosen))
     hashed_data = comparison.hashed_data(lambda column: flows.read(*column).is_generated)
@@ -191,7 +191,7 @@ def _compile_replay(
         freshness=replace(
             stale.freshness,
             unfilled=comparison.without_inputs(replay.nulled_columns),
-            feeders=tuple(sorted(context.by_target[name] for name in feeding & context.by_target.keys())),
+            moved_filters=_only_filtering(stale.freshness.changed_after, source, followed, context, flows),
         ),
         likely_causes=(*causes, *stale.causes, *comparison.possible_causes(recipe.body)),
         warnings=(*about_rows, *_variable_warnings(chosen)),
@@ -200,6 +200,15 @@ def _compile_replay(
     shown = [*replay.setup, *replay.body, *replay.teardown]
     again = _written_again(chosen, repeated, followed)
     return Compiled(planned, shown, followed.feeds, replay.staged, again, followed)
+
+
+def _only_filtering(
+    inputs: Sequence[Name], source: SourceObject, followed: Followed, context: Context, flows: Flows
+) -> tuple[Name, ...]:
+    """Those that give the table no values. Where none does, as under `COUNT(*)`, that tells nothing."""
+    feeding = flows.feeding(followed.feeds.values()) if inputs and source.entry.rows else set()
+    feeders = {context.by_target.get(name) for name in feeding}
+    return tuple(name for name in inputs if feeders and name not in feeders)
 
 
 def _replays(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from airflow_lineage_migrate.errors import SqlError, listing
 from airflow_lineage_migrate.names import Name
 from airflow_lineage_migrate.plan.model import Freshness
 from airflow_lineage_migrate.planner.discover.source_object import SourceObject, Sources
+from airflow_lineage_migrate.planner.history.lost_batches import lost_batches
 from airflow_lineage_migrate.planner.history.relation import Relation
 from airflow_lineage_migrate.planner.history.slice import Slice
 from airflow_lineage_migrate.planner.history.statements import HISTORY_LAG, Ran, Record
@@ -35,6 +37,7 @@ def judge_staleness(
     timeline: Timeline,
     now: datetime,
     sound: bool,
+    filters_by_time: bool,
 ) -> Staleness:
     """Both kinds of input are seen through views. `sound` is false when the SQL cannot run quite as it did."""
     if chosen is not source.history:
@@ -64,7 +67,10 @@ def judge_staleness(
         causes.append("its stream held updates or deletes, or began after its table had rows")
     emptied = [name for name in after if inputs[name].kind == "table" and inputs[name].rows == 0]
     emptied = [name for name in emptied if not _is_older_than_read(inputs[name], chosen.name)]
-    freshness = Freshness(sound and not causes, tuple(after), tuple(emptied) if source.entry.rows else ())
+    lost = lost_batches(chosen, inputs, between, filters_by_time)
+    freshness = Freshness(sound and not causes, tuple(after))
+    if source.entry.rows:
+        freshness = replace(freshness, emptied=tuple(emptied), lost_batches=tuple(lost))
     if freshness.emptied:
         setting = "on_stale" if freshness.steady else "on_drift"
         warnings.append(

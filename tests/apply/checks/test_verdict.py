@@ -158,23 +158,3 @@ def test_late_rows_do_not_excuse_a_replay_that_differed_without_them(shop):
     shop.target(rates.format(2))
     assert shop.run("--force")["MART.T"]["data"] == "stale"
     shop.verify()
-
-
-@pytest.mark.parametrize(
-    ("objects", "cure", "cured"),
-    [
-        ({}, {"on_stale": "reconcile"}, "reconciled"),
-        ({"PROD.RAW.SALES": {"where": "id > 0"}}, {"on_drift": "warn"}, "subset"),
-    ],
-)
-@pytest.mark.parametrize(("edition", "read"), [("standard", "fix"), ("enterprise", "fixes")])
-def test_nothing_excuses_the_corrections_of_an_emptied_staging_table(make_shop, edition, read, objects, cure, cured):
-    shop = make_shop(edition=edition)
-    shop.configure(objects=objects)
-    shop.source(f"""CREATE TABLE raw.fix AS SELECT 1 AS id, 99 AS price; CREATE VIEW raw.fixes AS SELECT * FROM raw.fix;
-        CREATE TABLE t AS SELECT id, price FROM raw.sales;
-        MERGE INTO t USING raw.{read} f ON f.id = t.id WHEN MATCHED THEN UPDATE SET price = f.price;
-        TRUNCATE raw.fix""")
-    assert "PROD.RAW.FIX gave it before that was emptied" in shop.migrate(status=1)["MART.T"]["error"]
-    shop.configure(**cure)
-    assert shop.run()["MART.T"]["data"] == cured

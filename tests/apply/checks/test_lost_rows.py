@@ -1,0 +1,72 @@
+import pytest
+
+from tests.support.migration import SHOP
+
+KEEP_ALL = {"where": "id > 0"}
+FIX = """CREATE TABLE raw.fix AS SELECT 1 AS id, 99 AS price; CREATE VIEW raw.fixes AS SELECT * FROM raw.fix;
+    CREATE TABLE t AS SELECT id, price FROM raw.sales"""
+MERGE = "MERGE INTO t USING raw.{} f ON f.id = t.id WHEN MATCHED THEN UPDATE SET price = f.price"
+
+
+@pytest.mark.parametrize(
+    ("edition", "objects", "jobs"),
+    [
+        ("standard", {}, f"{MERGE.format('fix')}; TRUNCATE raw.fix"),
+        ("enterprise", {}, "DELETE FROM t WHERE id IN (SELECT id FROM raw.fixes); TRUNCATE raw.fix"),
+        ("enterprise", {"PROD.RAW.SALES": KEEP_ALL}, f"{MERGE.format('fixes')}; TRUNCATE raw.fix"),
+        ("enterprise", {"PROD.RAW.FIX": KEEP_ALL}, f"{MERGE.format('fix')}; TRUNCATE raw.fix"),
+    ],
+)
+def test_nothing_excuses_the_corrections_of_an_emptied_staging_table(make_shop, edition, objects, jobs):
+    shop = make_shop(edition=edition)
+    shop.configure(objects=objects)
+    shop.source(f"{FIX}; {jobs}")
+    assert "PROD.RAW.FIX gave it before that was emptied" in shop.migrate(status=1)["MART.T"]["error"]
+    shop.configure(on_stale="reconcile", on_drift="warn")
+    assert shop.run()["MART.T"]["data"] == ("subset" if objects else "reconciled")
+    if objects:
+        shop.configure(on_drift="fail")
+        assert "was emptied" in shop.run(status=1)["MART.T"]["error"]
+
+
+APPEND = "INSERT INTO {t} SELECT id, qty FROM raw.{t} JOIN raw.sales USING (id)"
+UPSERT = """MERGE INTO {t} t USING (SELECT id, qty FROM raw.v{t} JOIN raw.sales USING (id)) s ON s.id = t.id
+    WHEN NOT MATCHED THEN INSERT VALUES (id, qty)"""
+ONE, TWO = (f"TRUNCATE raw.{{t}}; INSERT INTO raw.{{t}} VALUES {rows}" for rows in ("(3, 1)", "(1, 1), (2, 1)"))
+COPIED = "TRUNCATE raw.{t}; COPY INTO raw.{t} FROM @raw.files/two FORCE = TRUE"
+WATERMARK = "INSERT INTO {t} SELECT id, 1 FROM raw.sales WHERE id > (SELECT MAX(qty) FROM raw.{t})"
+HISTORIES = {
+    "appended": ([ONE, APPEND, TWO, APPEND], "no longer has"),
+    "shrunk": ([TWO, UPSERT, ONE, UPSERT, TWO, UPSERT], "no longer has"),
+    "copied": ([COPIED, UPSERT, ONE, UPSERT], "no longer has"),
+    "emptied": ([ONE, UPSERT, "TRUNCATE raw.{t}", "UPDATE {t} SET qty = 2"], "no longer has"),
+    "watermark": ([ONE, WATERMARK, "UPDATE raw.{t} SET qty = 4"], "as a watermark does"),
+    "seed": ([TWO, UPSERT, TWO, UPSERT], None),
+    "unread": ([TWO, "INSERT INTO {t} SELECT id, 0 FROM raw.sales", ONE, UPSERT], None),
+    "by_day": ([TWO, day := f"{APPEND} WHERE qty < YEAR(CURRENT_DATE)", TWO, day], None),
+    "guarded": ([TWO, new := f"{APPEND} WHERE id NOT IN (SELECT id FROM {{t}})", TWO, new], None),
+}
+
+
+@pytest.fixture(scope="module")
+def below_a_filter(make_module_shop):
+    shop = make_module_shop()
+    shop.source(SHOP)
+    shop.source("CREATE STAGE raw.files; COPY INTO @raw.files/two FROM (SELECT id, 1 FROM raw.sales WHERE id < 3)")
+    tables = """CREATE TABLE raw.{t} (id INT, qty INT); CREATE VIEW raw.v{t} AS SELECT * FROM raw.{t};
+        CREATE TABLE {t} (id INT, qty INT)"""
+    for name, (jobs, _) in HISTORIES.items():
+        shop.source("; ".join([tables, *jobs]).format(t=name))
+    shop.configure(objects={"PROD.RAW.SALES": KEEP_ALL, "PROD.RAW.COPIED": {"action": "copy"}})
+    return shop, shop.migrate(status=1)
+
+
+@pytest.mark.parametrize("name", HISTORIES)
+def test_a_filtered_table_passes_only_if_its_inputs_still_have_its_rows(below_a_filter, name):
+    shop, done = below_a_filter
+    found, error = done[f"MART.{name.upper()}"], HISTORIES[name][1]
+    if error:
+        assert error in found["error"]
+    else:
+        assert found["data"] == "subset"
+        assert sorted(shop.target(f"SELECT * FROM DEV.MART.{name}")) == sorted(shop.source(f"SELECT * FROM {name}"))
