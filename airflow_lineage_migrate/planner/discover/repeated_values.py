@@ -11,44 +11,48 @@ from airflow_lineage_migrate.client.time_slices import timestamp
 from airflow_lineage_migrate.names import identifier, literal
 from airflow_lineage_migrate.planner.discover.sample import Overlap, Sample
 
+_Counts = tuple[int, int, int]  # values, repeated, named
+
 _SAMPLES_PER_QUERY = 20
 _SAMPLED_ROWS = 1000
 _SHORTEST_VALUE = 6  # A shorter one stands in other texts by chance.
 
 
 def measure_overlaps(session: Session, samples: Sequence[Sample]) -> list[Overlap]:
-    """No value is fetched. A sample that Snowflake refuses, as a policy may make it, has no values."""
+    """No value is fetched."""
 
-    def measure(wanted: list[Sample]) -> dict[Sample, list[list[int]]]:
+    def measure(wanted: list[Sample]) -> dict[Sample, list[_Counts]]:
         queries = (_query(sample, place) for place, sample in enumerate(wanted))
         rows = (row for some in batches(queries, _SAMPLES_PER_QUERY) for row in session.rows(" UNION ALL ".join(some)))
         return {wanted[row["place"]]: json.loads(row["counts"]) for row in rows}
 
     return [
-        Overlap(sample.table, *pair, *(counts[place] if isinstance(counts, list) else ()))
+        Overlap(sample, *pair, *counts[place]) if isinstance(counts, list) else Overlap(sample, *pair, refused=True)
         for sample, counts in each_or_error(measure, list(samples)).items()
         for place, pair in enumerate(sample.pairs)
     ]
 
 
 def _query(sample: Sample, place: int) -> str:
-    columns = map(identifier, (*sample.hidden, *sample.others))
+    columns = map(identifier, sample.others if sample.by_key else (*sample.hidden, *sample.others))
     texts = ", ".join(f"COLLATE(LOWER(TO_VARCHAR({column})), '') AS {column}" for column in columns)
     version = f" AT (TIMESTAMP => {timestamp(sample.moment)})" if sample.moment else ""
     filled = " OR ".join(f"{identifier(column)} IS NOT NULL" for column in sample.others)
-    rows = f"SELECT {texts} FROM (SELECT * FROM {sample.table.sql}{version} WHERE {filled} LIMIT {_SAMPLED_ROWS})"
-    counts = ", ".join(_counts(*pair) for pair in sample.pairs)
+    limit, count = ("", _count_keys) if sample.by_key else (f" LIMIT {_SAMPLED_ROWS}", _count_values)
+    rows = f"SELECT {texts} FROM (SELECT * FROM {sample.table.sql}{version} WHERE {filled}{limit})"
+    counts = ", ".join(f"ARRAY_CONSTRUCT({count(*pair)})" for pair in sample.pairs)
     return f"SELECT {place} AS place, ARRAY_CONSTRUCT({counts}) AS counts FROM ({rows})"
 
 
-def _counts(hidden: str, other: str) -> str:
+def _count_values(hidden: str, other: str) -> str:
     """Each value counts once, so that a placeholder in both columns decides nothing."""
-    value, text, key = identifier(hidden), identifier(other), literal(f'"{hidden.lower()}":')
+    value, text = identifier(hidden), identifier(other)
     telling = f"LENGTH({value}) >= {_SHORTEST_VALUE} AND {text} IS NOT NULL"
     escaped = f"TRIM(TO_JSON(TO_VARIANT({value})), '\"')"  # as it stands in a payload's text
     is_inside = f"(CONTAINS({text}, {value}) OR CONTAINS({text}, {escaped}))"
-    return (
-        f"ARRAY_CONSTRUCT(COUNT(DISTINCT IFF({telling}, {value}, NULL)), "
-        f"COUNT(DISTINCT IFF({telling} AND {is_inside}, {value}, NULL)), "
-        f"COUNT(IFF(CONTAINS({text}, {key}), 1, NULL)))"
-    )
+    return ", ".join(f"COUNT(DISTINCT IFF({test}, {value}, NULL))" for test in (telling, f"{telling} AND {is_inside}"))
+
+
+def _count_keys(hidden: str, other: str) -> str:
+    key = literal(f'"{hidden.lower()}":')
+    return f"0, 0, COUNT(IFF(CONTAINS({identifier(other)}, {key}), 1, NULL))"

@@ -16,6 +16,7 @@ class Sample(NamedTuple):
     moment: datetime | None  # of the version that is shared, if that is an earlier one
     hidden: tuple[str, ...]
     others: tuple[str, ...]
+    by_key: bool = False  # all rows instead, searched for the `hidden` names, which the table itself need not have
 
     @property
     def pairs(self) -> list[tuple[str, str]]:
@@ -23,12 +24,17 @@ class Sample(NamedTuple):
 
 
 class Overlap(NamedTuple):
-    table: Name
+    sample: Sample
     hidden: str
     other: str
     values: int = 0  # the hidden column's, that are long enough to tell
     repeated: int = 0  # those of them that stand in the other column of their row
     named: int = 0  # the rows in which the other column has a key of the hidden one's name
+    refused: bool = False  # by Snowflake, as a policy or a timeout may make it
+
+    @property
+    def table(self) -> Name:
+        return self.sample.table
 
     @property
     def is_repeated(self) -> bool:

@@ -13,6 +13,7 @@ from airflow_lineage_migrate.planner.hidden.ancestry import Ancestry
 from airflow_lineage_migrate.planner.hidden.batches import Ancestries, Batches, SpreadOfBatches
 from airflow_lineage_migrate.planner.hidden.clones import OriginsOfAClone, SpreadToClones, brought_to, cloned_along
 from airflow_lineage_migrate.planner.hidden.effect import Exposure, Table
+from airflow_lineage_migrate.planner.hidden.facts import Facts
 from airflow_lineage_migrate.planner.hidden.former_keys import Followed, FormerKeys
 from airflow_lineage_migrate.planner.hidden.former_rules import FormerRules
 from airflow_lineage_migrate.planner.hidden.marks import HASHES, MASKS, REDUCING, Marks, Origin
@@ -53,6 +54,7 @@ class Hidden:
     took: Took = field(default_factory=dict)
     lost: Mapping[Name, Set[Name]] = field(default_factory=dict)  # the filters to which a table has no key any more
     fed_by: Callable[[Iterable[Name]], Iterable[tuple[Name, Name]]] = lambda _: ()  # in the plan or not
+    facts: Mapping[Name, Facts] = field(default_factory=dict)  # of the objects in the plan and above it
 
     def is_subset(self, name: Name) -> bool:
         return any(mark.origin.cause == "where" for mark in self.objects.get(name, Reached()).marks.all)
@@ -105,7 +107,7 @@ def find_hidden(
         exposures[each.statement].append(each)
     rules = {name: facts.rules for name, facts in reader.facts.items() if facts.rules}
     lost = {name: keys.lost(reader.timeline.current(name)) for name in replays if config.reduces}
-    return Hidden(objects, dict(exposures), rules, memory.took, lost, ancestry.fed_by)
+    return Hidden(objects, dict(exposures), rules, memory.took, lost, ancestry.fed_by, reader.facts)
 
 
 def _bypassed(spread: Spread, chosen: Slice, received: Marks) -> set[Origin]:

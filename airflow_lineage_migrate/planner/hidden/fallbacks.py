@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from sqlglot import exp
 
 from airflow_lineage_migrate.sql.lineage.carried import alternatives, reads_a_column
@@ -35,10 +37,26 @@ def _is_set_in_chosen_rows(node: exp.Expr) -> bool:
         return False
     merge, when = update.find_ancestor(exp.Merge), update.find_ancestor(exp.When)
     source = (merge and merge.args["using"]) or update.args.get("from_")
-    if source and (source.find(exp.Values) or any(not each.args.get("from_") for each in source.find_all(exp.Select))):
+    clauses = (update.args.get("where"), source, merge and merge.args.get("on"), when and when.args.get("condition"))
+    return any(map(_picks_by_a_constant, [*filter(None, clauses), *_conditions_around(node)]))
+
+
+def _conditions_around(node: exp.Expr) -> Iterator[exp.Expr]:
+    """`IFF(id = 7, NVL(email, 'a@b.example'), email)` picks a row as a WHERE does."""
+    while choice := node.find_ancestor(exp.If, exp.Case, exp.DecodeCase):
+        if isinstance(choice, exp.DecodeCase):
+            yield from (choice.expressions[0].eq(each) for each in choice.expressions[1:-1:2])
+        elif isinstance(choice, exp.Case):
+            yield from (choice.this.eq(each.this) if choice.this else each.this for each in choice.args["ifs"])
+        else:
+            yield choice.this
+        node = choice
+
+
+def _picks_by_a_constant(clause: exp.Expr) -> bool:
+    if clause.find(exp.Values) or any(not each.args.get("from_") for each in clause.find_all(exp.Select)):
         return True
-    choosers = (update.args.get("where"), source, merge and merge.args.get("on"), when and when.args.get("condition"))
-    tests = (test for each in choosers if each for test in each.find_all(exp.Predicate))
+    tests = clause.find_all(exp.Predicate)
     return any(not _asks_if_missing(test) and not all(map(reads_a_column, test.iter_expressions())) for test in tests)
 
 

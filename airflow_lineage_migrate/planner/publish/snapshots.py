@@ -31,14 +31,15 @@ def with_snapshot(
     """A table that has not changed gets the same name again, so its clone is kept and the target sees no change."""
     kept = shared_columns(planned)
     left_out = sorted(column.name for column in source.definitions[0].columns if column.name not in kept)
-    uncommented = loses_its_comment(planned, source)
-    if not (places.config.snapshot or left_out or uncommented or may_get_more):
+    unclustered = bool(planned.table and source.definitions[0].cluster_by and not planned.table.cluster_by)
+    withheld = ["no comment"] * loses_its_comment(planned, source) + ["no clustering key"] * unclustered
+    if not (places.config.snapshot or left_out or withheld or may_get_more):
         return planned
     needs_a_clone = source.omitted if planned.action == "copy" else left_out
     if source.inherits_a_policy and not needs_a_clone:
         warning = "It is shared live, not as a snapshot: a clone might lose the policy that it has through a tag."
         return planned.warned(warning)
-    version = digest(tuple(planned.name), *version_of(source, instant), left_out, *["no comment"] * uncommented).upper()
+    version = digest(tuple(planned.name), *version_of(source, instant), left_out, *withheld).upper()
     return shared_as(planned, source, Name(places.source_database, SCHEMA, places.snapshot_prefix + version))
 
 
@@ -73,10 +74,13 @@ def clone_statement(table: Name, clone: Name, instant: datetime | None) -> str:
 
 
 def trim_statements(clone: Name, definition: Definition, kept: Collection[str]) -> Iterator[str]:
-    """Drop the other columns. Snowflake refuses while a clustering key, a virtual column or a CHECK uses one."""
+    """Drop the other columns, and the clustering key, which the share would show and no snapshot needs.
+
+    Snowflake refuses to drop a column while a virtual column or a CHECK uses it.
+    """
     checked = definition.checked
     dropped = [column for column in definition.columns if column.name not in kept]
-    if dropped and definition.cluster_by:
+    if definition.cluster_by:
         yield f"ALTER TABLE {clone.sql} DROP CLUSTERING KEY"
     dropped.sort(key=lambda column: bool(column.expression))
     for column in reversed(dropped):

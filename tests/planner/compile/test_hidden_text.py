@@ -44,6 +44,11 @@ CASES = {
     "virtual_choice": ("CREATE TABLE {t} (n INT, s VARCHAR, v VARCHAR AS (IFF(n = 5, 'SECRET', s)))", BLOCKED, HASH),
     "virtual_piece": ("CREATE TABLE {t} (s VARCHAR, v VARCHAR AS (SPLIT_PART(s, '@', 2)))", BUILT, HASH),
     "clustered": ("CREATE TABLE {t} (s VARCHAR) CLUSTER BY (IFF(s = 'SECRET', 1, 0))", BUILT, HASH),
+    "clustered_by_a_policys_column": (
+        "CREATE TABLE {t} (s VARCHAR MASKING POLICY raw.hide) CLUSTER BY (IFF(s = 'SECRET', 1, 0))",
+        BUILT,
+        ACCEPT,
+    ),
     "frozen": (DYNAMIC + "IMMUTABLE WHERE (email = 'SECRET') AS SELECT * FROM prod.raw.people", BLOCKED),
     "work_default": (
         "CREATE TEMP TABLE w{t} (id NUMBER, s VARCHAR DEFAULT 'SECRET'); INSERT INTO w{t} SELECT * FROM raw.people; "

@@ -2,6 +2,7 @@
 
 import pytest
 
+COPY = {"action": "copy"}
 LANDING = """
 CREATE TABLE raw.landing (email VARCHAR, payload VARIANT, notes OBJECT, label VARCHAR, kind VARCHAR);
 INSERT INTO raw.landing SELECT column1, OBJECT_CONSTRUCT('to', UPPER(column1)), OBJECT_CONSTRUCT('a', column2),
@@ -95,3 +96,17 @@ def test_a_copy_is_blocked_while_the_landing_tables_policy_is_undecided(shop):
     done = shop.plan("--dry-run", status=1)
     assert "whose payload repeats" in done["MART.T"]["reason"]
     assert "policy" in done["RAW.LANDING"]["reason"]
+
+
+@pytest.mark.parametrize(
+    ("later", "action"),
+    [("UPDATE raw.l SET raw = OBJECT_DELETE(raw, 'email')", {}), ("TRUNCATE raw.l", COPY), ("", COPY)],
+    ids=["scrubbed", "emptied", "out of the plan"],
+)
+def test_a_key_is_found_below_the_landing_table_and_in_any_row(shop, later, action):
+    shop.source(f"""CREATE TABLE raw.l AS SELECT 'old' || SEQ4() AS email, OBJECT_CONSTRUCT('n', 1) AS raw
+        FROM TABLE(GENERATOR(ROWCOUNT => 1500));
+        INSERT INTO raw.l SELECT 'new@x.example', OBJECT_CONSTRUCT('email', 'new@x.example');
+        CREATE TABLE t AS SELECT raw FROM raw.l; {later}""")
+    shop.configure(objects={"PROD.RAW.L": {"mask": {"email": "erase"}}, "PROD.MART.T": action})
+    assert "or the key of the hidden EMAIL" in shop.plan("--dry-run", status=1)["MART.T"]["reason"]

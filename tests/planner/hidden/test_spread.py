@@ -851,6 +851,15 @@ CASES = {
         EMPTY + FILLED + "; UPDATE {t} SET s = COALESCE(s, 'SECRET1') WHERE id BETWEEN 7 AND 8",
         BLOCKED,
     ),
+    **{
+        f"fallback_in_{name}": (EMPTY + FILLED + f"; UPDATE {{t}} SET s = {value}", BLOCKED)
+        for name, value in {
+            "iff": "IFF(id = 8, NVL(s, 'SECRET1'), s)",
+            "else": "CASE id WHEN 7 THEN s ELSE NVL(s, 'SECRET1') END",
+            "decode": "DECODE(id, 8, NVL(s, 'SECRET1'), s)",
+            "selected_rows": "NVL(s, 'SECRET1') WHERE id IN (SELECT 8)",
+        }.items()
+    },
     "fallback_for_a_listed_row": (
         EMPTY + FILLED + "; MERGE INTO {t} t USING (SELECT 8 AS id) n ON t.id = n.id "
         "WHEN MATCHED THEN UPDATE SET s = COALESCE(t.s, 'SECRET1')",
