@@ -38,9 +38,12 @@ def _query(sample: Sample, place: int) -> str:
     texts = ", ".join(f"COLLATE(LOWER(TO_VARCHAR({column})), '') AS {column}" for column in columns)
     version = f" AT (TIMESTAMP => {timestamp(sample.moment)})" if sample.moment else ""
     filled = " OR ".join(f"{identifier(column)} IS NOT NULL" for column in sample.others)
-    limit, count = ("", _count_keys) if sample.by_key else (f" LIMIT {_SAMPLED_ROWS}", _count_values)
+    limit = "" if sample.by_key else f" LIMIT {_SAMPLED_ROWS}"
     rows = f"SELECT {texts} FROM (SELECT * FROM {sample.table.sql}{version} WHERE {filled}{limit})"
-    counts = ", ".join(f"ARRAY_CONSTRUCT({count(*pair)})" for pair in sample.pairs)
+    counts = ", ".join(
+        f"ARRAY_CONSTRUCT({'0, 0' if sample.by_key else _count_values(*pair)}, {_count_keys(*pair)})"
+        for pair in sample.pairs
+    )
     return f"SELECT {place} AS place, ARRAY_CONSTRUCT({counts}) AS counts FROM ({rows})"
 
 
@@ -54,5 +57,7 @@ def _count_values(hidden: str, other: str) -> str:
 
 
 def _count_keys(hidden: str, other: str) -> str:
-    key = literal(f'"{hidden.lower()}":')
-    return f"0, 0, COUNT(IFF(CONTAINS({identifier(other)}, {key}), 1, NULL))"
+    """A key's quotes are escaped where one document is a string in another."""
+    keys = (literal(f'"{hidden.lower()}{quote}:') for quote in ('"', '\\"'))
+    has_key = " OR ".join(f"CONTAINS({identifier(other)}, {key})" for key in keys)
+    return f"COUNT(IFF({has_key}, 1, NULL))"

@@ -21,6 +21,7 @@ from airflow_lineage_migrate.planner.hidden.constants import (
     long_texts,
     operands,
 )
+from airflow_lineage_migrate.planner.hidden.fields import field_marks
 from airflow_lineage_migrate.planner.hidden.guesses import is_a_guess
 from airflow_lineage_migrate.planner.hidden.marks import BLANKING, Constant, Mark, Marks, Origin, decided
 from airflow_lineage_migrate.planner.hidden.reads import STREAM_COLUMNS, Sql
@@ -91,6 +92,7 @@ class Effect:
         tables = (*self.read.values(), *self._tables.values())
         marked = {column for table in tables for column in table.marks.columns}
         has_layouts = all(table.columns for table in tables)
+        self._has_marked_columns = bool(marked)
         is_checked = is_statement and marked and not self.is_blurred
         if is_checked and is_a_guess(analyse(self.sql.text), self._resolved.analysis, marked, has_layouts):
             raise SqlError("Its columns cannot all be resolved.")
@@ -144,6 +146,8 @@ class Effect:
                 reached.update(*(table.marks.all for table in (*self.read.values(), *self._tables.values())))
             for node in step.nodes if self.calls else ():
                 reached |= self.calls.get(call_name(node), Marks()).all
+            for node in step.nodes if self._has_marked_columns else ():
+                reached |= self._field_marks(Part(step, node))
         if not reached:
             return reached
         carried = self.carried(Part(value))[0]
@@ -172,9 +176,8 @@ class Effect:
 
     def carried(self, part: Part, as_a_piece: bool = False) -> tuple[set[Mark], set[Constant]]:
         """The hidden values and the constants that arrive in it."""
-        marks: set[Mark] = set()
         found: set[Constant] = set()
-        leaves, calls = self._leaves(part, operands)
+        leaves, calls, marks = self._leaves(part, operands)
         for leaf in leaves:
             marks |= self._marks_of(leaf)
             found |= self._hashed(leaf) if _hashes_columns(leaf.node) else self._constants_of(leaf, as_a_piece)
@@ -186,20 +189,25 @@ class Effect:
                 found.update(one._replace(whole=one.whole and is_whole(node)) for one in called.constants_in(STAR))
         return marks, found
 
-    def _leaves(self, part: Part, inner: Operands) -> tuple[list[Part], list[tuple[Part, exp.Expr]]]:
-        """Where the walk ends, and the calls of users' functions on the way."""
-        calls = []
+    def _leaves(self, part: Part, inner: Operands) -> tuple[list[Part], list[tuple[Part, exp.Expr]], set[Mark]]:
+        """Where the walk ends. And on the way, the calls of users' functions and the marks of payloads' fields."""
+        calls, fields = [], []
 
         def ends(each: Part) -> bool:
             if each.node and call_name(each.node) in self.calls:
                 calls.append((each, each.node))
                 return bool(self.calls[call_name(each.node)]) or inner(each.node) is None
+            fields.append(self._field_marks(each))
             return inner is operands and _hashes_columns(each.node)
 
         def carried_by(node: exp.Expr) -> Sequence[exp.Expr] | None:
             return (inner(node) or []) if call_name(node) in self.calls else inner(node)
 
-        return list(self._resolved.carried(part, carried_by, ends)), calls
+        leaves = list(self._resolved.carried(part, carried_by, ends))
+        return leaves, calls, set[Mark]().union(*fields)
+
+    def _field_marks(self, part: Part) -> set[Mark]:
+        return field_marks(part, self._resolved, lambda table: self._table(table).marks)
 
     def _marks_of(self, leaf: Part) -> set[Mark]:
         if leaf.node is None and leaf.value.source:
@@ -228,8 +236,8 @@ class Effect:
 
     def _hashed(self, call: Part) -> set[Constant]:
         """The constants in a hash. Beside a hidden value they are salts. Beside an open one they may be either."""
-        leaves, calls = self._leaves(call, _through_hashes)
-        if columns_in(mark for leaf in leaves for mark in self._marks_of(leaf) if mark.carried):
+        leaves, calls, fields = self._leaves(call, _through_hashes)
+        if fields or columns_in(mark for leaf in leaves for mark in self._marks_of(leaf) if mark.carried):
             self.habits.salts.update(salt for leaf in leaves for salt in self._as_salts(leaf))
             return set()
         found = [(leaf, self._constants_of(leaf, as_a_piece=True)) for leaf in leaves]

@@ -32,12 +32,13 @@ def is_a_fallback(node: exp.Expr) -> bool:
 
 def _is_set_in_chosen_rows(node: exp.Expr) -> bool:
     """`UPDATE t SET email = COALESCE(email, 'a@b.example') WHERE id = 7` fills in one person's address."""
-    update = node.find_ancestor(exp.Update, exp.Select, exp.Where)
-    if not isinstance(update, exp.Update):
+    update = node.find_ancestor(exp.Update)
+    if not (update and any(node is each for assignment in update.expressions for each in assignment.walk())):
         return False
     merge, when = update.find_ancestor(exp.Merge), update.find_ancestor(exp.When)
     source = (merge and merge.args["using"]) or update.args.get("from_")
-    clauses = (update.args.get("where"), source, merge and merge.args.get("on"), when and when.args.get("condition"))
+    clauses = [update.args.get("where"), source, merge and merge.args.get("on"), when and when.args.get("condition")]
+    clauses += (where for assignment in update.expressions for where in assignment.find_all(exp.Where))
     return any(map(_picks_by_a_constant, [*filter(None, clauses), *_conditions_around(node)]))
 
 

@@ -100,8 +100,8 @@ def test_a_copy_is_blocked_while_the_landing_tables_policy_is_undecided(shop):
 
 @pytest.mark.parametrize(
     ("later", "action"),
-    [("UPDATE raw.l SET raw = OBJECT_DELETE(raw, 'email')", {}), ("TRUNCATE raw.l", COPY), ("", COPY)],
-    ids=["scrubbed", "emptied", "out of the plan"],
+    [("UPDATE raw.l SET raw = OBJECT_DELETE(raw, 'email')", {}), ("ALTER TABLE raw.l DROP raw", COPY), ("", COPY)],
+    ids=["scrubbed", "dropped", "out of the plan"],
 )
 def test_a_key_is_found_below_the_landing_table_and_in_any_row(shop, later, action):
     shop.source(f"""CREATE TABLE raw.l AS SELECT 'old' || SEQ4() AS email, OBJECT_CONSTRUCT('n', 1) AS raw
@@ -109,4 +109,28 @@ def test_a_key_is_found_below_the_landing_table_and_in_any_row(shop, later, acti
         INSERT INTO raw.l SELECT 'new@x.example', OBJECT_CONSTRUCT('email', 'new@x.example');
         CREATE TABLE t AS SELECT raw FROM raw.l; {later}""")
     shop.configure(objects={"PROD.RAW.L": {"mask": {"email": "erase"}}, "PROD.MART.T": action})
-    assert "or the key of the hidden EMAIL" in shop.plan("--dry-run", status=1)["MART.T"]["reason"]
+    reason = shop.plan("--dry-run", status=1)["MART.T"]["reason"]
+    assert ("or the key of the hidden EMAIL" if later else "built from PROD.RAW.L, whose payload") in reason
+
+
+@pytest.mark.parametrize(
+    "value",
+    ["""OBJECT_CONSTRUCT('Message', '{"email": null}')""", """'{"email": null}'::VARCHAR"""],
+    ids=["a document in a document", "a document in a text"],
+)
+def test_a_key_is_found_in_json_text(shop, value):
+    shop.source(f"CREATE TABLE raw.l AS SELECT 'secret@x.example' AS email, {value} AS raw")
+    shop.configure(select=["PROD.RAW.L"], objects={"PROD.RAW.L": {"mask": {"email": "erase"}}})
+    assert "RAW would leave" in shop.plan("--dry-run", status=1)["RAW.L"]["reason"]
+
+
+def test_a_field_that_is_named_like_a_hidden_column_is_hidden_without_any_row(shop):
+    fields = "raw:a.Email::VARCHAR AS a, GET(raw, 'email') AS b, MD5(raw['email']) AS c, raw:kind AS kind"
+    shop.source(f"""CREATE TABLE raw.l AS SELECT 'x' AS email, OBJECT_CONSTRUCT('kind', 1) AS raw;
+        CREATE TABLE t AS WITH w AS (SELECT raw FROM raw.l) SELECT {fields} FROM w;
+        CREATE TABLE copied AS SELECT raw:email AS e FROM raw.l;
+        CREATE TABLE asked AS SELECT 1 AS n FROM raw.l WHERE raw:email = 'secret@x.example'""")
+    shop.configure(objects={"PROD.RAW.L": {"mask": {"email": {"sql": "'y'"}}}, "PROD.MART.COPIED": COPY})
+    done = shop.plan("--dry-run", status=1)
+    assert done["MART.T"]["hidden_columns"] == ["A", "B", "C"]
+    assert all("PROD.RAW.L.EMAIL" in done[name]["reason"] for name in ("MART.COPIED", "MART.ASKED"))

@@ -857,6 +857,7 @@ CASES = {
             "iff": "IFF(id = 8, NVL(s, 'SECRET1'), s)",
             "else": "CASE id WHEN 7 THEN s ELSE NVL(s, 'SECRET1') END",
             "decode": "DECODE(id, 8, NVL(s, 'SECRET1'), s)",
+            "a_subquery": "(SELECT NVL(MAX(email), 'SECRET1') FROM raw.people WHERE id = 8)",
             "selected_rows": "NVL(s, 'SECRET1') WHERE id IN (SELECT 8)",
         }.items()
     },
