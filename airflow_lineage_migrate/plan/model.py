@@ -89,8 +89,10 @@ class Freshness:
     steady: bool = False  # its history is whole, and no input changed between its first and last statement
     changed_after: tuple[Name, ...] = ()  # inputs, seen through views, that changed after its last statement
     emptied: tuple[Name, ...] = ()  # those of them that have no rows now, while the table has some
-    moved_filters: tuple[Name, ...] = ()  # those of them that only choose its rows, as a watermark does
     lost_batches: tuple[Name, ...] = ()  # inputs that surely lost rows which it read, between its statements
+    rewritten: tuple[Name, ...] = ()  # inputs that may have lost such rows, or choose others now, as a watermark does
+    filters: tuple[Name, ...] = ()  # inputs that only choose its rows
+    has_rows: bool = False  # at the source, where their number may be hidden
     unfilled: tuple[str, ...] = ()  # its columns that `*` took from an input which has lost them since
 
 

@@ -12,14 +12,15 @@ _LEAST_BATCH = 10  # An ordinary change can alter every row of a smaller summary
 _UNSHARED = "Something hidden reaches the table, so the share cannot supply them."
 
 
-def lost_from_stale(planned: PlannedObject, difference: Difference, forced: bool) -> str:
+def lost_from_stale(state: ObjectState, upstream: Upstream, difference: Difference, forced: bool) -> str:
+    freshness = state.planned.freshness
     if not difference.target_rows:
         return "The replay gives no rows at all, as when a job empties its input after loading."
-    if (emptied := listing(planned.freshness.emptied)) and not forced:
+    if (emptied := listing(freshness.emptied)) and not forced:
         return f"The replay lacks what {emptied} gave it before that was emptied."
     has_none = difference.missing == difference.source_rows
     is_few = difference.source_rows > 2 * difference.target_rows
-    if has_none and is_few and planned.freshness.moved_filters:
+    if has_none and is_few and {*freshness.filters} & {*freshness.changed_after, *upstream.newer}:
         return "The replay gives few rows, and none of the source's, as when a job moves a watermark after loading."
     if (is_few or has_none) and difference.source_rows >= _LEAST_BATCH and not forced:
         return "The replay lacks most of the source's rows, as when its input was purged or holds the next batch."
@@ -49,11 +50,13 @@ def _loss(planned: PlannedObject, upstream: Upstream, rows: int) -> str:
         return f"was built from rows that {lost} no longer has. {_UNSHARED} {copy}"
     if emptied := listing(planned.freshness.emptied):
         return f"lacks what {emptied} gave it before that was emptied. {_UNSHARED} Plan while the input has its rows"
-    if not rows and (moved := listing(planned.freshness.moved_filters)) and _have_rows(upstream):
-        return f"gets no rows from its replay, since {moved} changed after the load, as a watermark does. {copy}"
+    moved = listing(dict.fromkeys([*planned.freshness.rewritten, *upstream.newer]))
+    if planned.freshness.has_rows and not rows and moved and not _is_filtered_away(upstream):
+        return f"has rows at the source, and its replay gives none. {moved} may have changed since it was read. {copy}"
     return ""
 
 
-def _have_rows(upstream: Upstream) -> bool:
-    """Otherwise a `where` explains why there are none."""
-    return all(table.build.contents.count for table in upstream.tables if table.build and table.build.contents)
+def _is_filtered_away(upstream: Upstream) -> bool:
+    """Whether a `where` or mask has left an input without rows."""
+    builds = (table.build for table in upstream.tables if table.planned.reduction or table.planned.hidden_rows)
+    return any(build and build.contents and not build.contents.count for build in builds)

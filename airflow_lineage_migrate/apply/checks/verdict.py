@@ -143,8 +143,7 @@ def inputs_judged(upstream: Upstream, data: Data) -> list[Name]:
 
 
 def newer_inputs(state: ObjectState, upstream: Upstream) -> list[Name]:
-    moved = (table.planned.name for table in upstream.tables if table.moved_after_plan)
-    return list(dict.fromkeys([*state.planned.freshness.changed_after, *inputs_judged(upstream, "stale"), *moved]))
+    return list(dict.fromkeys([*state.planned.freshness.changed_after, *upstream.newer]))
 
 
 def setting_for(state: ObjectState, data: Data) -> tuple[str, str]:
@@ -230,7 +229,7 @@ def settle(
         advice = f"Its rows equal the source's, so they are not replaced. With {{{key}: warn}}, --force replaces them."
         raise refusal(advice, kind=BuildError if forced or has_outdated_keys(state, upstream) else WorseRowsError)
     if choice == "warn":
-        if data == "stale" and (lost := lost_from_stale(planned, verdict.difference, forced)):
+        if data == "stale" and (lost := lost_from_stale(state, upstream, verdict.difference, forced)):
             raise refusal(
                 lost,
                 f"Set {{on_stale: reconcile}} for {planned.name} under objects to take the source's.",

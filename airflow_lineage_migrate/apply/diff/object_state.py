@@ -227,6 +227,11 @@ class Upstream:
     def tables(self) -> list[ObjectState]:
         return [state for state in self.through_views if state.planned.table]
 
+    @property
+    def newer(self) -> list[Name]:
+        """The tables that are stale, or have changed since the plan."""
+        return [it.planned.name for it in self.tables if it.moved_after_plan or (it.build and it.build.data == "stale")]
+
 
 class TargetState(Mapping[Name, ObjectState]):
     """The state of each observed object, by source name. Builds keep it up to date as they go."""

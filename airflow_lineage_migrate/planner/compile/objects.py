@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence, Set
+from collections.abc import Set
 from contextlib import suppress
 from dataclasses import replace
 
@@ -35,10 +35,10 @@ from airflow_lineage_migrate.planner.compile.known_flows import follow_once
 from airflow_lineage_migrate.planner.compile.policy_rules import check_policies
 from airflow_lineage_migrate.planner.compile.replay import Replay, compile_replay
 from airflow_lineage_migrate.planner.compile.stamps import Values
-from airflow_lineage_migrate.planner.discover.source_object import SourceObject
+from airflow_lineage_migrate.planner.discover.source_object import SourceObject, Sources
 from airflow_lineage_migrate.planner.history.repeats import repeats, words_of
 from airflow_lineage_migrate.planner.history.slice import Slice, take_slice
-from airflow_lineage_migrate.planner.history.staleness import judge_staleness
+from airflow_lineage_migrate.planner.history.staleness import Reading, judge_staleness
 from airflow_lineage_migrate.planner.history.statements import Ran
 from airflow_lineage_migrate.sql.split import MAX_STATEMENT_BYTES
 from airflow_lineage_migrate.sql.statement import analyse, outline
@@ -161,7 +161,8 @@ def _compile_replay(
     causes += comparison.certain_causes(recipe.steps, shape, asking, pinned=source.settings.clock == "original")
     external = (name for name in upstream if context.resolver.config.is_external(name))
     by_time = not followed.deciding.isdisjoint({"clock", "time"})
-    stale = judge_staleness(source, chosen, inputs, external, context.timeline, context.instant, not causes, by_time)
+    reading = Reading(not causes, by_time, _only_filtering(inputs, followed, context, flows))
+    stale = judge_staleness(source, chosen, inputs, external, context.timeline, context.instant, reading)
     advice = f" {EXACT}" if context.can_be_exact(source.name) else ""
     doubts = list(stamp_doubts(comparison.stamps if chosen is source.history else (), chosen))
     hashed_data = comparison.hashed_data(lambda column: flows.read(*column).is_generated)
@@ -188,11 +189,7 @@ def _compile_replay(
         hashed_data=tuple(hashed_data),
         period_stamps=comparison.period_stamps,
         stamp_forms=comparison.stamp_forms(recipe.body),
-        freshness=replace(
-            stale.freshness,
-            unfilled=comparison.without_inputs(replay.nulled_columns),
-            moved_filters=_only_filtering(stale.freshness.changed_after, source, followed, context, flows),
-        ),
+        freshness=replace(stale.freshness, unfilled=comparison.without_inputs(replay.nulled_columns)),
         likely_causes=(*causes, *stale.causes, *comparison.possible_causes(recipe.body)),
         warnings=(*about_rows, *_variable_warnings(chosen)),
     )
@@ -202,13 +199,10 @@ def _compile_replay(
     return Compiled(planned, shown, followed.feeds, replay.staged, again, followed)
 
 
-def _only_filtering(
-    inputs: Sequence[Name], source: SourceObject, followed: Followed, context: Context, flows: Flows
-) -> tuple[Name, ...]:
+def _only_filtering(inputs: Sources, followed: Followed, context: Context, flows: Flows) -> tuple[Name, ...]:
     """Those that give the table no values. Where none does, as under `COUNT(*)`, that tells nothing."""
-    feeding = flows.feeding(followed.feeds.values()) if inputs and source.entry.rows else set()
-    feeders = {context.by_target.get(name) for name in feeding}
-    return tuple(name for name in inputs if feeders and name not in feeders)
+    feeders = {context.by_target.get(name) for name in flows.feeding(followed.feeds.values())}
+    return tuple(name for name in sorted(inputs) if feeders and name not in feeders)
 
 
 def _replays(

@@ -204,6 +204,8 @@ def _marked(planned: PlannedObject, hidden: Hidden) -> PlannedObject:
         warnings.append(f"Its rows depend on {origins}, so they are neither shared nor compared.")
     elif planned.action == "replay" and columns:
         warnings.append(f"Not shared and not compared, because of {origins}: {listing(map(spell, columns), 20)}.")
+    if any(mark.origin.column for mark in marks.rows):  # Whether it has rows would answer a question about that column.
+        planned = replace(planned, freshness=replace(planned.freshness, has_rows=False, rewritten=()))
     return replace(
         planned,
         masked=rows or bool(columns),

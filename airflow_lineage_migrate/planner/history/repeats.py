@@ -51,4 +51,5 @@ def words_of(text: str, ignore_constants: bool) -> tuple[str, ...]:
     return tuple(
         "?" if ignore_constants and (token.key == "'" or token.key.isdigit()) else text[token.start : token.end]
         for token in scan(text)
+        if token.key != ";"
     )

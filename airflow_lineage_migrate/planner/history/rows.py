@@ -39,10 +39,10 @@ def record_of(row: Mapping[str, Any]) -> Record:
 def _rows_changed(row: Mapping[str, Any]) -> int | None:
     if row["query_type"] == "MULTI_TABLE_INSERT":  # Only "none" holds for each of several tables.
         return 0 if row["rows_inserted"] == 0 else None
-    if row["query_type"] not in ("COPY", "INSERT", "MERGE", "UPDATE", "DELETE"):
+    if row["query_type"] in ("COPY", "INSERT"):  # without the rows that OVERWRITE removes
+        return None if row["rows_inserted"] is None else int(row["rows_inserted"])
+    if row["query_type"] not in ("MERGE", "UPDATE", "DELETE") or "rows_updated" not in row:
         return None
-    if "rows_updated" not in row or row["query_type"] == "COPY":
-        return row["rows_inserted"] if row["query_type"] in ("COPY", "INSERT") else None
     return sum(row[column] or 0 for column in ("rows_inserted", "rows_updated", "rows_deleted"))
 
 

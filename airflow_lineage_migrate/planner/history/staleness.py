@@ -11,7 +11,7 @@ from airflow_lineage_migrate.errors import SqlError, listing
 from airflow_lineage_migrate.names import Name
 from airflow_lineage_migrate.plan.model import Freshness
 from airflow_lineage_migrate.planner.discover.source_object import SourceObject, Sources
-from airflow_lineage_migrate.planner.history.lost_batches import lost_batches
+from airflow_lineage_migrate.planner.history.lost_batches import has_changed_rows, lost_batches
 from airflow_lineage_migrate.planner.history.relation import Relation
 from airflow_lineage_migrate.planner.history.slice import Slice
 from airflow_lineage_migrate.planner.history.statements import HISTORY_LAG, Ran, Record
@@ -21,6 +21,14 @@ from airflow_lineage_migrate.sql.ddl import read_definition
 from airflow_lineage_migrate.sql.lineage import column_flows
 from airflow_lineage_migrate.sql.spelling import definition_words
 from airflow_lineage_migrate.sql.statement import analyse
+
+
+class Reading(NamedTuple):
+    """How a table's SQL uses its inputs."""
+
+    is_sound: bool  # it can run quite as it did
+    filters_by_time: bool
+    filters: tuple[Name, ...]  # the inputs that give it no values
 
 
 class Staleness(NamedTuple):
@@ -36,14 +44,15 @@ def judge_staleness(
     external: Iterable[Name],
     timeline: Timeline,
     now: datetime,
-    sound: bool,
-    filters_by_time: bool,
+    reading: Reading,
 ) -> Staleness:
-    """Both kinds of input are seen through views. `sound` is false when the SQL cannot run quite as it did."""
+    """Both kinds of input are seen through views."""
+    empty = [name for name in sorted(inputs) if inputs[name].kind == "table" and inputs[name].rows == 0]
+    freshness = Freshness(filters=reading.filters, has_rows=bool(source.entry.rows))
     if chosen is not source.history:
         # Nothing shows that SQL from elsewhere is what built the table, so no difference is excused as stale.
         cause = "the SQL does not come from the history, and may not be what built the table"
-        return Staleness(Freshness(), [cause], [])
+        return Staleness(replace(freshness, rewritten=tuple(empty)), [cause], [])
     between, after = _input_changes(chosen, inputs, timeline)
     causes, warnings = [], []
     if between:
@@ -65,12 +74,13 @@ def judge_staleness(
         warnings.append("Its history does not reach back to when it was last empty, so its rows may differ.")
     if chosen.reads_a_stream:
         causes.append("its stream held updates or deletes, or began after its table had rows")
-    emptied = [name for name in after if inputs[name].kind == "table" and inputs[name].rows == 0]
-    emptied = [name for name in emptied if not _is_older_than_read(inputs[name], chosen.name)]
-    lost = lost_batches(chosen, inputs, between, filters_by_time)
-    freshness = Freshness(sound and not causes, tuple(after))
-    if source.entry.rows:
-        freshness = replace(freshness, emptied=tuple(emptied), lost_batches=tuple(lost))
+    emptied = [name for name in after if name in empty and not _is_older_than_read(inputs[name], chosen.name)]
+    freshness = replace(freshness, steady=reading.is_sound and not causes, changed_after=tuple(after))
+    if freshness.has_rows:
+        lost = lost_batches(chosen, inputs, between, reading.filters_by_time)
+        changed = sorted({*between, *after})
+        rewritten = (name for name in changed if name in reading.filters or has_changed_rows(chosen, name))
+        freshness = replace(freshness, emptied=tuple(emptied), lost_batches=tuple(lost), rewritten=tuple(rewritten))
     if freshness.emptied:
         setting = "on_stale" if freshness.steady else "on_drift"
         warnings.append(

@@ -35,12 +35,19 @@ UPSERT = """MERGE INTO {t} t USING (SELECT id, qty FROM raw.v{t} JOIN raw.sales 
 ONE, TWO = (f"TRUNCATE raw.{{t}}; INSERT INTO raw.{{t}} VALUES {rows}" for rows in ("(3, 1)", "(1, 1), (2, 1)"))
 COPIED = "TRUNCATE raw.{t}; COPY INTO raw.{t} FROM @raw.files/two FORCE = TRUE"
 WATERMARK = "INSERT INTO {t} SELECT id, 1 FROM raw.sales WHERE id > (SELECT MAX(qty) FROM raw.{t})"
+STAGED = """CREATE OR REPLACE TEMP TABLE w{t} AS SELECT id, qty FROM raw.{t} JOIN raw.sales USING (id);
+    INSERT INTO {t} SELECT * FROM w{t}"""
 HISTORIES = {
     "appended": ([ONE, APPEND, TWO, APPEND], "no longer has"),
     "shrunk": ([TWO, UPSERT, ONE, UPSERT, TWO, UPSERT], "no longer has"),
     "copied": ([COPIED, UPSERT, ONE, UPSERT], "no longer has"),
     "emptied": ([ONE, UPSERT, "TRUNCATE raw.{t}", "UPDATE {t} SET qty = 2"], "no longer has"),
-    "watermark": ([ONE, WATERMARK, "UPDATE raw.{t} SET qty = 4"], "as a watermark does"),
+    "watermark": ([ONE, WATERMARK, "UPDATE raw.{t} SET qty = 4", "UPDATE {t} SET qty = 2"], "its replay gives none"),
+    "flagged": ([ONE, f"{APPEND} WHERE qty = 1", "UPDATE raw.{t} SET qty = 2"], "its replay gives none"),
+    "drained": ([TWO, UPSERT, "DELETE FROM raw.{t} WHERE id < 9", UPSERT], "no longer has"),
+    "overwritten": ([TWO, UPSERT, "INSERT OVERWRITE INTO raw.{t} VALUES (3, 1)", UPSERT], "no longer has"),
+    "by_a_work_table": ([ONE, STAGED, TWO, STAGED], "no longer has"),
+    "replaced": ([TWO, swap := f"DELETE FROM {{t}} WHERE id < 9; {APPEND}", TWO, swap], None),
     "seed": ([TWO, UPSERT, TWO, UPSERT], None),
     "unread": ([TWO, "INSERT INTO {t} SELECT id, 0 FROM raw.sales", ONE, UPSERT], None),
     "by_day": ([TWO, day := f"{APPEND} WHERE qty < YEAR(CURRENT_DATE)", TWO, day], None),
@@ -70,3 +77,11 @@ def test_a_filtered_table_passes_only_if_its_inputs_still_have_its_rows(below_a_
     else:
         assert found["data"] == "subset"
         assert sorted(shop.target(f"SELECT * FROM DEV.MART.{name}")) == sorted(shop.source(f"SELECT * FROM {name}"))
+
+
+def test_a_watermark_that_moves_after_the_plan_is_no_late_row(shop):
+    shop.source("CREATE TABLE raw.t AS SELECT 0 AS qty; CREATE TABLE t (id INT, qty INT); " + WATERMARK.format(t="t"))
+    shop.plan()
+    shop.accounts.advance(60)
+    shop.source("UPDATE raw.t SET qty = 4; INSERT INTO raw.sales VALUES (5, 7, 1, 'new')")
+    assert "moves a watermark" in shop.run(status=1)["MART.T"]["error"]
