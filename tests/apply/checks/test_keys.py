@@ -165,6 +165,8 @@ def test_a_masked_table_says_why_its_hidden_columns_may_be_wrong(shop):
     load = "INSERT INTO t SELECT id, price FROM raw.sales;"
     shop.source(f"CREATE TABLE t (id NUMBER, price NUMBER); {load} UPDATE raw.sales SET price = 500; {load}")
     shop.configure(objects={"PROD.RAW.SALES": {"mask": {"PRICE": {"sql": "ROUND(price)"}}}})
+    assert "no longer has" in shop.migrate(status=1)["MART.T"]["error"]
+    shop.configure(on_drift="warn")
     assert "may be wrong: PROD.RAW.SALES changed between" in " ".join(shop.migrate()["MART.T"]["warnings"])
 
 
@@ -233,7 +235,7 @@ def test_a_doubt_about_an_uncompared_table_reaches_what_is_built_on_it(shop):
     shop.source(f"""CREATE TABLE t (id NUMBER, price NUMBER); {load} UPDATE raw.sales SET price = 500; {load}
         CREATE VIEW v AS SELECT * FROM t; CREATE TABLE total AS SELECT SUM(price) p FROM v;
         CREATE TABLE sound AS SELECT * FROM raw.sales""")
-    shop.configure(objects={"PROD.RAW.SALES": {"where": "id < 3"}})
+    shop.configure(objects={"PROD.RAW.SALES": {"where": "id < 3"}}, on_drift="warn")
     done = shop.migrate()
     doubted = {name.name for name, each in done.objects.items() if "built on PROD.MART.T," in str(each["warnings"])}
     assert doubted == {"V", "TOTAL"}

@@ -28,7 +28,7 @@ def test_a_work_tables_dropped_default_stays_dropped(shop):
 def test_an_uncompared_replay_says_that_it_gave_no_rows(shop):
     shop.source("""CREATE TABLE raw.mark (id INT); INSERT INTO raw.mark VALUES (0);
         CREATE TABLE t AS SELECT * FROM raw.sales WHERE id > (SELECT id FROM raw.mark); UPDATE raw.mark SET id = 4""")
-    shop.configure(objects=FILTERED)
+    shop.configure(objects=FILTERED, on_drift="warn")
     assert "no rows at all, perhaps because PROD.RAW.MARK changed" in str(shop.migrate()["MART.T"]["warnings"])
 
 
