@@ -101,9 +101,12 @@ def _own_doubt(planned: PlannedObject, doubt: str) -> str:
 
 
 def _inherited_doubt(state: ObjectState, upstream: Upstream) -> str:
-    differing = inputs_judged(upstream, "differs") if state.planned.masked and is_replayed(state.planned) else []
-    which = listing(differing)
-    return which and f" {which}, which it reads, differs from the source, so it may be wrong too."
+    if not (state.planned.masked and is_replayed(state.planned)):
+        return ""
+    if differing := listing(inputs_judged(upstream, "differs")):
+        return f" {differing}, which it reads, differs from the source, so it may be wrong too."
+    newer = listing(upstream.newer)
+    return newer and f" {newer}, which it reads, is stale or has changed since the plan, so it may be stale too."
 
 
 def may_be_stale(state: ObjectState, upstream: Upstream) -> bool:

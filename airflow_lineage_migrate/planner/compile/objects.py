@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Set
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache, partial
 
 from airflow_lineage_migrate.errors import SqlError, UsageError, did_you_mean, listing
 from airflow_lineage_migrate.names import Name, spell
@@ -36,9 +37,10 @@ from airflow_lineage_migrate.planner.compile.policy_rules import check_policies
 from airflow_lineage_migrate.planner.compile.replay import Replay, compile_replay
 from airflow_lineage_migrate.planner.compile.stamps import Values
 from airflow_lineage_migrate.planner.discover.source_object import SourceObject, Sources
+from airflow_lineage_migrate.planner.history.lost_batches import Reading
 from airflow_lineage_migrate.planner.history.repeats import repeats, words_of
 from airflow_lineage_migrate.planner.history.slice import Slice, take_slice
-from airflow_lineage_migrate.planner.history.staleness import Reading, judge_staleness
+from airflow_lineage_migrate.planner.history.staleness import judge_staleness
 from airflow_lineage_migrate.planner.history.statements import Ran
 from airflow_lineage_migrate.sql.split import MAX_STATEMENT_BYTES
 from airflow_lineage_migrate.sql.statement import analyse, outline
@@ -100,7 +102,7 @@ def _compile_definition(source: SourceObject, planned: PlannedObject, context: C
         warnings.append(
             f"It asks for {listing(asked)}, for which the target has its own value. It may give other results there."
         )
-    above = upstream_through_views(source, context.sources, lambda each: context.decisions[each.name].inputs)
+    above = _upstream(source, context)
     if asking := listing(
         it for it in sorted(above & context.sources.keys()) if _asks_about_the_session(context.sources[it])
     ):
@@ -148,7 +150,7 @@ def _compile_replay(
     followed = follow_once(recipe, planned.target, shape.columns, flows)
     if shortcut and followed.has_constants:  # The repeats may have others.
         followed = follow_once(replay.recipe, planned.target, shape.columns, flows)
-    upstream = upstream_through_views(source, context.sources, lambda each: context.decisions[each.name].inputs)
+    upstream = _upstream(source, context)
     inputs = {name: context.sources[name] for name in upstream if name in context.sources}
     if chosen is source.history:
         compare_former_data(followed, chosen, context, flows)
@@ -160,8 +162,9 @@ def _compile_replay(
     causes = ["the columns that `*` took in have changed upstream since"] if replay.lost_columns else []
     causes += comparison.certain_causes(recipe.steps, shape, asking, pinned=source.settings.clock == "original")
     external = (name for name in upstream if context.resolver.config.is_external(name))
+    behind = cache(partial(_behind, context=context))
     by_time = not followed.deciding.isdisjoint({"clock", "time"})
-    reading = Reading(not causes, by_time, _only_filtering(inputs, followed, context, flows))
+    reading = Reading(not causes, by_time, _only_filtering(inputs, followed, context, flows), behind)
     stale = judge_staleness(source, chosen, inputs, external, context.timeline, context.instant, reading)
     advice = f" {EXACT}" if context.can_be_exact(source.name) else ""
     doubts = list(stamp_doubts(comparison.stamps if chosen is source.history else (), chosen))
@@ -197,6 +200,15 @@ def _compile_replay(
     shown = [*replay.setup, *replay.body, *replay.teardown]
     again = _written_again(chosen, repeated, followed)
     return Compiled(planned, shown, followed.feeds, replay.staged, again, followed)
+
+
+def _upstream(source: SourceObject, context: Context) -> set[Name]:
+    return upstream_through_views(source, context.sources, lambda each: context.decisions[each.name].inputs)
+
+
+def _behind(name: Name, context: Context) -> set[Name]:
+    source = context.sources.get(name)
+    return _upstream(source, context) if source and source.kind != "table" else set()
 
 
 def _only_filtering(inputs: Sources, followed: Followed, context: Context, flows: Flows) -> tuple[Name, ...]:

@@ -2,33 +2,47 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from itertools import pairwise
+from typing import NamedTuple
 
 from airflow_lineage_migrate.names import Name
 from airflow_lineage_migrate.planner.discover.source_object import SourceObject, Sources
+from airflow_lineage_migrate.planner.history.relation import Relation
 from airflow_lineage_migrate.planner.history.repeats import repeats
 from airflow_lineage_migrate.planner.history.slice import Slice, understand
 from airflow_lineage_migrate.planner.history.statements import Ran
 from airflow_lineage_migrate.planner.history.versions import changes_rows
 
 _ADDING = ("insert", "insert_many", "load")
+_SIGNS = {**dict.fromkeys(_ADDING, 1), "delete": -1}
 
 
-def lost_batches(chosen: Slice, inputs: Sources, changed: Iterable[Name], filters_by_time: bool) -> list[Name]:
-    """Only where that is sure. A full reload of the same rows, as of a dbt seed, loses none."""
+class Reading(NamedTuple):
+    """How a table's SQL uses its inputs."""
+
+    is_sound: bool  # it can run quite as it did
+    filters_by_time: bool
+    filters: tuple[Name, ...]  # the inputs that give it no values
+    behind: Callable[[Name], Set[Name]]  # all that a view or function reads
+
+
+def lost_batches(chosen: Slice, rows: int, inputs: Sources, changed: Iterable[Name], reading: Reading) -> list[Name]:
+    """Only where counts or repeats show it. A full reload of the same rows, as of a dbt seed, loses none."""
     tables = [inputs[name] for name in changed if inputs[name].kind == "table"]
     if not tables:
         return []
-    reads = {ran: _reads(chosen, ran) for ran in chosen.parsed}
+    reads = {ran: _reads(chosen, ran, ran) for ran in chosen.parsed}
+    for view, reader in chosen.view_reads:
+        reads.setdefault(reader, set()).update(_reads(chosen, view.creation, reader, view) if view.creation else ())
     writes = [ran for ran in chosen.ordered if ran in reads and ran.record.rows_changed != 0]
-    again = None if filters_by_time else _first_repeated_append(chosen, reads)
-    views = {name for name in chosen.inputs if name not in inputs or inputs[name].kind != "table"}
-    lost = []
+    again = None if reading.filters_by_time else _first_repeated_append(chosen, reads)
+    has_outgrown, lost = rows > sum(each.rows for each in inputs.values() if each.kind == "table"), []
     for table in tables:
-        names = {table.name} if table.name in chosen.inputs else views
+        names = {table.name, *(name for name in chosen.inputs if table.name in reading.behind(name))}
         readers, events = [ran for ran in writes if not names.isdisjoint(reads[ran])], _events(chosen, table.name)
-        if _has_shrunk(table, events, readers) or (again and events and events[-1].position > again.position):
+        is_appended_again = again and events and events[-1].position > again.position
+        if is_appended_again or _held_batches(table, events, readers, has_outgrown):
             lost.append(table.name)
     return lost
 
@@ -39,9 +53,9 @@ def has_changed_rows(chosen: Slice, name: Name) -> bool:
     return any(ran.empties or ran.head.verb not in _ADDING for ran in since)
 
 
-def _reads(chosen: Slice, ran: Ran) -> set[Name]:
+def _reads(chosen: Slice, ran: Ran, moment: Ran, view: Relation | None = None) -> set[Name]:
     """Inputs, and the table itself."""
-    sources = (chosen.source_of(each, ran) for each in understand(ran).names if each.role == "read")
+    sources = (chosen.source_of(each, moment, view) for each in understand(ran).names if each.role == "read")
     return {name or chosen.name for name, relation in sources if name or relation is chosen.table}
 
 
@@ -60,25 +74,26 @@ def _first_repeated_append(chosen: Slice, reads: dict[Ran, set[Name]]) -> Ran | 
     return min(appends, key=lambda ran: ran.position, default=None)
 
 
-def _has_shrunk(table: SourceObject, events: Sequence[Ran], readers: Sequence[Ran]) -> bool:
-    """Whether it has lost all rows since a read, or was emptied after one and has held fewer since."""
+def _held_batches(table: SourceObject, events: Sequence[Ran], readers: Sequence[Ran], has_outgrown: bool) -> bool:
+    """`has_outgrown` says that the reading table has more rows than all of its inputs together."""
     later = [ran for ran in events if readers and ran.position > readers[0].position]
     if not table.rows or not any(ran.empties for ran in later):
         return bool(later) and not table.rows
-    sizes = [size for size in _sizes_when_read(events, readers) if size is not None]
-    return any(after < before for before, after in pairwise([*sizes, table.rows]))
+    sizes = {ran: size for ran, size in _sizes_when_read(events, readers) if size is not None}
+    has_shrunk = any(after < before for before, after in pairwise([*sizes.values(), table.rows]))
+    fans_out = any(ran.record.rows_changed is None or ran.record.rows_changed > size for ran, size in sizes.items())
+    return has_shrunk or (has_outgrown and len(sizes) > 1 and not fans_out)
 
 
-def _sizes_when_read(events: Sequence[Ran], readers: Sequence[Ran]) -> Iterator[int | None]:
-    """Known while it has only been loaded since it was emptied."""
+def _sizes_when_read(events: Sequence[Ran], readers: Sequence[Ran]) -> Iterator[tuple[Ran, int | None]]:
+    """Known from an emptying on, while the history counts the rows that each statement adds or deletes."""
     size: int | None = None
     reading = set(readers)
     for ran in sorted([*events, *readers], key=lambda ran: ran.position):
         if ran in reading:
-            yield size
-            continue
-        size = 0 if ran.empties else size
-        if ran.head.verb in _ADDING and size is not None and ran.record.rows_changed is not None:
-            size += ran.record.rows_changed
-        elif ran.writes_rows and not (ran.empties and ran.head.verb in ("truncate", "delete")):
-            size = None
+            yield ran, size
+        elif ran.empties and (ran.head.verb in ("truncate", "delete") or not ran.writes_rows):
+            size = 0
+        elif ran.head.verb != "update":
+            size, sign, count = 0 if ran.empties else size, _SIGNS.get(ran.head.verb), ran.record.rows_changed
+            size = None if size is None or sign is None or count is None else size + sign * count

@@ -11,7 +11,7 @@ from airflow_lineage_migrate.errors import SqlError, listing
 from airflow_lineage_migrate.names import Name
 from airflow_lineage_migrate.plan.model import Freshness
 from airflow_lineage_migrate.planner.discover.source_object import SourceObject, Sources
-from airflow_lineage_migrate.planner.history.lost_batches import has_changed_rows, lost_batches
+from airflow_lineage_migrate.planner.history.lost_batches import Reading, has_changed_rows, lost_batches
 from airflow_lineage_migrate.planner.history.relation import Relation
 from airflow_lineage_migrate.planner.history.slice import Slice
 from airflow_lineage_migrate.planner.history.statements import HISTORY_LAG, Ran, Record
@@ -21,14 +21,6 @@ from airflow_lineage_migrate.sql.ddl import read_definition
 from airflow_lineage_migrate.sql.lineage import column_flows
 from airflow_lineage_migrate.sql.spelling import definition_words
 from airflow_lineage_migrate.sql.statement import analyse
-
-
-class Reading(NamedTuple):
-    """How a table's SQL uses its inputs."""
-
-    is_sound: bool  # it can run quite as it did
-    filters_by_time: bool
-    filters: tuple[Name, ...]  # the inputs that give it no values
 
 
 class Staleness(NamedTuple):
@@ -77,7 +69,7 @@ def judge_staleness(
     emptied = [name for name in after if name in empty and not _is_older_than_read(inputs[name], chosen.name)]
     freshness = replace(freshness, steady=reading.is_sound and not causes, changed_after=tuple(after))
     if freshness.has_rows:
-        lost = lost_batches(chosen, inputs, between, reading.filters_by_time)
+        lost = lost_batches(chosen, source.entry.rows, inputs, between, reading)
         changed = sorted({*between, *after})
         rewritten = (name for name in changed if name in reading.filters or has_changed_rows(chosen, name))
         freshness = replace(freshness, emptied=tuple(emptied), lost_batches=tuple(lost), rewritten=tuple(rewritten))
@@ -132,8 +124,9 @@ def _input_changes(chosen: Slice, inputs: Sources, timeline: Timeline) -> tuple[
             newest = max(as_read.moment, as_read.read_at.get(chosen.name, last.ended))
             changes = [ran for ran in changes if committed(ran) <= newest]
         # A statement is rewritten for a column that its own input has lost since. A view's or function's body is not.
-        reshaped = [ran for life in lives for ran in life.events if _loses_a_column(ran) and name not in chosen.inputs]
-        if any(first.order < _seen_at(ran, last) < last.order for ran in (*changes, *reshaped)):
+        reshaped = [ran for life in lives for ran in life.events if _lost(ran) and name not in chosen.inputs]
+        is_taken_over = any(first.order < ran.record.order and _lost(ran) & {*inputs[name].columns} for ran in reshaped)
+        if is_taken_over or any(first.order < _seen_at(ran, last) < last.order for ran in (*changes, *reshaped)):
             between.append(name)
         if as_read:
             after += [] if chosen.name in as_read.saw_it else [name]
@@ -145,8 +138,9 @@ def _input_changes(chosen: Slice, inputs: Sources, timeline: Timeline) -> tuple[
     return between, after
 
 
-def _loses_a_column(ran: Ran) -> bool:
-    return any(old and not (new and new.name == old) for old, new in ran.head.changes)
+def _lost(ran: Ran) -> set[str]:
+    """The columns that it drops or renames."""
+    return {old for old, new in ran.head.changes if old and not (new and new.name == old)}
 
 
 def _is_older_than_read(base: SourceObject, reader: Name) -> bool:

@@ -37,6 +37,8 @@ COPIED = "TRUNCATE raw.{t}; COPY INTO raw.{t} FROM @raw.files/two FORCE = TRUE"
 WATERMARK = "INSERT INTO {t} SELECT id, 1 FROM raw.sales WHERE id > (SELECT MAX(qty) FROM raw.{t})"
 STAGED = """CREATE OR REPLACE TEMP TABLE w{t} AS SELECT id, qty FROM raw.{t} JOIN raw.sales USING (id);
     INSERT INTO {t} SELECT * FROM w{t}"""
+VIEWED = UPSERT.replace("raw.v{t}", "w{t}")
+OWN = UPSERT.replace(" JOIN raw.sales USING (id)", "")
 HISTORIES = {
     "appended": ([ONE, APPEND, TWO, APPEND], "no longer has"),
     "shrunk": ([TWO, UPSERT, ONE, UPSERT, TWO, UPSERT], "no longer has"),
@@ -46,6 +48,10 @@ HISTORIES = {
     "flagged": ([ONE, f"{APPEND} WHERE qty = 1", "UPDATE raw.{t} SET qty = 2"], "its replay gives none"),
     "drained": ([TWO, UPSERT, "DELETE FROM raw.{t} WHERE id < 9", UPSERT], "no longer has"),
     "overwritten": ([TWO, UPSERT, "INSERT OVERWRITE INTO raw.{t} VALUES (3, 1)", UPSERT], "no longer has"),
+    "cleaned": ([TWO, "UPDATE raw.{t} SET qty = 3", UPSERT, ONE, UPSERT], "no longer has"),
+    "by_a_work_view": (["CREATE TEMP VIEW w{t} AS SELECT * FROM raw.{t}", TWO, VIEWED, ONE, VIEWED], "no longer has"),
+    "outgrown": ([ONE, OWN, TWO, OWN], "no longer has"),
+    "grown": ([ONE, OWN, f"{TWO}, (3, 1)", OWN], None),
     "by_a_work_table": ([ONE, STAGED, TWO, STAGED], "no longer has"),
     "replaced": ([TWO, swap := f"DELETE FROM {{t}} WHERE id < 9; {APPEND}", TWO, swap], None),
     "seed": ([TWO, UPSERT, TWO, UPSERT], None),
@@ -64,7 +70,8 @@ def below_a_filter(make_module_shop):
         CREATE TABLE {t} (id INT, qty INT)"""
     for name, (jobs, _) in HISTORIES.items():
         shop.source("; ".join([tables, *jobs]).format(t=name))
-    shop.configure(objects={"PROD.RAW.SALES": KEEP_ALL, "PROD.RAW.COPIED": {"action": "copy"}})
+    filtered = {f"PROD.RAW.{name}": KEEP_ALL for name in ("SALES", "GROWN", "OUTGROWN")}
+    shop.configure(objects=filtered | {"PROD.RAW.COPIED": {"action": "copy"}})
     return shop, shop.migrate(status=1)
 
 
@@ -85,3 +92,14 @@ def test_a_watermark_that_moves_after_the_plan_is_no_late_row(shop):
     shop.accounts.advance(60)
     shop.source("UPDATE raw.t SET qty = 4; INSERT INTO raw.sales VALUES (5, 7, 1, 'new')")
     assert "moves a watermark" in shop.run(status=1)["MART.T"]["error"]
+
+
+def test_an_uncompared_table_is_in_doubt_below_a_stale_input_and_a_column_that_took_anothers_name(shop):
+    shop.source("""CREATE TABLE m AS SELECT * FROM raw.buyers; CREATE VIEW v AS SELECT id, price FROM raw.sales;
+        CREATE TABLE t AS SELECT town FROM m JOIN raw.sales s ON s.buyer_id = m.id; CREATE TABLE u AS SELECT * FROM v;
+        UPDATE raw.buyers SET town = 'Rome';
+        ALTER TABLE raw.sales DROP price; ALTER TABLE raw.sales ADD price NUMBER(8,2)""")
+    shop.configure(objects={"PROD.RAW.SALES": KEEP_ALL})
+    done = shop.migrate(status=None)
+    assert "PROD.MART.M, which it reads, is stale" in str(done["MART.T"]["warnings"])
+    assert "may be incomplete or wrong: PROD.RAW.SALES changed" in str(done["MART.U"]["warnings"])
