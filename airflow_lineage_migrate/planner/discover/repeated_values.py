@@ -57,7 +57,6 @@ def _count_values(hidden: str, other: str) -> str:
 
 
 def _count_keys(hidden: str, other: str) -> str:
-    """A key's quotes are escaped where one document is a string in another."""
-    keys = (literal(f'"{hidden.lower()}{quote}:') for quote in ('"', '\\"'))
-    has_key = " OR ".join(f"CONTAINS({identifier(other)}, {key})" for key in keys)
-    return f"COUNT(IFF({has_key}, 1, NULL))"
+    """Spaces may follow a key, and its quotes are escaped where one document is a string in another."""
+    key = literal(f'"{hidden.lower()}":'.replace(" ", ""))
+    return f"COUNT(IFF(CONTAINS(REPLACE(REPLACE({identifier(other)}, ' ', ''), CHR(92), ''), {key}), 1, NULL))"

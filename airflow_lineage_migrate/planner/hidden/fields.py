@@ -14,13 +14,14 @@ _BY_KEY = (exp.Bracket, exp.GetExtract, exp.GetIgnoreCase, exp.XMLGet, exp.Dot)
 
 
 def field_marks(lookup: Part, resolved: Resolved, marks_of: Callable[[exp.Table], Marks]) -> set[Mark]:
-    """The hidden values in the columns that are named like a field which the node takes from their table."""
+    """The hidden values in the columns that are or were named like a field which the node takes from their table."""
     if not isinstance(lookup.node, _BY_PATH + _BY_KEY) or not (keys := _keys(lookup.node)):
         return set()
     leaves = resolved.carried(Part(lookup.value, lookup.node.this), lambda node: list(node.iter_expressions()))
     tables = (marks_of(leaf.value.source[0]) for leaf in leaves if leaf.node is None and leaf.value.source)
-    named = (marks for table in tables for column, marks in table.columns.items() if column.upper() in keys)
-    return {mark for marks in named for mark in marks if mark.carried and mark.origin.column}
+    held = ((column, mark) for table in tables for column, marks in table.columns.items() for mark in marks)
+    hidden = ((column, mark) for column, mark in held if mark.carried and mark.origin.column)
+    return {mark for column, mark in hidden if keys & {column.upper(), mark.origin.column.upper()}}
 
 
 def _keys(node: exp.Expr) -> set[str]:

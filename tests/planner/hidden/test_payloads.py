@@ -115,7 +115,7 @@ def test_a_key_is_found_below_the_landing_table_and_in_any_row(shop, later, acti
 
 @pytest.mark.parametrize(
     "value",
-    ["""OBJECT_CONSTRUCT('Message', '{"email": null}')""", """'{"email": null}'::VARCHAR"""],
+    ["""OBJECT_CONSTRUCT('Message', '{"email": null}')""", """'{ "email" : null }'::VARCHAR"""],
     ids=["a document in a document", "a document in a text"],
 )
 def test_a_key_is_found_in_json_text(shop, value):
@@ -128,7 +128,7 @@ def test_a_field_that_is_named_like_a_hidden_column_is_hidden_without_any_row(sh
     fields = "raw:a.Email::VARCHAR AS a, GET(raw, 'email') AS b, MD5(raw['email']) AS c, raw:kind AS kind"
     shop.source(f"""CREATE TABLE raw.l AS SELECT 'x' AS email, OBJECT_CONSTRUCT('kind', 1) AS raw;
         CREATE TABLE t AS WITH w AS (SELECT raw FROM raw.l) SELECT {fields} FROM w;
-        CREATE TABLE copied AS SELECT raw:email AS e FROM raw.l;
+        CREATE VIEW v AS SELECT email AS mail, raw FROM raw.l; CREATE TABLE copied AS SELECT raw:email AS e FROM v;
         CREATE TABLE asked AS SELECT 1 AS n FROM raw.l WHERE raw:email = 'secret@x.example'""")
     shop.configure(objects={"PROD.RAW.L": {"mask": {"email": {"sql": "'y'"}}}, "PROD.MART.COPIED": COPY})
     done = shop.plan("--dry-run", status=1)
