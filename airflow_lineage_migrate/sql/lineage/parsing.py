@@ -20,7 +20,7 @@ _SPARE_NODES = 20_000
 _REPLACE = re.compile(r"REPLACE\s+(?:(?:LOW_PRIORITY|DELAYED)\s+)?(?:INTO\b)?", re.IGNORECASE)
 _NAME = r"""(?:"[^"]*+"|[\w$.]|IDENTIFIER\s*\([^()]*\))++"""
 _LATE_IF_NOT_EXISTS = re.compile(rf"CREATE\s+(?:\w+\s+){{0,5}}?TABLE\s+{_NAME}\s+(IF\s+NOT\s+EXISTS)\b", re.IGNORECASE)
-_LINEAR = re.compile(r"\bCLUSTER\s+BY\s+(LINEAR)\s*\(", re.IGNORECASE)
+_CLUSTERING = re.compile(r"\bCLUSTER\s+BY\s*(LINEAR|)\s*\(", re.IGNORECASE)
 
 # sqlglot logs each statement that it keeps as a Command. Callers see the Command and report it themselves.
 _parsing = ContextVar("parsing", default=False)
@@ -48,9 +48,9 @@ def parse(text: str, dialect: str | None) -> exp.Expr:
     late_condition = first and _LATE_IF_NOT_EXISTS.match(text, first.start)
     if late_condition:
         text = _blanked(text, late_condition)
-    if first and first.key in ("CREATE", "ALTER") and _LINEAR.search(text):
-        clauses = (_LINEAR.match(text, token.start) for token in scan(text) if token.key == "CLUSTER")
-        text = reduce(_blanked, filter(None, list(clauses)), text)
+    if first and first.key in ("CREATE", "ALTER") and _CLUSTERING.search(text):
+        clauses = (_CLUSTERING.match(text, token.start) for token in scan(text) if token.key == "CLUSTER")
+        text = reduce(_as_a_property if first.key == "CREATE" else _blanked, filter(None, list(clauses)), text)
     token = _parsing.set(True)
     try:
         # sqlglot backtracks exponentially over some nestings. Discarded nodes count too, so this ends it.
@@ -92,6 +92,12 @@ def _parser_fault(reader: Dialect, error: Exception) -> MigrateError:
 def _blanked(text: str, found: re.Match[str]) -> str:
     """Without words that sqlglot lacks. Every other word keeps its place, since SQL is edited by places."""
     return text[: found.start(1)] + re.sub(r"\S", " ", found[1]) + text[found.end(1) :]
+
+
+def _as_a_property(text: str, clause: re.Match[str]) -> str:
+    """sqlglot takes no operator in a clustering key, and any expression as the value of a property that it lacks."""
+    start, end = clause.start(), clause.end() - 1
+    return text[:start] + "CLUSTERS=" + re.sub(r"\S", " ", text[start + len("CLUSTERS=") : end]) + text[end:]
 
 
 def _not_understood(dialect: str | None, near: str | None) -> str:

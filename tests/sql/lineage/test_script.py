@@ -87,6 +87,7 @@ def test_queries(query, expected):
         ),
         ("snowflake", "CREATE TABLE n IF NOT EXISTS (p int); INSERT INTO n SELECT a FROM s", "s.a>n.p"),
         ("snowflake", "CREATE TABLE n CLUSTER BY LINEAR (a) AS SELECT a FROM s", "s.a>n.a"),
+        ("snowflake", "CREATE TABLE n CLUSTER BY (a % 10, a > 1) AS SELECT a FROM s", "s.a>n.a"),
         ("snowflake", "SELECT b FROM s ->> SELECT c FROM u ->> INSERT INTO t SELECT * FROM $2, $1", "s.b>t.x u.c>t.y"),
         (
             "snowflake",
