@@ -93,7 +93,7 @@ class Freshness:
     rewritten: tuple[Name, ...] = ()  # inputs that may have lost such rows, or choose others now, as a watermark does
     filters: tuple[Name, ...] = ()  # inputs that only choose its rows
     has_rows: bool = False  # at the source, where their number may be hidden
-    unfilled: tuple[str, ...] = ()  # its columns that `*` took from an input which has lost them since
+    unfilled: tuple[str, ...] = ()  # its columns that depend on one which `*` took from an input that lost it since
 
 
 @dataclass(frozen=True)

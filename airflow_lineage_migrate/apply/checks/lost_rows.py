@@ -39,7 +39,7 @@ def lost_from_uncompared(state: ObjectState, upstream: Upstream, rows: int) -> s
         return f"{planned.name} {loss}, or set {{on_drift: warn}} to keep the replay's rows."
     unfilled = listing(map(spell, freshness.unfilled))
     return unfilled and (
-        f"{planned.name} cannot be right: its replay gives NULL in {unfilled}, since its input has lost those values. "
+        f"{planned.name} cannot be right: its replay needs values for {unfilled} that its input has lost. "
         f"{_UNSHARED} Plan after its job has run again, or exclude the table."
     )
 

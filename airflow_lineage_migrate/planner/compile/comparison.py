@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from sqlglot import exp
@@ -46,9 +46,6 @@ class Comparison:
         """Those that stand among the stamps or keys of each column."""
         mixed = ((name, feed.values.constants) for name, feed in self._feeds() if feed.is_generated)
         return {name: tuple(sorted(constants)) for name, constants in mixed if constants}
-
-    def without_inputs(self, names: Container[str]) -> tuple[str, ...]:
-        return tuple(name for name, feed in self._feeds() if name in names and not feed.inputs)
 
     def exact_floats(self, shape: TableShape) -> tuple[str, ...]:
         floats = {column.name for column in shape.columns if column.type.upper() == "FLOAT"}

@@ -33,6 +33,7 @@ from airflow_lineage_migrate.planner.compile.former_data import (
     stamp_doubts,
 )
 from airflow_lineage_migrate.planner.compile.known_flows import follow_once
+from airflow_lineage_migrate.planner.compile.lost_columns import unfilled_columns
 from airflow_lineage_migrate.planner.compile.policy_rules import check_policies
 from airflow_lineage_migrate.planner.compile.replay import Replay, compile_replay
 from airflow_lineage_migrate.planner.compile.stamps import Values
@@ -173,6 +174,7 @@ def _compile_replay(
         f"{spell(name)} is a hash of a stamp, and is not compared. No other column proves the {data} in it."
         for name, data in hashed_data.items()
     )
+    unfilled = unfilled_columns(replay.nulled_columns, replay.recipe, planned.target, shape.columns, flows)
     about_rows = (f"{text}{advice}" for text in (*stale.warnings, *doubts, *comparison.warnings(shape)))
     planned = replace(
         planned,
@@ -192,7 +194,7 @@ def _compile_replay(
         hashed_data=tuple(hashed_data),
         period_stamps=comparison.period_stamps,
         stamp_forms=comparison.stamp_forms(recipe.body),
-        freshness=replace(stale.freshness, unfilled=comparison.without_inputs(replay.nulled_columns)),
+        freshness=replace(stale.freshness, unfilled=unfilled),
         likely_causes=(*causes, *stale.causes, *comparison.possible_causes(recipe.body)),
         warnings=(*about_rows, *_variable_warnings(chosen)),
     )

@@ -76,12 +76,13 @@ class _Compiler:
         """Each write; and each creation and change of columns, with the relation that it shapes."""
         yield from ((ran, None) for ran in self._chosen.writes)
         for relation in [*self._chosen.work, *([self._chosen.table] if self._storage.staged else [])]:
-            if relation.creation is None:
+            creation = relation.creation
+            if creation is None or (creation.head.form == "like" and creation not in self._chosen.parsed):
                 raise Unresolved(
                     "its earlier columns are unknown",
-                    "Its columns changed between its statements, and its creation is not in the history.",
+                    "Its columns changed between its statements, and the history does not spell out its first ones.",
                 )
-            yield from ((ran, relation) for ran in (relation.creation, *column_changes(relation)))
+            yield from ((ran, relation) for ran in (creation, *column_changes(relation)))
 
     def _write(self, ran: Ran) -> None:
         # Every table starts empty, so a first TRUNCATE has nothing to do.

@@ -19,6 +19,7 @@ from airflow_lineage_migrate.names import Name, identifier, spell
 from airflow_lineage_migrate.plan.model import Step
 from airflow_lineage_migrate.planner.compile.blockers import Unresolved
 from airflow_lineage_migrate.planner.compile.context import Context, Rewritten
+from airflow_lineage_migrate.planner.compile.lost_columns import stand_in
 from airflow_lineage_migrate.planner.compile.policy_rules import refuse_omitted_columns
 from airflow_lineage_migrate.planner.compile.work_tables import Storage
 from airflow_lineage_migrate.planner.discover.source_object import SourceObject
@@ -196,7 +197,7 @@ class Rewriter:
         self.lost_columns |= bool(gone) and takes_all
         self.nulled_columns.update(gone if takes_all else ())
         return ", ".join(
-            identifier(old) if old == new else f"{identifier(new) if new else 'NULL'} AS {identifier(old)}"
+            identifier(old) if old == new else f"{identifier(new)} AS {identifier(old)}" if new else stand_in(old)
             for old, new in layout.items()
             if new is None or new in source.columns
         )

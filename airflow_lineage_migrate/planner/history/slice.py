@@ -90,6 +90,7 @@ def take_slice(
     """Walk back from today. What a kept statement read is kept as it was then, the table itself included."""
     chosen = Slice(name, timeline, is_external, same_as=same_as or {})
     pending: list[tuple[Relation, Ran | None]] = [(chosen.table, None)]
+    has_model = False
     while pending:
         relation, reader = pending.pop()
         if reader and relation is not chosen.table:
@@ -107,7 +108,20 @@ def take_slice(
                 break
         else:
             chosen.start = None if relation is chosen.table else chosen.start
+        if not pending and not has_model and (creation := _needs_its_model(chosen)):
+            has_model = True
+            pending += _reads(chosen, creation, creation)
     return chosen
+
+
+def _needs_its_model(chosen: Slice) -> Ran | None:
+    """A table that `LIKE` made, and that lost a column or default since a write, is replayed from its first shape."""
+    creation = chosen.table.creation
+    if not creation or creation.head.form != "like" or not chosen.writes:
+        return None
+    first = min(ran.position for ran in chosen.writes)
+    later = (change for ran in chosen.table.events if ran.position > first for change in ran.head.changes)
+    return creation if any(old and (not new or (old == new.name and not new.type)) for old, new in later) else None
 
 
 def replayed_text(ran: Ran) -> str:

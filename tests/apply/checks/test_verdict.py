@@ -135,12 +135,16 @@ def test_a_filter_does_not_excuse_a_column_that_the_replay_cannot_fill(shop):
     shop.source(
         """CREATE TABLE lost AS SELECT * FROM raw.sales;
         CREATE TABLE spared AS WITH s AS (SELECT * FROM raw.sales) SELECT id, price, NULL::INT AS spare FROM s;
+        CREATE TEMP TABLE w AS SELECT * FROM raw.sales; CREATE TABLE chosen AS SELECT id FROM w WHERE state = 'sent';
+        CREATE TABLE packed AS SELECT id, OBJECT_CONSTRUCT(*) AS whole FROM raw.sales;
         ALTER TABLE raw.sales DROP COLUMN state"""
     )
     shop.configure(objects={"PROD.RAW.SALES": {"where": "id < 3"}})
     done = shop.migrate(status=1)
     assert done["MART.LOST"]["data"] == "differs"
-    assert "its replay gives NULL in STATE" in done["MART.LOST"]["error"]
+    assert "its replay needs values for STATE" in done["MART.LOST"]["error"]
+    assert "values for ID that" in done["MART.CHOSEN"]["error"]
+    assert "values for WHOLE that" in done["MART.PACKED"]["error"]
     assert (done["MART.SPARED"]["data"], done["MART.SPARED"]["rows"]) == ("subset", 2)
 
 

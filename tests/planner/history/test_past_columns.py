@@ -27,3 +27,13 @@ def test_rows_are_carried_to_new_columns_without_the_virtual_ones(shop):
         INSERT INTO t SELECT id, buyer_id FROM raw.sales""")
     assert shop.migrate()["MART.T"]["data"] == "identical"
     shop.assert_same("MART.T")
+
+
+def test_a_table_that_like_made_is_replayed_from_its_model_after_it_lost_a_column_or_default(shop):
+    changes = {"bare": "ALTER COLUMN s DROP DEFAULT", "narrow": "DROP COLUMN s"}
+    shop.source("CREATE TABLE raw.model (id INT, s VARCHAR DEFAULT 'a')")
+    for name, change in changes.items():
+        shop.source(f"""CREATE TABLE {name} LIKE raw.model; INSERT INTO {name} (id) SELECT id FROM raw.sales;
+            ALTER TABLE {name} {change}""")
+    done = shop.migrate()
+    assert [done[name]["data"] for name in ("MART.BARE", "MART.NARROW")] == ["identical", "identical"]
