@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Set
 from dataclasses import replace
 
@@ -27,13 +28,14 @@ from airflow_lineage_migrate.sql.statement import analyse
 from airflow_lineage_migrate.sql.tokens import words_in
 
 _REASON = "comments on what is hidden"
+_COMMENT = re.compile(r"--|//|/\*")
 
 
 def withhold_hidden_text(context: Context) -> Context:
     """What the target can do without is left out. Anything else blocks its object."""
     compiled, reasons = dict(context.compiled), {}
     hidden = {name: context.hidden_values(name) for name in context.hidden.objects.keys() & compiled.keys()}
-    for name in sorted(_near_hidden(context) & compiled.keys()):
+    for name in sorted(_near_hidden(context, set[str]().union(*hidden.values())) & compiled.keys()):
         decision, own = context.decisions[name], hidden.get(name, set())
         near = own.union(*(hidden.get(each, ()) for each in decision.inputs))
         if not decision.blocked:
@@ -46,20 +48,23 @@ def withhold_hidden_text(context: Context) -> Context:
     return replace(context, compiled=compiled).block(reasons)
 
 
-def _near_hidden(context: Context) -> set[Name]:
-    """The objects that hold or read anything hidden, and the functions to which they may pass it."""
+def _near_hidden(context: Context, columns: Set[str]) -> set[Name]:
+    """The objects that hold, read or compare anything hidden, and the functions and views that they use."""
     marked = {name for name, it in context.hidden.objects.items() if it.marks or it.held_more or it.when_full}
-    functions = {name for name, source in context.sources.items() if source.kind == "function"}
+    code = {name for name, source in context.sources.items() if source.kind in ("function", "view")}
+    columns = {*columns, *(column for each in context.hidden.facts.values() for column in each.hidden_columns)}
     decisions = context.decisions
     pending = [name for name, each in decisions.items() if not marked.isdisjoint({name, *each.inputs, *each.uses})]
     for name, compiled in context.compiled.items():  # Its constants may meet hidden values only later, or elsewhere.
         places = (clauses_of(name), *(step.where for step in compiled.planned.recipe.steps))
-        pending += [name] if any(place in context.hidden.exposures for place in places) else []
+        texts = {step.sql for step in compiled.planned.recipe.steps} if columns else ()
+        compares = (any(compared_in_text(text, columns)) for text in texts if _COMMENT.search(text))
+        pending += [name] if any(place in context.hidden.exposures for place in places) or any(compares) else []
     seen: set[Name] = set()
     while pending:
         if (name := pending.pop()) not in seen and name in decisions:
             seen.add(name)
-            pending += functions & decisions[name].dependencies
+            pending += code & decisions[name].dependencies
     return seen
 
 

@@ -29,10 +29,10 @@ from airflow_lineage_migrate.planner.compile.hidden_text import withhold_hidden_
 from airflow_lineage_migrate.planner.compile.lost_filters import block_lost_filters, note_followed_filters
 from airflow_lineage_migrate.planner.compile.objects import check_ignore_columns, compile_object
 from airflow_lineage_migrate.planner.compile.open_columns import warn_of_open_columns
+from airflow_lineage_migrate.planner.compile.outside_callers import check_outside_callers
 from airflow_lineage_migrate.planner.compile.payloads import check_repeated_values
 from airflow_lineage_migrate.planner.compile.read_stamps import follow_read_stamps
 from airflow_lineage_migrate.planner.compile.reductions import apply_reductions
-from airflow_lineage_migrate.planner.compile.uncalled_functions import check_uncalled_functions
 from airflow_lineage_migrate.planner.compile.unproved_inputs import warn_below_unproved
 from airflow_lineage_migrate.planner.discover.source_object import SourceObject
 from airflow_lineage_migrate.planner.hidden.column_names import without_values
@@ -255,7 +255,7 @@ PASSES: tuple[Callable[[Context], Context], ...] = (
     warn_below_unproved,
     withhold_hidden_text,
     warn_of_open_columns,
-    check_uncalled_functions,
+    check_outside_callers,
     block_hidden,
     check_repeated_values,
     block_unapproved,

@@ -59,16 +59,12 @@ def _samples(context: Context) -> Iterator[Sample]:
 
 def _hidden_beside_a_payload(facts: Facts, context: Context) -> set[str]:
     """A column that is gone may have been a payload."""
-    if not (hidden := _own_hidden(facts)):
+    if not (hidden := facts.hidden_columns):
         return set()
     has_one = any(kind.startswith(_PAYLOADS) and column not in hidden for column, kind in _types(facts).items())
     lives = context.timeline.ever_named(facts.name)
     has_lost_one = len(lives) > 1 or any(not new for it in lives for ran in it.events for _, new in ran.head.changes)
     return hidden if has_one or has_lost_one else set()
-
-
-def _own_hidden(facts: Facts) -> set[str]:
-    return {mark.origin.column for mark in facts.own_marks.all if mark.origin.column}
 
 
 def _types(facts: Facts) -> dict[str, str]:
@@ -80,7 +76,7 @@ def _samples_of(facts: Facts, keys: Set[str], context: Context) -> Iterator[Samp
     """A replayed table is shared too, for its comparison. Any other counts for the copies below it."""
     name, types = facts.name, _types(facts)
     source, compiled = context.sources.get(name), context.compiled.get(name)
-    withheld = guarded = context.hidden_values(name) if compiled else _own_hidden(facts)
+    withheld = guarded = context.hidden_values(name) if compiled else facts.hidden_columns
     if replayed := compiled.planned if compiled and compiled.planned.action == "replay" else None:
         withheld = {*guarded, *(types if replayed.hidden_rows else replayed.hidden_columns)}
     hidden = tuple(column for column, kind in types.items() if column in guarded and not kind.startswith(_WITHOUT_TEXT))

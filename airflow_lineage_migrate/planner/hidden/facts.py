@@ -40,6 +40,10 @@ class Facts:
     def row_policies(self) -> list[Policy]:
         return [policy for policy in self.policies if not (policy.kind in ON_ONE_COLUMN and policy.columns)]
 
+    @property
+    def hidden_columns(self) -> set[str]:
+        return {mark.origin.column for mark in self.own_marks.all if mark.origin.column}
+
     @cached_property
     def own_marks(self) -> Marks:
         """What its own policies, filter and masks hide. Each setting that hides part of an object belongs here."""

@@ -104,6 +104,7 @@ class Holdings:
                 self.exposures.note_written(relation, result, moment)
                 self.exposures.note_rows(relation, result.constants_in(STAR), moment)
             marks.add(replace(result, constants={}) if is_guarded else result)
+        marks.add(self._todays_constants(relation, moment, past))
         marks.add(self._put_in(relation, label if reader.is_defined(relation) else None))
         marks.add(self._defaulted(relation, moment))
         marks.add(self._stored(relation, moment, past)).add(self._default_constants(relation, moment))
@@ -124,6 +125,15 @@ class Holdings:
         marks.add(self._defaulted_from_columns(relation, marks, moment))
         marks.statements.update(filter(None, (creation, *relation.moves)) if marks else ())
         return marks.fitted(columns)
+
+    def _todays_constants(self, view: Relation, moment: Ran | None, past: bool) -> Marks:
+        """A replay reads today's definition of a view, whose list of constants may have grown since."""
+        name, marks = view.names[-1], Marks()
+        today = self.reader.timeline.current(name) if moment and view.is_view and name in self.published else view
+        for sql in self.reader.bodies(today, None) if today is not view else ():
+            names = self.layouts.of_result(today, sql, None)
+            marks.add(Marks(constants=self._query(sql, name, name, moment, past, names).constants))
+        return marks
 
     def _put_in(self, node: Relation | Name, label: str | Name | None) -> Marks:
         """What a procedure's variables brought to its definition."""

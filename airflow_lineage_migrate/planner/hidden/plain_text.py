@@ -44,7 +44,9 @@ def _aliases(code: str, column: str) -> list[str]:
 
 def compared_in_text(code: str, hidden: Collection[str]) -> Iterator[str]:
     """The columns that are compared with a constant or set to one, also through a variable."""
-    return _compared(_SPACE_IN_BRACKETS.sub("", code), hidden)
+    upper = code.upper()
+    named = [name for name in hidden if name.upper() in upper]
+    return _compared(_SPACE_IN_BRACKETS.sub("", code), named) if named else iter(())
 
 
 def _compared(code: str, hidden: Collection[str]) -> Iterator[str]:

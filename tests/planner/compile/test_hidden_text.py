@@ -49,6 +49,21 @@ CASES = {
         BUILT,
         ACCEPT,
     ),
+    "switched_off_join": (
+        "CREATE VIEW {t} AS SELECT id FROM prod.raw.sales\n-- JOIN raw.people p ON p.email <> 'SECRET'\nWHERE id > 0",
+        BUILT,
+    ),
+    "called_on_an_open_column": (
+        "CREATE FUNCTION {t}(email VARCHAR) RETURNS BOOLEAN AS $$ email = 'SECRET' $$; "
+        "CREATE TABLE r{t} AS SELECT id FROM raw.buyers WHERE {t}(town)",
+        BLOCKED,
+    ),
+    "list_edited_since": (
+        "CREATE VIEW {t} AS SELECT 'bob@x.example' AS e; "
+        "CREATE TABLE raw.r{t} AS SELECT id FROM raw.people WHERE email IN (SELECT e FROM {t}); "
+        "CREATE TABLE r{t} AS SELECT id FROM raw.r{t}; CREATE OR REPLACE VIEW {t} AS SELECT 'SECRET' AS e",
+        BLOCKED,
+    ),
     "frozen": (DYNAMIC + "IMMUTABLE WHERE (email = 'SECRET') AS SELECT * FROM prod.raw.people", BLOCKED),
     "work_default": (
         "CREATE TEMP TABLE w{t} (id NUMBER, s VARCHAR DEFAULT 'SECRET'); INSERT INTO w{t} SELECT * FROM raw.people; "

@@ -1,4 +1,4 @@
-"""A function that nothing in the plan calls may get hidden values from callers that the plan does not know."""
+"""A function may get hidden values from callers that the plan does not know."""
 
 from __future__ import annotations
 
@@ -8,22 +8,26 @@ from airflow_lineage_migrate.planner.compile.context import Context
 from airflow_lineage_migrate.planner.hidden.code_constants import holds_data
 from airflow_lineage_migrate.planner.hidden.plain_text import compared_in_text
 from airflow_lineage_migrate.planner.hidden.reads import body_of
+from airflow_lineage_migrate.sql.comments import without_comments
 
 _WARNING = "Callers outside the plan may give it hidden values. Its constants are published."
 
 
-def check_uncalled_functions(context: Context) -> Context:
+def check_outside_callers(context: Context) -> Context:
     called = {name for decision in context.decisions.values() for name in decision.dependencies}
-    functions = [name for name, each in context.sources.items() if each.kind == "function" and name not in called]
+    functions = [name for name, each in context.sources.items() if each.kind == "function"]
     hidden = {column.upper() for name in context.sources if functions for column in context.hidden_values(name)}
+    guarded = {column.upper() for facts in context.hidden.facts.values() if hidden for column in facts.hidden_columns}
     reasons: dict[Name, Blocked] = {}
     warnings = []
     for name in functions if hidden else ():
+        names = guarded if name in called else hidden
         for definition in context.sources[name].definitions:
             body = body_of(definition, name, "function") if definition.body_span else None
-            if body and (found := min(compared_in_text(body.text, hidden & body.parameters), default="")):
+            code = body and (without_comments(body.text) if definition.language == "SQL" else body.text)
+            if body and code and (found := min(compared_in_text(code, names & body.parameters), default="")):
                 finding = f"It compares its parameter {found}, which has a hidden column's name, with a constant."
                 reasons[name] = exposing_sql(name, "function", finding)
-            elif body and holds_data(body, definition.language):
+            elif body and name not in called and holds_data(body, definition.language):
                 warnings.append((name, _WARNING))
     return context.warn(warnings).block(reasons, override=False)
