@@ -92,6 +92,7 @@ class Freshness:
     lost_batches: tuple[Name, ...] = ()  # inputs that surely lost rows which it read, between its statements
     rewritten: tuple[Name, ...] = ()  # inputs that may have lost such rows, or choose others now, as a watermark does
     filters: tuple[Name, ...] = ()  # inputs that only choose its rows
+    lacks_its_start: bool = False  # its history begins after it was last empty
     has_rows: bool = False  # at the source, where their number may be hidden
     unfilled: tuple[str, ...] = ()  # its columns that depend on one which `*` took from an input that lost it since
 

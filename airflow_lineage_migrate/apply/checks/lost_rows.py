@@ -6,7 +6,6 @@ from airflow_lineage_migrate.apply.diff.object_state import ObjectState, Upstrea
 from airflow_lineage_migrate.apply.results import Difference
 from airflow_lineage_migrate.errors import listing
 from airflow_lineage_migrate.names import spell
-from airflow_lineage_migrate.plan.model import PlannedObject
 
 _LEAST_BATCH = 10  # An ordinary change can alter every row of a smaller summary.
 _UNSHARED = "Something hidden reaches the table, so the share cannot supply them."
@@ -35,7 +34,7 @@ def lost_from_uncompared(state: ObjectState, upstream: Upstream, rows: int) -> s
             f"{planned.name} has rows at the source, and its replay gives none: {listing(freshness.emptied)} "
             f"was emptied after the load. {_UNSHARED} Plan while the input has its rows, or exclude the table."
         )
-    if state.settings.on_drift != "warn" and (loss := _loss(planned, upstream, rows)):
+    if state.settings.on_drift != "warn" and (loss := _loss(state, upstream, rows)):
         return f"{planned.name} {loss}, or set {{on_drift: warn}} to keep the replay's rows."
     unfilled = listing(map(spell, freshness.unfilled))
     return unfilled and (
@@ -44,8 +43,10 @@ def lost_from_uncompared(state: ObjectState, upstream: Upstream, rows: int) -> s
     )
 
 
-def _loss(planned: PlannedObject, upstream: Upstream, rows: int) -> str:
-    copy = "Give it {action: copy} and a where or mask of its own"
+def _loss(state: ObjectState, upstream: Upstream, rows: int) -> str:
+    planned, copy = state.planned, "Give it {action: copy} and a where or mask of its own"
+    if planned.freshness.lacks_its_start and not planned.shared:
+        return f"is older than its history, so its replay may lack rows. {_UNSHARED} {copy}"
     if lost := listing(planned.freshness.lost_batches):
         return f"was built from rows that {lost} no longer has. {_UNSHARED} {copy}"
     if emptied := listing(planned.freshness.emptied):

@@ -73,6 +73,9 @@ def _constant(kind: str, value: object) -> str:
         moment = _EPOCH + timedelta(microseconds=int(text) * 1000 if kind == "DATE" else int(text) // 1000)
         day, time = f"{moment:%Y-%m-%d}", f"{moment:%H:%M:%S.%f}"
         text = {"DATE": day, "TIME": time, "TIMESTAMP_NTZ": f"{day} {time}"}.get(kind, f"{day} {time} +00:00")
+    if kind in ("ARRAY", "OBJECT", "VARIANT"):
+        json.loads(text)  # Any other form is not recognised.
+        return f"CAST(PARSE_JSON({literal(text)}) AS {kind})"
     if not re.fullmatch(r"[A-Z_]+", kind):
         raise ValueError("not a type")
     return f"CAST({literal(text)} AS {kind})"

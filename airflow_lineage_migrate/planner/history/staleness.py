@@ -67,7 +67,8 @@ def judge_staleness(
     if chosen.reads_a_stream:
         causes.append("its stream held updates or deletes, or began after its table had rows")
     emptied = [name for name in after if name in empty and not _is_older_than_read(inputs[name], chosen.name)]
-    freshness = replace(freshness, steady=reading.is_sound and not causes, changed_after=tuple(after))
+    steady = reading.is_sound and not causes
+    freshness = replace(freshness, steady=steady, changed_after=tuple(after), lacks_its_start=chosen.start is None)
     if freshness.has_rows:
         lost = lost_batches(chosen, source.entry.rows, inputs, between, reading)
         changed = sorted({*between, *after})

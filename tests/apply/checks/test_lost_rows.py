@@ -103,3 +103,13 @@ def test_an_uncompared_table_is_in_doubt_below_a_stale_input_and_a_column_that_t
     done = shop.migrate(status=None)
     assert "PROD.MART.M, which it reads, is stale" in str(done["MART.T"]["warnings"])
     assert "may be incomplete or wrong: PROD.RAW.SALES changed" in str(done["MART.U"]["warnings"])
+
+
+def test_an_uncompared_table_that_is_older_than_the_history_fails(shop):
+    shop.source("CREATE TABLE t AS SELECT * FROM raw.sales")
+    shop.accounts.advance(400 * 86_400)
+    shop.source("INSERT INTO t SELECT * FROM raw.sales WHERE id > 3")
+    shop.configure(objects={"PROD.RAW.SALES": KEEP_ALL})
+    assert "is older than its history" in shop.migrate(status=1)["MART.T"]["error"]
+    shop.configure(objects={"PROD.RAW.SALES": KEEP_ALL, "PROD.MART.T": {"action": "copy", **KEEP_ALL}})
+    assert shop.migrate()["MART.T"]["rows"] == 5

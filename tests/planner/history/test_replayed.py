@@ -224,3 +224,12 @@ def test_statements_sent_together_count_once(shop):
     connection.cursor().execute(f"{T} {LOAD}; {LOAD}", num_statements=3)
     shop.migrate()
     shop.assert_same("MART.T", SALES)
+
+
+def test_a_semi_structured_bind_is_replayed_as_json(shop):
+    shop.source("""CREATE TABLE t (id INT, rate INT); CREATE PROCEDURE p() RETURNS INT LANGUAGE SQL AS $$ BEGIN
+        LET states ARRAY := ARRAY_CONSTRUCT('sent', 'paid'); LET rates VARIANT := PARSE_JSON('{"rate": 2}');
+        INSERT INTO t SELECT id, GET(:rates, 'rate') FROM raw.sales WHERE ARRAY_CONTAINS(state::VARIANT, :states);
+        RETURN 1; END $$; CALL p()""")
+    table = shop.migrate()["MART.T"]
+    assert (table["data"], table["rows"]) == ("identical", 2)
