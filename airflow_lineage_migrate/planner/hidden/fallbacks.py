@@ -11,9 +11,11 @@ from airflow_lineage_migrate.sql.lineage.carried import alternatives, reads_a_co
 
 def is_a_fallback(node: exp.Expr) -> bool:
     """As in `COALESCE(email, 'none')` and `IFF(email = '', 'none', email)`, but not `IFF(id = 7, 'ann', email)`."""
+    return _fills_a_gap(node) and not _is_set_in_chosen_rows(node)
+
+
+def _fills_a_gap(node: exp.Expr) -> bool:
     choice = node.parent
-    if _is_set_in_chosen_rows(node):
-        return False
     if isinstance(choice, exp.Coalesce):
         return node.arg_key != "this" and reads_a_column(choice)
     if not isinstance(choice, exp.If | exp.Case | exp.Nvl2) or node.arg_key == "this":
@@ -32,13 +34,15 @@ def is_a_fallback(node: exp.Expr) -> bool:
 
 def _is_set_in_chosen_rows(node: exp.Expr) -> bool:
     """`UPDATE t SET email = COALESCE(email, 'a@b.example') WHERE id = 7` fills in one person's address."""
-    update = node.find_ancestor(exp.Update)
-    if not (update and any(node is each for assignment in update.expressions for each in assignment.walk())):
+    clause = node
+    while clause.parent and not isinstance(clause.parent, exp.Update):
+        clause = clause.parent
+    if not (update := clause.parent) or clause.arg_key != "expressions":
         return False
     merge, when = update.find_ancestor(exp.Merge), update.find_ancestor(exp.When)
     source = (merge and merge.args["using"]) or update.args.get("from_")
     clauses = [update.args.get("where"), source, merge and merge.args.get("on"), when and when.args.get("condition")]
-    clauses += (where for assignment in update.expressions for where in assignment.find_all(exp.Where))
+    clauses += clause.find_all(exp.Where)
     return any(map(_picks_by_a_constant, [*filter(None, clauses), *_conditions_around(node)]))
 
 
