@@ -22,7 +22,7 @@ from airflow_lineage_migrate.planner.hidden.constants import (
     tests,
 )
 from airflow_lineage_migrate.planner.hidden.effect import Effect, Exposure, call_name, columns_in
-from airflow_lineage_migrate.planner.hidden.marks import BLANKING, MASKS, Constant, Mark, Origin
+from airflow_lineage_migrate.planner.hidden.marks import BLANKING, HASHES, MASKS, Constant, Mark, Origin
 from airflow_lineage_migrate.sql.lineage.carried import Part, alternatives, reads_a_column
 from airflow_lineage_migrate.sql.lineage.values import STAR, Value
 from airflow_lineage_migrate.sql.volatility import is_hash
@@ -179,6 +179,8 @@ class Comparisons:
         if self.effect.columns_behind(other):
             alike = {origin.cause for origin in columns_in(other_marks | self._written_to(other))} - {"erase"}
             yield from (Exposure(self.effect.label, str(each), "joined") for each in masks if each.cause not in alike)
+            if (hashed := [each for each in masks if each.cause in alike & HASHES]) and self.effect.is_computed(other):
+                yield from (Exposure(self.effect.label, str(each), "recomputed") for each in hashed)
         elif not other.node or any(each.name for each in literals_in(other.node)):
             yield from (Exposure(self.effect.label, str(each), "tested") for each in masks if each.cause in BLANKING)
 

@@ -45,7 +45,7 @@ class Exposure(NamedTuple):
 
     statement: str | Name
     column: str
-    how: Literal["written", "compared", "pivoted", "fetched", "bounded", "picked", "tested", "joined"]
+    how: Literal["written", "compared", "pivoted", "fetched", "bounded", "picked", "tested", "joined", "recomputed"]
     constant: str = ""  # the compared value, where it can be taken out of the SQL
 
 
@@ -159,6 +159,11 @@ class Effect:
     def _has_open_values(self, value: Value) -> bool:
         leaves = self._resolved.carried(Part(value), alternatives)
         return any(not isinstance(leaf.node, exp.Null) and not columns_in(self.behind(leaf)) for leaf in leaves)
+
+    def is_computed(self, part: Part) -> bool:
+        """Whether a function changes a hidden value on its way into it."""
+        leaves = self._resolved.carried(part, alternatives)
+        return any(leaf.node and columns_in(self.carried(leaf)[0]) for leaf in leaves)
 
     def constants(self, value: Value) -> set[Constant]:
         return self.carried(Part(value))[1]

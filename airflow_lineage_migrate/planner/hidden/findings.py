@@ -27,7 +27,7 @@ class Findings(set[Exposure]):
     def note_all(self, effect: Effect) -> None:
         found = exposures_in(effect)
         if effect.is_blurred:  # Nothing tells which constant meets which column.
-            found = {each._replace(constant="") for each in found if each.how not in ("joined", "tested")}
+            found = {each._replace(constant="") for each in found if each.how not in ("joined", "recomputed", "tested")}
         self.update(found)
 
     def note_assuming(self, effect: Effect, more: Mapping[Parts, Marks]) -> None:

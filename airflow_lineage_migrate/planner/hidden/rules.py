@@ -31,6 +31,7 @@ _VERBS = {
 _LOSSES = {
     "tested": "{} filters {} by a constant. That column is masked, so the rows that matched at the source will vanish.",
     "joined": "{} joins {} to a column that is not hashed in the same way, so the joined rows will vanish. Hash both.",
+    "recomputed": "{} joins {} by way of a function, which gets hashes. Rows that matched only by it will vanish.",
 }
 
 

@@ -89,6 +89,10 @@ BUILT = {
         T + 'SELECT name FROM raw.people p JOIN raw.mails m ON m."sent to" = p.email AND m.person = p.id',
         {}, "masked", [("A",)],
     ),
+    "joined_in_lower_case": (
+        T + 'SELECT name FROM raw.people p JOIN raw.mails m ON LOWER(m."sent to") = LOWER(p.email) AND m.person = p.id',
+        {}, "masked", [("A",)], "joins PROD.RAW.PEOPLE.EMAIL by way of a function",
+    ),
     "joined_to_clear": (
         T + "SELECT name FROM raw.people p JOIN raw.buyers b ON b.id = p.id",
         {}, "masked", [], "joins PROD.RAW.PEOPLE.ID to a column that is not hashed",
