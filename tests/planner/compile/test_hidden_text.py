@@ -58,6 +58,15 @@ CASES = {
         "CREATE TABLE r{t} AS SELECT id FROM raw.buyers WHERE {t}(town)",
         BLOCKED,
     ),
+    "uncalled_switched_off": (
+        "CREATE FUNCTION {t}(email VARCHAR) RETURNS BOOLEAN AS 'email IS NULL /* OR email = ''SECRET'' */'",
+        BUILT,
+    ),
+    "uncalled_switched_off_line": (
+        "CREATE FUNCTION {t}(phone VARCHAR) RETURNS BOOLEAN AS '--\\nphone IS NULL --\\tphone\\t=\\t''SECRET''\\n'",
+        BUILT,
+    ),
+    "uncalled": ("CREATE FUNCTION {t}(email VARCHAR) RETURNS BOOLEAN AS $$ email = 'SECRET' $$", BLOCKED),
     "list_edited_since": (
         "CREATE VIEW {t} AS SELECT 'bob@x.example' AS e; "
         "CREATE TABLE raw.r{t} AS SELECT id FROM raw.people WHERE email IN (SELECT e FROM {t}); "
@@ -146,7 +155,7 @@ def migrated(module_shop):
         module_shop.source(history.format(t=f"t_{name}"))
         objects |= {f"PROD.MART.T_{name}": each for each in settings}
     module_shop.source(LOADER + '; CREATE TABLE pii_a (id NUMBER); CREATE TABLE "pii_b" (id NUMBER)')
-    module_shop.configure(objects=objects, also=["tasks", "streams"], exclude=["PROD.MART.PII_*"])
+    module_shop.configure(objects=objects, also=["tasks", "streams", "functions"], exclude=["PROD.MART.PII_*"])
     return module_shop, module_shop.plan(status=1), module_shop.run(status=1)
 
 

@@ -105,6 +105,7 @@ def test_what_would_be_shared_does_not_change_with_a_hidden_column(cursor):
         ("SELECT k, normalize(a, b) AS a, 0 AS c FROM t", None),
         ('SELECT k, hex(a, t."B") AS a, 0 AS c FROM t', None),
         ("SELECT k, normalize(b, a) AS a, 0 AS c FROM t", (0, 2)),
+        ("SELECT k, a:x.y AS a, COALESCE(a, t.b) AS c FROM t", (0, 1)),
         # A field counts as the column of its name in its own table only.
         ("SELECT k, NVL(a:x.b, a:b) AS a, v.d:b AS c FROM t, v", (0, 2)),
         # The sandbox does not run these.

@@ -222,7 +222,8 @@ def test_a_constant_that_picks_rows_below_a_filter_gets_a_warning(shop):
 
 
 @pytest.mark.parametrize(
-    ("own", "warned"), [("id = 0 OR id < 4 AND id > 1", True), ("id < 4 AND (ID>1) -- both", False), ("TRUE", False)]
+    ("own", "warned"),
+    [("id > 10", True), ("id = 0 OR id < 4 AND id > 1", True), ("id < 4 AND (ID>1) -- both", False), ("TRUE", False)],
 )
 def test_a_where_that_takes_the_place_of_a_patterns_gets_a_warning(shop, own, warned):
     shop.configure(
