@@ -89,12 +89,18 @@ class Freshness:
     steady: bool = False  # its history is whole, and no input changed between its first and last statement
     changed_after: tuple[Name, ...] = ()  # inputs, seen through views, that changed after its last statement
     emptied: tuple[Name, ...] = ()  # those of them that have no rows now, while the table has some
-    lost_batches: tuple[Name, ...] = ()  # inputs that surely lost rows which it read, between its statements
-    rewritten: tuple[Name, ...] = ()  # inputs that may have lost such rows, or choose others now, as a watermark does
     filters: tuple[Name, ...] = ()  # inputs that only choose its rows
-    lacks_its_start: bool = False  # its history begins after it was last empty
-    has_rows: bool = False  # at the source, where their number may be hidden
-    unfilled: tuple[str, ...] = ()  # its columns that depend on one which `*` took from an input that lost it since
+
+
+@dataclass(frozen=True)
+class Losses:
+    """What the history shows that a replay lacks. Only for a table that something hidden keeps from a full proof."""
+
+    batches: tuple[Name, ...] = ()  # inputs that surely lost rows which it read, between its statements
+    start: bool = False  # its history begins after it was last empty
+    columns: tuple[str, ...] = ()  # those that depend on one which `*` took from an input that lost it since
+    # Inputs that may have lost such rows, or choose others now. None unless it is known to have rows at the source.
+    rewritten: tuple[Name, ...] | None = None
 
 
 @dataclass(frozen=True)
@@ -177,6 +183,7 @@ class PlannedObject:
     follows: tuple[Name, ...] = ()  # the tables whose `where` reaches it along foreign keys
     lineage: SourceLineage = SourceLineage()
     freshness: Freshness = Freshness()
+    losses: Losses = Losses()
     likely_causes: tuple[str, ...] = ()  # why its rows might differ, most likely first
     warnings: tuple[str, ...] = ()
     reads_the_clock: bool = False  # of a dynamic table: a refresh may change it although its inputs are the same

@@ -1,4 +1,4 @@
-"""A definition's words, without what differs between two spellings of it."""
+"""A statement's words, without what differs between two spellings of it."""
 
 from __future__ import annotations
 
@@ -10,6 +10,11 @@ from airflow_lineage_migrate.sql.split import Token, scan
 from airflow_lineage_migrate.sql.tokens import Tokens, string_value
 
 _NAMES = ("word", "name")
+
+
+def written_words(text: str) -> Iterator[str]:
+    """Only comments and white space are left out."""
+    return (text[token.start : token.end] for token in scan(text))
 
 
 def definition_words(text: str, name: Name) -> list[str]:

@@ -36,7 +36,7 @@ def lost_from_uncompared(state: ObjectState, upstream: Upstream, rows: int) -> s
         )
     if state.settings.on_drift != "warn" and (loss := _loss(state, upstream, rows)):
         return f"{planned.name} {loss}, or set {{on_drift: warn}} to keep the replay's rows."
-    unfilled = listing(map(spell, freshness.unfilled))
+    unfilled = listing(map(spell, planned.losses.columns))
     return unfilled and (
         f"{planned.name} cannot be right: its replay needs values for {unfilled} that its input has lost. "
         f"{_UNSHARED} Plan after its job has run again, or exclude the table."
@@ -45,16 +45,18 @@ def lost_from_uncompared(state: ObjectState, upstream: Upstream, rows: int) -> s
 
 def _loss(state: ObjectState, upstream: Upstream, rows: int) -> str:
     planned, copy = state.planned, "Give it {action: copy} and a where or mask of its own"
-    if planned.freshness.lacks_its_start and not planned.shared:
+    if planned.losses.start and not planned.shared:
         return f"is older than its history, so its replay may lack rows. {_UNSHARED} {copy}"
-    if lost := listing(planned.freshness.lost_batches):
+    if lost := listing(planned.losses.batches):
         return f"was built from rows that {lost} no longer has. {_UNSHARED} {copy}"
     if emptied := listing(planned.freshness.emptied):
         return f"lacks what {emptied} gave it before that was emptied. {_UNSHARED} Plan while the input has its rows"
-    moved = listing(dict.fromkeys([*planned.freshness.rewritten, *upstream.newer]))
-    if planned.freshness.has_rows and not rows and moved and not _is_filtered_away(upstream):
-        return f"has rows at the source, and its replay gives none. {moved} may have changed since it was read. {copy}"
-    return ""
+    if rows or planned.losses.rewritten is None or _is_filtered_away(upstream):
+        return ""
+    moved = listing(dict.fromkeys([*planned.losses.rewritten, *upstream.newer]))
+    return moved and (
+        f"has rows at the source, and its replay gives none. {moved} may have changed since it was read. {copy}"
+    )
 
 
 def _is_filtered_away(upstream: Upstream) -> bool:

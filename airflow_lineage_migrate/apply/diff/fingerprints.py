@@ -13,8 +13,7 @@ from airflow_lineage_migrate.plan.model import PlannedObject, Step, digest
 from airflow_lineage_migrate.plan.table import TableShape
 from airflow_lineage_migrate.sql.column import Column
 from airflow_lineage_migrate.sql.memo import with_zeros
-from airflow_lineage_migrate.sql.spelling import definition_words
-from airflow_lineage_migrate.sql.split import scan
+from airflow_lineage_migrate.sql.spelling import definition_words, written_words
 
 
 def signature(state: ObjectState, upstream: Upstream, shape: TableShape | None = None, edges: bool = True) -> str:
@@ -57,7 +56,7 @@ def history(planned: PlannedObject, length: int | None = None) -> tuple[int, str
     unseen = planned.ignored_columns or is_unrepeatable(planned)
     queries = [step.where for step in steps if unseen and step.origin == "history"]
     return len(steps), digest(
-        *(digest(_words(step.sql), sorted(step.settings.items())) for step in steps),
+        *(digest(list(written_words(step.sql)), sorted(step.settings.items())) for step in steps),
         *queries,
         *planned.read_stamps,
     )
@@ -65,11 +64,7 @@ def history(planned: PlannedObject, length: int | None = None) -> tuple[int, str
 
 def forms(planned: PlannedObject) -> str:
     """The same for each night's run of its jobs, whatever their comments, dates and other digits."""
-    return digest(*sorted({digest(*_words(with_zeros(step.sql))) for step in planned.recipe.body}))
-
-
-def _words(sql: str) -> list[str]:
-    return [sql[token.start : token.end] for token in scan(sql)]
+    return digest(*sorted({digest(*written_words(with_zeros(step.sql))) for step in planned.recipe.body}))
 
 
 def ran_again(planned: PlannedObject, build: Build) -> bool:

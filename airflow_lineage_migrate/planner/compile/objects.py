@@ -38,7 +38,7 @@ from airflow_lineage_migrate.planner.compile.policy_rules import check_policies
 from airflow_lineage_migrate.planner.compile.replay import Replay, compile_replay
 from airflow_lineage_migrate.planner.compile.stamps import Values
 from airflow_lineage_migrate.planner.discover.source_object import SourceObject, Sources
-from airflow_lineage_migrate.planner.history.lost_batches import Reading
+from airflow_lineage_migrate.planner.history.lost_batches import find_losses
 from airflow_lineage_migrate.planner.history.repeats import repeats, words_of
 from airflow_lineage_migrate.planner.history.slice import Slice, take_slice
 from airflow_lineage_migrate.planner.history.staleness import judge_staleness
@@ -163,10 +163,15 @@ def _compile_replay(
     causes = ["the columns that `*` took in have changed upstream since"] if replay.lost_columns else []
     causes += comparison.certain_causes(recipe.steps, shape, asking, pinned=source.settings.clock == "original")
     external = (name for name in upstream if context.resolver.config.is_external(name))
-    behind = cache(partial(_behind, context=context))
-    by_time = not followed.deciding.isdisjoint({"clock", "time"})
-    reading = Reading(not causes, by_time, _only_filtering(inputs, followed, context, flows), behind)
-    stale = judge_staleness(source, chosen, inputs, external, context.timeline, context.instant, reading)
+    stale = judge_staleness(source, chosen, inputs, external, context.timeline, context.instant, not causes)
+    stale = stale._replace(
+        freshness=replace(stale.freshness, filters=_only_filtering(inputs, followed, context, flows))
+    )
+    if (reached := context.hidden.objects.get(source.name)) and reached.marks:
+        on_same_rows = repeated if followed.deciding.isdisjoint({"clock", "time"}) else set()
+        losses = find_losses(source, chosen, inputs, stale, on_same_rows, cache(partial(_behind, context=context)))
+        unfilled = unfilled_columns(replay.nulled_columns, replay.recipe, planned.target, shape.columns, flows)
+        planned = replace(planned, losses=replace(losses, columns=unfilled))
     advice = f" {EXACT}" if context.can_be_exact(source.name) else ""
     doubts = list(stamp_doubts(comparison.stamps if chosen is source.history else (), chosen))
     hashed_data = comparison.hashed_data(lambda column: flows.read(*column).is_generated)
@@ -174,7 +179,6 @@ def _compile_replay(
         f"{spell(name)} is a hash of a stamp, and is not compared. No other column proves the {data} in it."
         for name, data in hashed_data.items()
     )
-    unfilled = unfilled_columns(replay.nulled_columns, replay.recipe, planned.target, shape.columns, flows)
     about_rows = (f"{text}{advice}" for text in (*stale.warnings, *doubts, *comparison.warnings(shape)))
     planned = replace(
         planned,
@@ -194,7 +198,7 @@ def _compile_replay(
         hashed_data=tuple(hashed_data),
         period_stamps=comparison.period_stamps,
         stamp_forms=comparison.stamp_forms(recipe.body),
-        freshness=replace(stale.freshness, unfilled=unfilled),
+        freshness=stale.freshness,
         likely_causes=(*causes, *stale.causes, *comparison.possible_causes(recipe.body)),
         warnings=(*about_rows, *_variable_warnings(chosen)),
     )

@@ -13,7 +13,7 @@ from airflow_lineage_migrate.planner.compile.definitions import column_on_target
 from airflow_lineage_migrate.planner.compile.rewrite import SINK, Rewriter
 from airflow_lineage_migrate.planner.compile.work_tables import Storage
 from airflow_lineage_migrate.planner.discover.source_object import SourceObject
-from airflow_lineage_migrate.planner.history.past_columns import changes_around, column_changes
+from airflow_lineage_migrate.planner.history.past_columns import altered, changes_around, column_changes
 from airflow_lineage_migrate.planner.history.relation import Relation
 from airflow_lineage_migrate.planner.history.slice import Slice, understand
 from airflow_lineage_migrate.planner.history.statements import Ran
@@ -45,11 +45,7 @@ def _virtual_columns(relation: Relation, moment: Ran) -> list[str]:
     """Just before the statement. `*` takes them in, and an INSERT cannot fill them."""
     creation = relation.creation
     declared = read_definition(creation.text).columns if creation and creation.head.form == "columns" else []
-    names = [column.name for column in declared if column.expression]
-    for old, new in changes_around(relation, moment)[0]:
-        is_virtual = old in names if old else new and new.expression
-        names = [name for name in names if name != old] + ([new.name] if new and is_virtual else [])
-    return names
+    return [column.name for column in altered(declared, changes_around(relation, moment)[0]) if column.expression]
 
 
 class _Compiler:

@@ -48,6 +48,10 @@ class SourceObject:
         return self.as_read.rows if self.as_read else self.entry.rows
 
     @property
+    def is_empty(self) -> bool:
+        return self.kind == "table" and not self.rows
+
+    @property
     def omitted(self) -> frozenset[str]:
         """The masked columns that are not shared."""
         if self.settings.on_policy != "omit_columns" or self.entry.kind != "table":

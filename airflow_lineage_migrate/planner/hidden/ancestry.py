@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 
 import networkx as nx
 
@@ -56,9 +57,13 @@ class Ancestry:
     def relations(self) -> list[Relation]:
         return [node for node in self.reads if isinstance(node, Relation)]
 
+    @cached_property
+    def _readers(self) -> nx.DiGraph[Node]:
+        return nx.DiGraph([(read, reader) for reader, reads in self.reads.items() for read in reads])
+
     def fed_by(self, names: Iterable[Name]) -> Iterator[tuple[Name, Name]]:
-        """Each table that was built from one of these, with that one."""
-        graph = nx.DiGraph([(read, reader) for reader, reads in self.reads.items() for read in reads])
+        """Each table that was built from one of these, with that one. For use after the last walk."""
+        graph = self._readers
         for name in names:
             lives = (node for node in graph if isinstance(node, Relation) and name in node.names)
             below = set[Node]().union(*(nx.descendants(graph, life) for life in lives))

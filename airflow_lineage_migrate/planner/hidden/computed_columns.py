@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from airflow_lineage_migrate.planner.history.past_columns import changes_around, column_changes
+from airflow_lineage_migrate.planner.history.past_columns import altered, changes_around, column_changes
 from airflow_lineage_migrate.planner.history.relation import Relation
 from airflow_lineage_migrate.planner.history.statements import Ran
 from airflow_lineage_migrate.sql.column import Column
@@ -19,10 +19,7 @@ def columns_at(table: Relation, moment: Ran | None, first: Sequence[Column], tod
     """
     every = [change for ran in column_changes(table) for change in ran.head.changes]
     before, after = changes_around(table, moment) if moment else (every, [])
-    forward, backward = ({column.name: column for column in each} for each in (first, today))
-    for old, new in before:
-        if (column := forward.pop(old, None) if old else new) and new:
-            forward[new.name] = replace(column, name=new.name)
+    forward, backward = ({column.name: column for column in each} for each in (altered(first, before), today))
     for old, new in reversed(after):
         column = backward.pop(new.name, None) if new else None if table.creation else Column("", "", expression=STAR)
         if column and old:

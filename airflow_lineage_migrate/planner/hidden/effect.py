@@ -37,6 +37,7 @@ from airflow_lineage_migrate.sql.volatility import is_hash, volatility_of
 _NOT_COLUMNS = frozenset({"DEFAULT", "LEVEL", *STREAM_COLUMNS})
 # For a function, and whether it gets hidden values in the clear: the definitions whose constants meet them.
 Testers = Callable[[Name, bool], Iterable[str | Name]]
+LOSING_ROWS = ("tested", "joined", "recomputed")  # the exposures that show nothing, but lose rows to a mask
 Salt = str | tuple[str, str]  # a text, or a table and its column
 
 

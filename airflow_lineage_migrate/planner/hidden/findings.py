@@ -9,7 +9,7 @@ from sqlglot import exp
 
 from airflow_lineage_migrate.names import Name, Parts
 from airflow_lineage_migrate.planner.hidden.constants import can_be_data
-from airflow_lineage_migrate.planner.hidden.effect import Effect, Exposure, columns_in
+from airflow_lineage_migrate.planner.hidden.effect import LOSING_ROWS, Effect, Exposure, columns_in
 from airflow_lineage_migrate.planner.hidden.equated import exposures_in
 from airflow_lineage_migrate.planner.hidden.marks import Constant, Mark, Marks
 from airflow_lineage_migrate.planner.hidden.origins import Origins
@@ -27,7 +27,7 @@ class Findings(set[Exposure]):
     def note_all(self, effect: Effect) -> None:
         found = exposures_in(effect)
         if effect.is_blurred:  # Nothing tells which constant meets which column.
-            found = {each._replace(constant="") for each in found if each.how not in ("joined", "recomputed", "tested")}
+            found = {each._replace(constant="") for each in found if each.how not in LOSING_ROWS}
         self.update(found)
 
     def note_assuming(self, effect: Effect, more: Mapping[Parts, Marks]) -> None:

@@ -14,7 +14,7 @@ from airflow_lineage_migrate.planner.compile.blockers import EXPOSING_SQL, Block
 from airflow_lineage_migrate.planner.compile.context import Compiled
 from airflow_lineage_migrate.planner.discover.resolver import excluded
 from airflow_lineage_migrate.planner.hidden.analysis import Exposures, Hidden, Reached
-from airflow_lineage_migrate.planner.hidden.effect import Exposure
+from airflow_lineage_migrate.planner.hidden.effect import LOSING_ROWS, Exposure
 from airflow_lineage_migrate.planner.hidden.marks import MASKS, REDUCING, UNTRACED, Mark
 from airflow_lineage_migrate.planner.hidden.redaction import holds, without_constants
 from airflow_lineage_migrate.planner.hidden.reductions import Rules
@@ -162,7 +162,7 @@ def _refuse_clear_replay(planned: PlannedObject, reached: Reached) -> Blocked | 
 def _refuse_exposing_sql(planned: PlannedObject, exposures: Exposures) -> Blocked | None:
     """SQL in a `sql_file` was written to be published, so there the user decides."""
     found = [(place, each) for place, each, is_chosen in _exposed(planned, exposures) if not is_chosen]
-    if not (found := [(place, each) for place, each in found if each.how not in ("bounded", "picked", *_LOSSES)]):
+    if not (found := [(place, each) for place, each in found if each.how not in ("bounded", "picked", *LOSING_ROWS)]):
         return None
     place, exposure = found[0]
     finding = f"{place} {_VERBS[exposure.how]} {exposure.column}, which is hidden."
@@ -206,7 +206,7 @@ def _marked(planned: PlannedObject, hidden: Hidden) -> PlannedObject:
     elif planned.action == "replay" and columns:
         warnings.append(f"Not shared and not compared, because of {origins}: {listing(map(spell, columns), 20)}.")
     if any(mark.origin.column for mark in marks.rows):  # Whether it has rows would answer a question about that column.
-        planned = replace(planned, freshness=replace(planned.freshness, has_rows=False, rewritten=()))
+        planned = replace(planned, losses=replace(planned.losses, rewritten=None))
     return replace(
         planned,
         masked=rows or bool(columns),

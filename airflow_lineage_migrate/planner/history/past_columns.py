@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from airflow_lineage_migrate.errors import SqlError
 from airflow_lineage_migrate.names import Name
@@ -12,6 +12,7 @@ from airflow_lineage_migrate.planner.history.relation import Relation
 from airflow_lineage_migrate.planner.history.slice import replayed_text
 from airflow_lineage_migrate.planner.history.statements import Ran
 from airflow_lineage_migrate.planner.history.timeline import Timeline
+from airflow_lineage_migrate.sql.column import Column
 from airflow_lineage_migrate.sql.ddl import read_definition
 from airflow_lineage_migrate.sql.head import ColumnChange
 from airflow_lineage_migrate.sql.outputs import output_columns
@@ -48,6 +49,15 @@ def layout_then(
     then = applied(declared, before) if declared else undone(today, after)
     now = {name: _final_name(name, after) if is_live else name for name in then}
     return {old: new if new in today else None for old, new in now.items()}
+
+
+def altered(columns: Iterable[Column], changes: Iterable[ColumnChange]) -> list[Column]:
+    """A column keeps its first definition under its last name."""
+    by_name = {column.name: column for column in columns}
+    for old, new in changes:
+        if (column := by_name.pop(old, None) if old else new) and new:
+            by_name[new.name] = replace(column, name=new.name)
+    return list(by_name.values())
 
 
 def undone(columns: Iterable[str], changes: Sequence[ColumnChange]) -> list[str]:

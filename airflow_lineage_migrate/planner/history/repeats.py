@@ -7,7 +7,7 @@ from functools import lru_cache
 from airflow_lineage_migrate.planner.history.relation import Relation
 from airflow_lineage_migrate.planner.history.slice import Slice, understand
 from airflow_lineage_migrate.planner.history.statements import Ran
-from airflow_lineage_migrate.sql.split import scan
+from airflow_lineage_migrate.sql.spelling import written_words
 
 # With more statements than this left, MERGEs that differ only in their constants count as repeats too.
 _FEW = 10
@@ -48,8 +48,7 @@ def _contents(relation: Relation, contents: dict[Relation, int]) -> object:
 @lru_cache(maxsize=1024)
 def words_of(text: str, ignore_constants: bool) -> tuple[str, ...]:
     """The statement without its comments, in which tools put the time or the run's id."""
+    words = (word for word in written_words(text) if word != ";")
     return tuple(
-        "?" if ignore_constants and (token.key == "'" or token.key.isdigit()) else text[token.start : token.end]
-        for token in scan(text)
-        if token.key != ";"
+        "?" if ignore_constants and (word.startswith(("'", "$$")) or word.isdigit()) else word for word in words
     )

@@ -16,6 +16,7 @@ from airflow_lineage_migrate.sql.places import Reference
 from airflow_lineage_migrate.sql.statement import Outline, outline
 from airflow_lineage_migrate.sql.tokens import Tokens, without_terminator
 
+_Read = tuple[Relation, Ran | None]  # with its reader, or None for its rows of today
 _MAY_READ = {"update": re.compile(r"FROM|\(", re.IGNORECASE), "delete": re.compile(r"USING|\(", re.IGNORECASE)}
 
 
@@ -28,6 +29,7 @@ class Slice:
     work: dict[Relation, Ran] = field(default_factory=dict)  # each with the last statement that read it
     view_reads: dict[tuple[Relation, Ran], list[Relation]] = field(default_factory=dict)  # by work view and reader
     inputs: dict[Name, None] = field(default_factory=dict)
+    reads: dict[Ran, set[Name]] = field(default_factory=dict)  # each statement's inputs, and the table itself
     reads_rows: bool = False  # of an input: `CREATE TABLE w LIKE input` needs it, and reads none
     replaced: dict[Name, set[Relation]] = field(default_factory=dict)  # inputs re-created since, with what was read
     loads: list[str] = field(default_factory=list)  # where rows came from that no SQL can bring again
@@ -89,8 +91,13 @@ def take_slice(
 ) -> Slice:
     """Walk back from today. What a kept statement read is kept as it was then, the table itself included."""
     chosen = Slice(name, timeline, is_external, same_as=same_as or {})
-    pending: list[tuple[Relation, Ran | None]] = [(chosen.table, None)]
-    has_model = False
+    _walk_back(chosen, [(chosen.table, None)], without)
+    if creation := _needs_its_model(chosen):
+        _walk_back(chosen, _reads(chosen, creation, creation), without)
+    return chosen
+
+
+def _walk_back(chosen: Slice, pending: list[_Read], without: Container[Ran]) -> None:
     while pending:
         relation, reader = pending.pop()
         if reader and relation is not chosen.table:
@@ -108,10 +115,6 @@ def take_slice(
                 break
         else:
             chosen.start = None if relation is chosen.table else chosen.start
-        if not pending and not has_model and (creation := _needs_its_model(chosen)):
-            has_model = True
-            pending += _reads(chosen, creation, creation)
-    return chosen
 
 
 def _needs_its_model(chosen: Slice) -> Ran | None:
@@ -157,7 +160,7 @@ def understand(ran: Ran) -> Outline:
         raise Unresolved("the SQL is not understood", f"In {ran.record.label}: {error}") from error
 
 
-def _adopt(chosen: Slice, relation: Relation, reader: Ran) -> list[tuple[Relation, Ran | None]]:
+def _adopt(chosen: Slice, relation: Relation, reader: Ran) -> list[_Read]:
     """Take in a work table, and what its creation read: that gives it its columns."""
     creation = relation.creation
     if creation and relation.is_view:
@@ -172,7 +175,7 @@ def _adopt(chosen: Slice, relation: Relation, reader: Ran) -> list[tuple[Relatio
     return _reads(chosen, creation, creation)
 
 
-def _adopt_view(chosen: Slice, view: Relation, creation: Ran, reader: Ran) -> list[tuple[Relation, Ran | None]]:
+def _adopt_view(chosen: Slice, view: Relation, creation: Ran, reader: Ran) -> list[_Read]:
     """A view reads each time that it is read."""
     chosen.work.setdefault(view, reader)
     if (view, reader) in chosen.view_reads:
@@ -190,7 +193,7 @@ def _adopt_view(chosen: Slice, view: Relation, creation: Ran, reader: Ran) -> li
     return own
 
 
-def _reads(chosen: Slice, ran: Ran, moment: Ran, view: Relation | None = None) -> list[tuple[Relation, Ran | None]]:
+def _reads(chosen: Slice, ran: Ran, moment: Ran, view: Relation | None = None) -> list[_Read]:
     """Note the statement's inputs, and return the own relations whose earlier rows it depends on."""
     if ran.head.verb == "load":
         chosen.loads.append(f"a stage ({ran.record.label})")
@@ -202,12 +205,14 @@ def _reads(chosen: Slice, ran: Ran, moment: Ran, view: Relation | None = None) -
         chosen.problems.append(problem)
         return []
     chosen.parsed.append(ran)
-    own: list[tuple[Relation, Ran | None]] = []
+    own: list[_Read] = []
     for reference in references:
         if reference.role == "stage":
             chosen.loads.append(f"a stage ({ran.record.label})")
         elif reference.role == "read":
             name, relation = chosen.source_of(reference, moment, view)
+            if name or relation is chosen.table:
+                chosen.reads.setdefault(moment, set()).add(name or chosen.name)
             if name:
                 chosen.inputs[name] = None
                 chosen.reads_rows |= ran.head.form != "like"

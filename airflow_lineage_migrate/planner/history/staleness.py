@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
@@ -11,7 +10,6 @@ from airflow_lineage_migrate.errors import SqlError, listing
 from airflow_lineage_migrate.names import Name
 from airflow_lineage_migrate.plan.model import Freshness
 from airflow_lineage_migrate.planner.discover.source_object import SourceObject, Sources
-from airflow_lineage_migrate.planner.history.lost_batches import Reading, has_changed_rows, lost_batches
 from airflow_lineage_migrate.planner.history.relation import Relation
 from airflow_lineage_migrate.planner.history.slice import Slice
 from airflow_lineage_migrate.planner.history.statements import HISTORY_LAG, Ran, Record
@@ -27,6 +25,7 @@ class Staleness(NamedTuple):
     freshness: Freshness
     causes: list[str]  # of a difference
     warnings: list[str]
+    between: list[Name]  # the inputs that changed between its first and last statement
 
 
 def judge_staleness(
@@ -36,15 +35,13 @@ def judge_staleness(
     external: Iterable[Name],
     timeline: Timeline,
     now: datetime,
-    reading: Reading,
+    is_sound: bool,
 ) -> Staleness:
-    """Both kinds of input are seen through views."""
-    empty = [name for name in sorted(inputs) if inputs[name].kind == "table" and inputs[name].rows == 0]
-    freshness = Freshness(filters=reading.filters, has_rows=bool(source.entry.rows))
+    """Both kinds of input are seen through views. `is_sound` says that its SQL can run quite as it did."""
     if chosen is not source.history:
         # Nothing shows that SQL from elsewhere is what built the table, so no difference is excused as stale.
         cause = "the SQL does not come from the history, and may not be what built the table"
-        return Staleness(replace(freshness, rewritten=tuple(empty)), [cause], [])
+        return Staleness(Freshness(), [cause], [], [])
     between, after = _input_changes(chosen, inputs, timeline)
     causes, warnings = [], []
     if between:
@@ -66,25 +63,21 @@ def judge_staleness(
         warnings.append("Its history does not reach back to when it was last empty, so its rows may differ.")
     if chosen.reads_a_stream:
         causes.append("its stream held updates or deletes, or began after its table had rows")
-    emptied = [name for name in after if name in empty and not _is_older_than_read(inputs[name], chosen.name)]
-    steady = reading.is_sound and not causes
-    freshness = replace(freshness, steady=steady, changed_after=tuple(after), lacks_its_start=chosen.start is None)
-    if freshness.has_rows:
-        lost = lost_batches(chosen, source.entry.rows, inputs, between, reading)
-        changed = sorted({*between, *after})
-        rewritten = (name for name in changed if name in reading.filters or has_changed_rows(chosen, name))
-        freshness = replace(freshness, emptied=tuple(emptied), lost_batches=tuple(lost), rewritten=tuple(rewritten))
-    if freshness.emptied:
+    older = [name for name in after if _is_older_than_read(inputs[name], chosen.name)]
+    newer = [name for name in after if name not in older]
+    emptied = tuple(name for name in newer if source.entry.rows and inputs[name].is_empty)
+    freshness = Freshness(is_sound and not causes, tuple(after), emptied)
+    if emptied:
         setting = "on_stale" if freshness.steady else "on_drift"
         warnings.append(
             f"{listing(emptied)} was emptied after this table was built, so a replay finds none of those rows. "
             f"Set {{{setting}: reconcile}} to take them from the share and keep the lineage."
         )
-    if older := [name for name in after if _is_older_than_read(inputs[name], chosen.name)]:
+    if older:
         warnings.append(f"It may differ: {listing(older)} is shared as other jobs saw it, before this table read it.")
-    if newer := [name for name in after if name not in older]:
+    if newer:
         warnings.append(f"The source table may be stale: {listing(newer)} changed after it was last built.")
-    return Staleness(freshness, causes, warnings)
+    return Staleness(freshness, causes, warnings, between)
 
 
 def _filling(chosen: Slice) -> list[Ran]:
