@@ -164,10 +164,12 @@ def _parameters(context: Context, container: Entity) -> Iterator[Record]:
         yield {"key": COLLATION, "value": value, "default": "", "level": level, "description": "", "type": "STRING"}
         if container.kind != "ACCOUNT":
             return
-    elif container.kind not in ("USER", "SESSION"):
+    elif container.kind not in ("USER", "SESSION", "TASK"):
         raise unknown(f"SHOW PARAMETERS in a {container.kind.lower()}")
     account, user = context.account, container.name if container.kind == "USER" else context.session.user
     levels = {"": PARAMETERS, "ACCOUNT": account.settings_for(), "USER": account.settings_for(user)}
+    if container.kind == "TASK":  # No user's parameters apply to it.
+        levels = {"": PARAMETERS, "ACCOUNT": account.settings_for(), "TASK": tasks.settings(container, context)}
     settings = levels.get(container.kind, context.session.settings)
     for key, value in sorted(settings.items()):
         kind = {bool: "BOOLEAN", int: "NUMBER", str: "STRING"}[type(value)]

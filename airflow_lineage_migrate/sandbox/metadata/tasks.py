@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import json
+from typing import Any
 
 from ..catalog import Entity
 from ..context import Context
 from ..results import Record
+from ..sessions import PARAMETERS
 
 
 def predecessors(task: Entity) -> list[Entity]:
@@ -24,6 +26,11 @@ def ancestors(task: Entity) -> list[Entity]:
     for each in found:
         found += [other for other in (*predecessors(each), finalized(each)) if other and other not in found]
     return found[1:]
+
+
+def settings(task: Entity, context: Context) -> dict[str, Any]:
+    """The parameters of its sessions."""
+    return context.account.settings_for() | {key: value for key, value in task.properties.items() if key in PARAMETERS}
 
 
 def shown(task: Entity, context: Context) -> Record:

@@ -9,10 +9,11 @@ from .. import datatypes as types
 from ..catalog import Entity
 from ..errors import Refusal, invalid
 from ..lexer import spell, split
+from ..metadata import tasks
 from ..query.functions.defined import arguments_of, resolve
 from ..query.values import constant
 from ..results import Result, status
-from ..sessions import PARAMETERS, Session
+from ..sessions import Session
 from ..words import Words, parse_name
 from .scripting import run_block
 from .statement import Handler, Statement
@@ -88,9 +89,7 @@ def _run_task(task: Entity, statement: Statement) -> None:
     session = Session(
         context.account, "SYSTEM", task.owner, warehouse=warehouse, database=task.path[0], schema=task.path[1]
     )
-    session.settings = context.account.settings_for() | {
-        name: value for name, value in settings.items() if name in PARAMETERS
-    }
+    session.settings = tasks.settings(task, context)
     inner = statement.compiler.within(context.inside(task))
     with suppress(Refusal):
         try:

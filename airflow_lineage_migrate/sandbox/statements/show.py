@@ -58,7 +58,9 @@ def _container(statement: Statement, what: str) -> Entity:
     if what == "PARAMETERS" and (words.accept("IN SESSION", "FOR SESSION") or words.done):
         return Entity("SESSION", "")
     if words.accept("IN", "FOR"):
-        kind = words.accept("ACCOUNT", "USER", "DATABASE", "SCHEMA", "TABLE", "VIEW")
+        kind = words.accept(
+            "ACCOUNT", "USER", "DATABASE", "SCHEMA", "TABLE", "VIEW", *["TASK"] * (what == "PARAMETERS")
+        )
         if kind == "ACCOUNT":
             return context.account
         if kind and (words.done or words.at("STARTS WITH", "LIMIT")):

@@ -51,3 +51,10 @@ def test_apply_tag_shows_every_tag(sql, analyst):
     assert analyst("SHOW TAGS") == []
     sql("GRANT APPLY TAG ON ACCOUNT TO ROLE analyst")
     assert analyst.column("SHOW TAGS", "name") == ["T"]
+
+
+def test_a_task_has_its_own_parameters(sql):
+    sql("ALTER SESSION SET WEEK_START = 3; CREATE TASK k TIMEZONE = 'Asia/Tokyo' AS SELECT 1")
+    keys, values, levels = (sql.column("SHOW PARAMETERS IN TASK k", name) for name in ("key", "value", "level"))
+    shown = dict(zip(keys, zip(values, levels, strict=True), strict=True))
+    assert (shown["TIMEZONE"], shown["WEEK_START"]) == (("Asia/Tokyo", "TASK"), ("0", ""))
