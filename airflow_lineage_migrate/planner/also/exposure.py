@@ -12,7 +12,9 @@ from airflow_lineage_migrate.planner.hidden.plain_text import compared_under_any
 
 _SECRET = re.compile(
     r"""(AWS_SECRET_KEY|AWS_SECRET_ACCESS_KEY|AWS_TOKEN|AZURE_SAS_TOKEN|MASTER_KEY|PASSWORD|SECRET_STRING)
-    (?:\s+\w+)?['"]?\s*(?::=|=|:|\sDEFAULT)\s*(?:\\?'|\\?")+[\w?/!#&]""",
+    (?:\s+\w+)?['"]?\s*(?::=|=|:|\sDEFAULT)\s*(?:(?:\\?'|\\?")++|\$\$)
+    (?![\s;,)]|$|\|\||\$?\{[\w.]*\}|%s\b|%\(|\+\s*[\w.]+\s*\+\s*\\?['"])  # It is empty, or a variable takes its place.
+    """,
     re.IGNORECASE | re.VERBOSE,
 )
 

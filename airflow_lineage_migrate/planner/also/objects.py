@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 
@@ -16,23 +14,14 @@ from airflow_lineage_migrate.errors import SqlError, UsageError, listing
 from airflow_lineage_migrate.names import Name
 from airflow_lineage_migrate.plan.model import PlannedObject, Recipe, Step, needs_graph
 from airflow_lineage_migrate.plan.upstream import upstream_through_views
-from airflow_lineage_migrate.planner.also.exposure import refuse_hidden_values, refuse_secrets
+from airflow_lineage_migrate.planner.also.hidden_code import HiddenIn, check_hidden, hidden_columns_in
 from airflow_lineage_migrate.planner.also.rewrite import Rewriting
 from airflow_lineage_migrate.planner.also.scope import Scope
 from airflow_lineage_migrate.planner.also.taggings import Taggings
 from airflow_lineage_migrate.planner.compile.blockers import Blocked, Withheld
 from airflow_lineage_migrate.planner.compile.context import Compiled, Context, Rewritten
 from airflow_lineage_migrate.planner.compile.objects import MAX_STEP_BYTES
-from airflow_lineage_migrate.planner.discover.catalog import VIEW_KINDS
-from airflow_lineage_migrate.planner.discover.read_catalog import read_definitions
-from airflow_lineage_migrate.planner.hidden.facts import ON_ONE_COLUMN
-from airflow_lineage_migrate.sql.ddl import Definition, read_definition
 
-HiddenColumns = tuple[Name, list[str], list[str]]
-HiddenIn = Callable[[Name], HiddenColumns | None]
-
-_A_TABLES_NAME = re.compile(r'(?i)(?:\.|\b(?:FROM|JOIN|INTO|UPDATE|USING)\s+)"?([\w$]+)(?![\w$.])')
-_COMPUTED = re.compile(r"(?i)\b(?:IDENTIFIER|TABLE)\s*\(\s*[:$?]|\bEXECUTE\s+IMMEDIATE\s+(?!\$\$)")
 _HIDDEN = "The source role may not read its definition. Run `lineage-migrate doctor`, or plan with its owner's role."
 
 
@@ -81,7 +70,7 @@ def _compile_all(session: Session, context: Context, scope: Scope, members: Iter
     """A definition may name more than the listing showed: a stage its file format, and a procedure its imports."""
     listed = context.resolver.catalog.listed
     moving: dict[Name, _Moving] = {}
-    hidden_in = cache(partial(_hidden_in, session, context))
+    hidden_in = cache(partial(hidden_columns_in, session, context))
     names = {*members, *(used for _, used in _imports(context, scope))}
     while names := {name for name in names - moving.keys() if name in listed and _can_move(name, context, scope)}:
         for name, texts in read_creates(session, {name: listed[name] for name in sorted(names)}).items():
@@ -109,7 +98,7 @@ def _compile(name: Name, texts: Mapping[str, str], context: Context, scope: Scop
             moving.shown.append(rewriting.run())
             moving.required |= set(rewriting.required)
             moving.used |= {each.name for each in rewriting.named if each.exists} - {name}
-            moving.warnings += [*rewriting.warnings, *_check_hidden(rewriting, context, scope, hidden_in)]
+            moving.warnings += [*rewriting.warnings, *check_hidden(rewriting, context, scope, hidden_in)]
         if any(len(shown.step.sql.encode()) > MAX_STEP_BYTES for shown in moving.shown):
             raise Blocked("a statement is too long", f"It is longer than the limit of {MAX_STEP_BYTES:,} bytes.")
     except SqlError as error:
@@ -117,61 +106,6 @@ def _compile(name: Name, texts: Mapping[str, str], context: Context, scope: Scop
     except Blocked as blocked:
         moving.blocked = blocked
     return moving
-
-
-def _check_hidden(rewriting: Rewriting, context: Context, scope: Scope, hidden_in: HiddenIn) -> Iterator[str]:
-    """Raises Blocked for code that needs something excluded, or spells out a hidden value. Gives warnings."""
-    resolver, tables = context.resolver, []
-    mapped = resolver.config.names.source_databases
-    named = [each.name for each in rewriting.named if each.exists or each.name.database not in mapped]
-    for name in (*rewriting.required, *named):
-        if resolver.is_excluded(name):
-            raise Withheld(f"{name} is excluded", f"It needs {name}, which is excluded. Exclude it too.")
-    create = rewriting.create
-    arguments = re.sub(r'"|\([\d, ]+\)', "", create.written(create.arguments))  # As variables would be declared.
-    code = "\n".join([arguments, create.value("CONFIG"), create.value("COMMENT"), rewriting.code])
-    refuse_secrets(code)
-    for followed in filter(None, map(hidden_in, rewriting.required)):  # A stream's table
-        refuse_hidden_values(code, *followed, writes=False)
-    # Code may choose its schema, or put a name together, as it runs.
-    words = set(map(str.upper, _A_TABLES_NAME.findall(code))) - {name.name.upper() for name in named}
-    alike = sorted(name for name in resolver.catalog.relations if name.name.upper() in words)
-    for name in dict.fromkeys([*named, *alike]):
-        if found := hidden_in(name):
-            writes = name in alike or any(it.name == name and it.mention.role == "write" for it in rewriting.named)
-            refuse_hidden_values(code, *found, writes)
-            tables.append(found[0])
-    anywhere = [it for it in map(hidden_in, sorted(context.hidden.objects)) if it] if _COMPUTED.search(code) else []
-    for found in anywhere:
-        refuse_hidden_values(code, *found, writes=False)
-    if anywhere and not tables:
-        yield "Its code computes names or SQL, so it may read something hidden. Its constants are published."
-    if tables:
-        yield f"Its code names {listing(tables)}, in which something is hidden. Its constants are published."
-    beyond = (hidden_in(name) for name in sorted(scope.named_by_callees(named) - {*named}))
-    if tables := [found[0] for found in beyond if found]:
-        yield f"It calls code that names {listing(tables)}, in which something is hidden. Its arguments are published."
-
-
-def _hidden_in(session: Session, context: Context, name: Name) -> HiddenColumns | None:
-    """The table that `name` shows, its columns, and those that hold hidden values. None if nothing is hidden in it."""
-    catalog = context.resolver.catalog
-    stream = catalog.listed.get(name) if name.kind == "stream" else None
-    table = (stream and followed_by(stream[0])) or name
-    if (reached := context.hidden.objects.get(table)) and (source := context.sources.get(table)):
-        columns = [column.name for definition in source.definitions[:1] for column in definition.columns]
-        return (table, columns, sorted(context.hidden_values(table))) if reached.marks or reached.when_full else None
-    entry = catalog.relations.get(table)
-    if table in context.sources or entry is None or entry.kind not in VIEW_KINDS | {"table"}:
-        return None
-    # Of a table outside the plan, only the file and its own definition tell.
-    settings, definition = context.resolver.config.settings_for(table), Definition("")
-    with suppress(SqlError):
-        definition = next(map(read_definition, read_definitions(session, {table: entry})[table]), definition)
-    policies = [policy for policy, _ in definition.policies]
-    hidden = [name for each in policies if each.kind in ON_ONE_COLUMN for name in each.columns[:1]]
-    columns = [column.name for column in definition.columns]
-    return (table, columns, [*settings.mask, *hidden]) if settings.mask or settings.where or policies else None
 
 
 def _imports(context: Context, scope: Scope) -> Iterator[tuple[Name, Name]]:

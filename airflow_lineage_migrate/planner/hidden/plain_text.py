@@ -11,7 +11,7 @@ _CONSTANT = (
     r"(?:\w+\(\s*)*(?:(?i:DATE|TIME|TIMESTAMP)\s+)?"
     r"(?:(?:\\?')+(?:[%.@+(^*\[-]+ ?)?\w|(?:\\?\")+\w[^\"]*\"(?!\s*\.)(?<![A-Z]\")|\$\$\w|-?\d\d)"
 )
-_TEST = r"(?:[=!]?=|<>|(?:NOT\s+)?(?:IN|I?LIKE|RLIKE|REGEXP)\b(?:\s+(?:ANY|ALL))?|IS\s+(?:NOT\s+)?DISTINCT\s+FROM)"
+_TEST = r"(?:[=!]?==?|<>|(?:NOT\s+)?(?:IN|I?LIKE|RLIKE|REGEXP)\b(?:\s+(?:ANY|ALL))?|IS\s+(?:NOT\s+)?DISTINCT\s+FROM)"
 _SHORT_TEXT = r"(?:\\?'){1,2}[^',()]{0,12}(?:\\?'){1,2}"
 _SPACE_IN_BRACKETS = re.compile(r"(?<=\()\s+|(?<!\s)\s++(?=[),])")
 # What may close around a column before it is tested: a path, more arguments, a cast, a collation and brackets.
@@ -21,6 +21,7 @@ _WRAPPING = (
 )
 _ALIAS = r'\s+(?:AS\s+)?"?([\w$]++)"?(?=,|\s+FROM\b)'
 _EARLIER_ITEMS = r"(?:(?:--[^\n]*\n|/\*.*?\*/|(?:\\?')+\s*,|(?i:NULL)\s*,|-?\d\s*,)\s*){0,4}"
+_METHOD = r"\.(?:IS_?IN|IN_|EQUAL\w*|R?I?LIKE|CONTAINS|INCLUDES|STARTSWITH|ENDSWITH)\("
 _SEARCH = "CONTAINS|STARTSWITH|ENDSWITH|EQUAL_NULL|DECODE|LIKE"
 _GIVEN_A_CONSTANT = re.compile(rf"(\w+)(?:\s+\w+(?:\(\d+\))?)?\s*(?::=|\s(?i:DEFAULT))\s*{_CONSTANT}")
 _ITEM = r"(?:'[^']*'|\([^()]*\)|[^,()'])+"
@@ -51,9 +52,10 @@ def compared_in_text(code: str, hidden: Collection[str]) -> Iterator[str]:
 
 def _compared(code: str, hidden: Collection[str]) -> Iterator[str]:
     value = "|".join([_CONSTANT, *(rf":(?i:{name})\b" for name in _GIVEN_A_CONSTANT.findall(code))])
+    tested = rf"(?:(?i:{_TEST}|{_METHOD})[\s(\[{{]*{_EARLIER_ITEMS}|(?i:WHEN)\s+)"
     for name in hidden:
         column = rf"(?<![\w$:])(?i:{re.escape(name)})(?![\w$])"
-        after = rf"{column}[\"')\]]*{_WRAPPING}\s*(?:(?i:{_TEST})[\s(]*{_EARLIER_ITEMS}|(?i:WHEN)\s+)(?:{value})"
+        after = rf"{column}[\"')\]]*{_WRAPPING}\s*{tested}(?:{value})"
         before = rf"(?:\w'+|\d\d)\)*\s*(?i:{_TEST})[\s(]*(?:\w+[(.]\s*)*\"?{column}"
         searched = rf"(?i:{_SEARCH})\((?:\w+[(.]\s*)*\"?{column}[\")]*,\s*(?:{value})"
         if re.search(f"{after}|{before}|{searched}", code):

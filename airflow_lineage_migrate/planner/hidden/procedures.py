@@ -25,6 +25,7 @@ from airflow_lineage_migrate.sql.values import VARIABLE
 _NAMES_IN_STRINGS = re.compile(r"(?i)\b(?:IDENTIFIER|TABLE)\s*\(\s*'[^']*'\s*\)")
 _NEW_NAME = re.compile(r'(?i)"[^"]*"|\bAS\s+(?!SELECT\b|WITH\b)[\w$]+')
 _OF_A_RESULT = re.compile(r"(?i)RESULT_SCAN|LAST_QUERY_ID")
+_DEFINES_CODE = re.compile(r"(?i)(?:CREATE|ALTER)\s+(?:\w+\s+){0,3}?(?:TASK|PROCEDURE)\s")
 _SETS = re.compile(r"(?i)SET\b")
 
 
@@ -55,22 +56,33 @@ class Procedures:
         for name, definer, record in timeline.function_ddl:
             if (definer.verb, definer.kind) == ("CREATE", "PROCEDURE"):
                 self._code[name.name.upper()].append((record, definer.rest))
-        callers = (each for each in records if each.session in self._calls.by_session)
+        callers = [each for each in records if each.session in self._calls.by_session]
+        definers = (each for each in callers if _DEFINES_CODE.match(without_leading_comments(each.text)))
+        self._generated = [(each, maker) for each in definers if (maker := self._calls.around(each))]
         sets = (each for each in callers if _SETS.match(without_leading_comments(each.text)))
         for record in sorted(sets, key=lambda each: each.order):
             self._sets[record.session].append(record)
 
     def behind(self, ran: Ran) -> list[Call]:
         """The calls whose variables may stand in the statement."""
-        if ran.record.session not in self._calls.by_session:
+        if ran.record.session not in self._calls.by_session and not (ran.record.by_a_task and self._generated):
             return []
         if ran not in self._behind:
             own = self._calls.around(ran.record)
             texts = [ran.record.text, *(self._texts(own) if own and self._sets[own.session] else ())]
             around = filter(None, [own, *map(self._calls.around, self._setting(texts, ran.record))])
-            calls = dict.fromkeys(map(self._call, around))
+            calls = dict.fromkeys(
+                [*map(self._call, around), *(self._makers(ran) if own or ran.record.by_a_task else ())]
+            )
             self._behind[ran] = [each for each in calls if (each.queries or each.expressions) and _is_new(ran, each)]
         return self._behind[ran]
+
+    def _makers(self, ran: Ran) -> Iterator[Call]:
+        """The calls that put its constants into the code of a new task or procedure."""
+        given = frozenset[str]().union(*map(_words, _constants(ran.text))) - SAY_NOTHING if self._generated else set()
+        for made, maker in self._generated if given else ():
+            if made.ended <= ran.record.started and (shared := given & _words(made.text)):
+                yield from [self._call(maker)] if shared - self._call(maker).words else []
 
     def _by_call(self, statements: Iterable[Ran]) -> dict[str, list[Ran]]:
         found = defaultdict(list)

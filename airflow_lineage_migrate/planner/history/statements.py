@@ -60,6 +60,10 @@ class Record:
         return self.where.partition(" ")[0]
 
     @property
+    def by_a_task(self) -> bool:
+        return self.user == "SYSTEM"
+
+    @property
     def cut(self) -> bool:
         return self.origin == "history" and len(self.text) >= KEPT_CHARACTERS
 

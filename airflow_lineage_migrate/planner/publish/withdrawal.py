@@ -86,7 +86,10 @@ def withdrawal_warnings(draft: Draft) -> tuple[str, ...]:
         f"More is hidden in {listing(names)} than in the last plan, so earlier plans and snapshots are withdrawn. "
         "The next run refills the target's tables."
     )
-    if left := [name for name in names if name not in draft.plan.objects or not draft.plan.objects[name].buildable]:
+    built = {name: each.target for name, each in draft.plan.objects.items() if each.buildable}
+    earlier = draft.previous.objects if draft.previous else {}
+    remapped = [earlier[name].target for name in names if name in built and built[name] != earlier[name].target]
+    if left := [*(name for name in names if name not in built), *remapped]:
         warning += f" No run builds {listing(left)} any more: what the target has of that stays until you drop it."
     return (_NEW_RULE, warning) if has_a_new_rule(draft) else (warning,)
 

@@ -108,6 +108,13 @@ def test_what_cannot_be_mapped_stays_with_a_warning(code, warning):
         ("INSERT INTO log SELECT COALESCE(email, 'missing'), 'nightly' FROM people", False),
         ("COPY INTO t FROM 's3://b' CREDENTIALS = (AWS_KEY_ID = 'a' AWS_SECRET_KEY = 'b')", True),
         ('connect(password="hunter2")', True),
+        ("ALTER USER u SET PASSWORD = '@hunter2'", True),
+        ("COPY INTO t FROM 's3://b' CREDENTIALS = (AWS_SECRET_KEY = '+hunter2+a')", True),
+        ("COPY INTO t FROM 'azure://b' CREDENTIALS = (AZURE_SAS_TOKEN = $$sv=hunter2$$)", True),
+        ("if (EMAIL === 'ada') return 1", True),
+        ("people.filter(col('email').isin(['ada', 'bob']))", True),
+        ("""run("ALTER USER u SET PASSWORD = '"+given+"'"); connect(password='')""", False),
+        ("EXECUTE IMMEDIATE 'ALTER USER u SET PASSWORD = '''||given||''''", False),
         ("INSERT INTO people VALUES (42, :given); INSERT INTO log VALUES (1, 'done')", False),
         ("MERGE INTO people p USING s ON p.email = s.email WHEN NOT MATCHED THEN INSERT VALUES (42, s.email)", False),
         (

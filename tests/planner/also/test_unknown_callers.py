@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.support.migration import SHOP
+
 PEOPLE = "CREATE TABLE raw.people (id INT, email VARCHAR); CREATE TABLE t AS SELECT * FROM raw.people;"
 PROCEDURE = """CREATE PROCEDURE code(tbl VARCHAR) RETURNS INT LANGUAGE SQL AS $$
     BEGIN DELETE FROM IDENTIFIER(:tbl) WHERE {0} = 'ann@b.example'; RETURN 1; END $$"""
@@ -16,3 +18,45 @@ def test_a_constant_beside_a_hidden_columns_name_blocks_and_any_other_warns(shop
     (planned,) = (it for name, it in shop.plan("--dry-run", status=None).objects.items() if "CODE" in name.name)
     is_warned = "Its constants are published" in str(planned["warnings"])
     assert (planned["action"], is_warned) == (("blocked", False) if column == "email" else ("ddl", True))
+
+
+HEAD = "CREATE PROCEDURE {0}(t VARCHAR) RETURNS VARCHAR LANGUAGE "
+SQL, SCRIPT = HEAD + "SQL AS $$ BEGIN {1}; END $$", HEAD + "JAVASCRIPT AS $$ {1} $$"
+PYTHON = HEAD + "PYTHON RUNTIME_VERSION = '3.11' HANDLER = 'run' AS $$def run(session, t): {1}$$"
+LOADER = "CREATE TASK raw.{0} AS INSERT INTO prod.mart.t SELECT * FROM {1}"
+ANN, NEEDS = "email = 'ann@b.example'", "is excluded"
+CODE = {
+    "concatenated": (SCRIPT, f'run("DELETE FROM " + T + " WHERE {ANN}")', "EMAIL"),
+    "formatted": (PYTHON, f'session.sql(f"delete from {{t}} where {ANN}")', "EMAIL"),
+    "bracketed": (SQL, "EXECUTE IMMEDIATE('DELETE FROM ' || t || ' WHERE email = ''ann''')", "EMAIL"),
+    "through_a_view": (LOADER, f"prod.raw.unplanned WHERE {ANN}", "EMAIL"),
+    "chosen_schema": (SQL, "USE SCHEMA prod.hr; DELETE FROM pay", NEEDS),
+    "computed_database": (SCRIPT, "run(`DELETE FROM ${T}.HR.PAY`)", NEEDS),
+    "data_frame": (PYTHON, "session.table('pay').delete()", NEEDS),
+    "made_by_the_code": (SQL, "CREATE TABLE prod.hr.bonus (id INT)", NEEDS),
+    "stream": (LOADER, "prod.raw.pay_changes", NEEDS),
+    "a_column_of_that_name": (SCRIPT, "run('SELECT p.pay FROM prod.raw.sales p')", ""),
+    "a_subquery_of_that_name": (SQL, "WITH pay AS (SELECT 1 AS n) SELECT n FROM pay", ""),
+    "a_temporary_table": (SQL, "CREATE TEMP TABLE prod.hr.work (id INT); DELETE FROM prod.hr.work", ""),
+    "an_open_table": (SQL, f"DELETE FROM prod.mart.contacts WHERE {ANN}", ""),
+}
+
+
+@pytest.fixture(scope="module")
+def planned(module_shop):
+    module_shop.source(
+        f"""{SHOP} {PEOPLE} CREATE VIEW raw.unplanned AS SELECT * FROM prod.raw.people;
+        CREATE SCHEMA hr; CREATE TABLE hr.pay (id INT); CREATE STREAM raw.pay_changes ON TABLE hr.pay;
+        USE SCHEMA mart; CREATE TABLE contacts (email VARCHAR)"""
+    )
+    for name, (form, body, _) in CODE.items():
+        module_shop.source(form.format(name, body))
+    masks = {"PROD.RAW.PEOPLE": {"mask": {"EMAIL": "hash"}}}
+    module_shop.configure(also=["procedures", "tasks"], exclude=["PROD.HR.*"], objects=masks)
+    return {name.name.lower(): each for name, each in module_shop.plan("--dry-run", status=1).objects.items()}
+
+
+@pytest.mark.parametrize("name", CODE)
+def test_code_is_checked_against_all_that_its_names_may_mean(planned, name):
+    reason, expected = planned[name]["reason"] or "", CODE[name][2]
+    assert expected in reason and bool(reason) == bool(expected)

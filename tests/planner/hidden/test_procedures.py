@@ -158,3 +158,16 @@ def test_a_function_that_a_procedure_wrote_from_a_hidden_value_is_blocked(shop):
     shop.configure(**SETTINGS)
     plan = shop.plan("--dry-run", status=1)
     assert "procedure" in plan["RAW.F"]["reason"] and "SECRET" not in plan.text
+
+
+@pytest.mark.parametrize(
+    ("head", "start"),
+    [("TASK raw.made", "EXECUTE TASK raw.made"), ("PROCEDURE raw.made() RETURNS INT LANGUAGE SQL", "CALL raw.made()")],
+)
+def test_a_value_stays_hidden_in_the_code_that_a_procedure_wrote(shop, head, start):
+    code = f"'CREATE {head} AS BEGIN INSERT INTO prod.mart.t VALUES (''' || v || '''); END'"
+    shop.source(f"{SETUP} CREATE TABLE t (s VARCHAR)")
+    shop.source(f"EXECUTE IMMEDIATE $$ DECLARE v VARCHAR; BEGIN {PAY} EXECUTE IMMEDIATE {code}; END $$; {start}")
+    shop.configure(**SETTINGS)
+    assert shop.source("SELECT s FROM t") == [("SECRET",)]
+    assert shop.plan("--dry-run", status=1)["MART.T"]["action"] == "blocked"

@@ -84,3 +84,10 @@ def test_a_value_without_its_quotes_stays_out_of_the_reason(shop):
     shop.configure(objects={"PROD.RAW.BUYERS": {"where": "town <> LIMA"}})
     reason = shop.plan("--dry-run", status=1)["RAW.BUYERS"]["reason"]
     assert "error 000904" in reason and "LIMA" not in reason
+
+
+def test_a_table_that_is_masked_and_mapped_elsewhere_leaves_its_old_copy(shop):
+    shop.configure(select=["PROD.RAW.BUYERS"])
+    shop.plan()
+    shop.configure(map={"PROD": "TEST"}, objects={"PROD.RAW.BUYERS": {"mask": {"town": "hash"}}})
+    assert "No run builds DEV.RAW.BUYERS any more" in shop.plan().json["warnings"][-1]
