@@ -51,6 +51,11 @@ class ColumnChange(NamedTuple):
     old: str | None
     new: Column | None
 
+    @property
+    def alters_rules(self) -> bool:
+        """Whether it keeps its name and type, as under DROP DEFAULT or SET NOT NULL."""
+        return self.new is not None and self.old == self.new.name and not self.new.type
+
 
 class Into(NamedTuple):
     """One INTO clause of an INSERT."""

@@ -167,7 +167,8 @@ def _reported(state: ObjectState, verdict: RowVerdict) -> Outcome:
     as_it_was = build is not None and not state.edited and not state.source_changed
     if data in ("identical", "masked", "subset"):
         if build and as_it_was and data == ("identical" if build.data == "reconciled" else build.data):
-            return state.as_built("unchanged")
+            doubt = verdict.evidence.key_doubt
+            return state.as_built("unchanged").warned("" if doubt in " ".join(build.warnings) else doubt)
         return state.outcome("unchanged", data=data).warned(
             verdict.remark, describe_edit(state) if state.edited else ""
         )

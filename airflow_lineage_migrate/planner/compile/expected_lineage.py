@@ -45,6 +45,8 @@ def source_lineage(
         if edge.source == source.name or edge.column in source.omitted:
             continue
         superseded = may_be_old and edge not in predicted and query_id not in kept_queries
+        # A view goes by names, and its edge stays with a table that has since been renamed or swapped away.
+        superseded |= history is None and edge not in predicted and edge.source not in decision.inputs
         if query_id in into_dropped_tables:
             superseded = True
             unrecorded.add(edge.source)

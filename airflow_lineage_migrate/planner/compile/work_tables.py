@@ -61,7 +61,7 @@ class Storage:
             return True
         if all(new and old == new.name and new.type for old, new in later):  # Only widened.
             return True
-        if table.creation and any(new and old == new.name and not new.type for old, new in later):
+        if table.creation and any(each.alters_rules for each in later):
             return False
         if not reads and ran.head.verb in ("insert", "insert_many", "create"):
             return all(self.layout(ran).values())

@@ -20,6 +20,7 @@ from airflow_lineage_migrate.planner.history.rows import record_of
 from airflow_lineage_migrate.planner.history.sessions import NEVER_COMMITTED, follow_sessions
 from airflow_lineage_migrate.planner.history.slice import Slice
 from airflow_lineage_migrate.planner.history.statements import HISTORY_LAG, Record
+from airflow_lineage_migrate.planner.history.tasks import TaskParameters
 from airflow_lineage_migrate.planner.history.timeline import Timeline
 from airflow_lineage_migrate.sql.stages import URL, USER_STAGE
 
@@ -61,6 +62,7 @@ class History:
     ) -> None:
         self._session, self._catalog, self._now, self._until = session, catalog, now, until
         self.defaults = defaults
+        self._tasks = TaskParameters(lambda it: session.rows_if_allowed(f"SHOW PARAMETERS IN TASK {it.sql}"), catalog)
         self._records: dict[str, Record] = {}
         self._timeline: Timeline | None = None
         self._names: dict[str, datetime] = {}  # from when each has been fetched
@@ -76,7 +78,7 @@ class History:
     @property
     def timeline(self) -> Timeline:
         if self._timeline is None:
-            statements = follow_sessions(self._records.values(), self.defaults)
+            statements = follow_sessions(self._records.values(), self.defaults, self._tasks.of_session)
             self._uncommitted = {ran.record.session for ran in statements if ran.void == NEVER_COMMITTED}
             self._timeline = Timeline(statements, self._catalog)
         return self._timeline

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
@@ -55,14 +55,22 @@ def _shared(head: Head) -> Head:
     return head
 
 
-def follow_sessions(records: Iterable[Record], defaults: Mapping[str, str]) -> list[Ran]:
-    """The writes, DDL, unloads and queries, in order. `defaults` are the account's session parameters."""
+def follow_sessions(
+    records: Collection[Record],
+    defaults: Mapping[str, str],
+    own_defaults: Callable[[Record], Mapping[str, str]] = lambda _: {},
+) -> list[Ran]:
+    """The writes, DDL, unloads and queries, in order.
+
+    `defaults` are the account's session parameters. `own_defaults` gives a session's own, by its first statement.
+    """
     sessions: dict[int, _Session] = {}
-    ignoring, defaults = ignores_case(defaults), {key: value for key, value in defaults.items() if key != IGNORE_CASE}
+    first = {each.session: each for each in sorted(records, key=lambda it: (it.started, not it.is_a_call))[::-1]}
     statements = []
     for record in sorted((each for each in records if not each.is_a_call), key=lambda record: record.order):
         if record.session not in sessions:
-            sessions[record.session] = _Session(defaults, ignoring)
+            own = own_defaults(first[record.session])
+            sessions[record.session] = _Session({**defaults, **own} if own else defaults)
         statements += sessions[record.session].run(record)
     for session in sessions.values():
         session.close()
@@ -70,8 +78,10 @@ def follow_sessions(records: Iterable[Record], defaults: Mapping[str, str]) -> l
 
 
 class _Session:
-    def __init__(self, defaults: Mapping[str, str], ignoring_case: bool) -> None:
-        self._account_ignores_case = self._ignores_case = ignoring_case
+    def __init__(self, defaults: Mapping[str, str]) -> None:
+        self._account_ignores_case = self._ignores_case = ignores_case(defaults)
+        if IGNORE_CASE in defaults:
+            defaults = {key: value for key, value in defaults.items() if key != IGNORE_CASE}
         self._defaults = self._settings = defaults
         self._variables: dict[str, str] = {}
         self._autocommit = True

@@ -124,7 +124,7 @@ def _needs_its_model(chosen: Slice) -> Ran | None:
         return None
     first = min(ran.position for ran in chosen.writes)
     later = (change for ran in chosen.table.events if ran.position > first for change in ran.head.changes)
-    return creation if any(old and (not new or (old == new.name and not new.type)) for old, new in later) else None
+    return creation if any(not each.new or each.alters_rules for each in later) else None
 
 
 def replayed_text(ran: Ran) -> str:

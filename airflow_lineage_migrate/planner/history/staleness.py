@@ -10,6 +10,8 @@ from airflow_lineage_migrate.errors import SqlError, listing
 from airflow_lineage_migrate.names import Name
 from airflow_lineage_migrate.plan.model import Freshness
 from airflow_lineage_migrate.planner.discover.source_object import SourceObject, Sources
+from airflow_lineage_migrate.planner.history.overlaps import overlapping_writes
+from airflow_lineage_migrate.planner.history.past_columns import changes_around
 from airflow_lineage_migrate.planner.history.relation import Relation
 from airflow_lineage_migrate.planner.history.slice import Slice
 from airflow_lineage_migrate.planner.history.statements import HISTORY_LAG, Ran, Record
@@ -54,6 +56,10 @@ def judge_staleness(
         causes.append(
             "it was changed by a statement that the source role cannot see yet (GRANT MONITOR on the warehouse)"
         )
+    if overlap := overlapping_writes(chosen):
+        causes.append(f"{overlap[1].record.label} ran before another session committed {overlap[0].record.label}")
+    if _has_lost_a_default(chosen):
+        causes.append("a column's default was dropped after its statements, and the history does not show what it was")
     if source.fed_by_a_stage:
         causes.append("its lineage shows a stage, and rows that a pipe loaded cannot be replayed")
     if blind := [ran.record.label for ran in chosen.blind_writes]:
@@ -80,14 +86,21 @@ def judge_staleness(
     return Staleness(freshness, causes, warnings, between)
 
 
+def _has_lost_a_default(chosen: Slice) -> bool:
+    inserts = (ran for ran in chosen.writes if not chosen.table.creation and ran.head.verb in ("insert", "merge"))
+    first = min(inserts, key=lambda ran: ran.position, default=None)
+    later = changes_around(chosen.table, first)[1] if first else ()
+    return any(each.alters_rules and each.new and each.new.nullable for each in later)
+
+
 def _filling(chosen: Slice) -> list[Ran]:
     return [ran for ran in chosen.ordered if ran.head.verb != "truncate" and not _deletes_all(ran)] or chosen.ordered
 
 
 def _has_unrecorded_change(read: SourceObject, first: Ran, timeline: Timeline) -> bool:
     """Whether it changed since `first` in a way of which only the latest time is known, as by a pipe or a refresh."""
-    if function := timeline.catalog.functions.get(read.name):
-        return bool(function.altered and function.altered > first.record.ended)
+    if read.name in timeline.catalog.functions:
+        return any(moment > first.record.ended for moment in _redefinitions(read.name, timeline))
     writes = {ran.head.verb for ran in timeline.current(read.name).events if ran.writes_rows}
     has_a_pipe = read.fed_by_a_stage and "load" not in writes
     return bool(not writes or has_a_pipe or read.unseen) and _altered_after(read.name, first, timeline)
@@ -99,10 +112,10 @@ def _input_changes(chosen: Slice, inputs: Sources, timeline: Timeline) -> tuple[
     first, last = kept[0].record, kept[-1].record
     between, after = [], []
     for name in sorted(inputs):
-        if function := timeline.catalog.functions.get(name):
-            defined = function.altered or first.ended
-            between += [name] if first.ended < defined <= last.ended else []
-            after += [name] if defined > last.ended else []
+        if name in timeline.catalog.functions:
+            moments = _redefinitions(name, timeline)
+            between += [name] if any(first.ended < each <= last.ended for each in moments) else []
+            after += [name] if any(each > last.ended for each in moments) else []
             continue
         lives = timeline.ever_named(name)
         today = timeline.current(name)
@@ -130,6 +143,19 @@ def _input_changes(chosen: Slice, inputs: Sources, timeline: Timeline) -> tuple[
             # A pipe or a refresh leaves no statement, so all that is known is the time of its last change.
             after.append(name)
     return between, after
+
+
+def _redefinitions(function: Name, timeline: Timeline) -> list[datetime]:
+    """An older function takes a name over by a rename, with its schema, or when another overload is dropped."""
+    moves = [
+        ran.record for place in (function[:1], function[:2]) for ran in timeline.containers.arrivals.get(place, ())
+    ]
+    for name, definer, record in timeline.function_ddl:
+        is_dropped = definer.verb == "DROP" and name == function
+        moves += (
+            [record] if definer.kind == "FUNCTION" and (is_dropped or definer.other[-1:] == (function.name,)) else []
+        )
+    return [*filter(None, [timeline.catalog.functions[function].altered]), *(record.ended for record in moves)]
 
 
 def _lost(ran: Ran) -> set[str]:

@@ -407,3 +407,10 @@ def test_a_view_that_narrows_a_key_or_pools_it_with_computed_numbers_gets_a_warn
     shop.source("; ".join(f"CREATE VIEW v{n} AS {query}" for n, query in enumerate(views)))
     done = shop.plan("--dry-run")
     assert {query: bool(done[f"MART.V{n}"]["warnings"]) for n, query in enumerate(views)} == views
+
+
+def test_verify_warns_of_an_unknown_member_that_came_after_the_plan(shop):
+    shop.source("CREATE TABLE t (k INT IDENTITY, id INT); INSERT INTO t (id) SELECT id FROM raw.sales")
+    shop.migrate()
+    shop.source("UPDATE t SET k = -1 WHERE id = 1")
+    assert "K is 0 or less in 1 of the source's rows" in shop.verify()["MART.T"]["warnings"][0]

@@ -26,6 +26,17 @@ HISTORIES = {
         CREATE OR REPLACE FUNCTION f(n NUMBER) RETURNS NUMBER AS '-n'""",
         "stale",
     ),
+    "an older function was given the name": (
+        """CREATE FUNCTION f(n NUMBER) RETURNS NUMBER AS 'n'; CREATE FUNCTION f(n FLOAT) RETURNS NUMBER AS '0';
+        CREATE TABLE t AS SELECT f(id) n FROM v; DROP FUNCTION f(NUMBER)""",
+        "stale",
+    ),
+    "a function's schema was swapped": (
+        """CREATE SCHEMA a; CREATE FUNCTION f() RETURNS NUMBER AS '1'; CREATE SCHEMA b;
+        CREATE FUNCTION f() RETURNS NUMBER AS '2'; CREATE TABLE mart.t AS SELECT id + a.f() n FROM mart.v;
+        ALTER SCHEMA a SWAP WITH b""",
+        "stale",
+    ),
     "an input changed in between": (LOAD + MORE + "INSERT INTO t SELECT id FROM v;" + MORE, "differs"),
     "a pipe loaded an input in between": (LOAD + PIPE + AGAIN + MORE, "differs"),
     "a function changed in between, and afterwards": (
@@ -121,3 +132,49 @@ def test_ddl_that_leaves_the_rows_alone_excuses_nothing(shop):
         shop.source(change.format(f"raw.{name}"))
     done = shop.migrate(status=1)
     assert {name: done[f"MART.{name}"]["data"] for name in changes} == dict.fromkeys(changes, "differs")
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "is_unseen"),
+    [
+        ("INSERT INTO prod.mart.t VALUES (1)", "UPDATE t SET id = -id", True),
+        ("INSERT INTO prod.mart.t VALUES (1)", "DELETE FROM t; INSERT INTO t SELECT id FROM raw.buyers", True),
+        ("DELETE FROM prod.mart.t WHERE id = 7", "INSERT INTO t SELECT -id FROM t", True),
+        ("INSERT INTO prod.mart.t VALUES (1)", "INSERT INTO t SELECT -id FROM raw.buyers", False),
+    ],
+)
+def test_a_write_that_another_session_could_not_see_is_a_known_cause(shop, first, second, is_unseen):
+    shop.source("CREATE TABLE t AS SELECT id FROM raw.buyers")
+    other = shop.accounts.connect("source")
+    shop.accounts.run("source", f"BEGIN; {first}", other)
+    shop.source(second)
+    shop.accounts.advance(5)
+    shop.accounts.run("source", "COMMIT", other)
+    shop.configure(objects={"PROD.RAW.BUYERS": {"where": "id > 0"}})
+    assert ("before another session committed" in str(shop.migrate()["MART.T"]["warnings"])) == is_unseen
+    assert (sorted(shop.target("SELECT * FROM dev.mart.t")) != sorted(shop.source("SELECT * FROM t"))) == is_unseen
+
+
+def test_a_default_that_is_gone_and_older_than_the_history_is_a_known_cause(shop):
+    shop.source("CREATE TABLE t (id INT, currency VARCHAR DEFAULT 'EUR')")
+    shop.accounts.advance(400 * 86_400)
+    shop.source("TRUNCATE t; INSERT INTO t (id) SELECT id FROM raw.buyers; ALTER TABLE t ALTER currency DROP DEFAULT")
+    assert "default was dropped" in shop.migrate(status=1)["MART.T"]["error"]
+
+
+@pytest.mark.parametrize("body", ["{}", "EXECUTE IMMEDIATE $$ BEGIN {}; END $$"])
+def test_a_tasks_statements_run_with_its_parameters(shop, body):
+    insert = "INSERT INTO t SELECT id, '2024-01-03 20:00 +0000'::TIMESTAMP_LTZ::DATE FROM raw.buyers"
+    shop.source("CREATE TABLE t (id INT, day DATE)")
+    shop.source(f"CREATE TASK k TIMEZONE = 'Asia/Tokyo' AS {body.format(insert)}")
+    shop.source(f"EXECUTE TASK k; {insert}")
+    shop.migrate()
+    assert shop.target("SELECT DISTINCT DAY(day) FROM dev.mart.t ORDER BY 1") == [(3,), (4,)]
+
+
+def test_a_view_follows_its_table_name_through_a_swap_of_schemas(shop):
+    shop.source("CREATE VIEW v AS SELECT id FROM prod.raw.buyers; CREATE SCHEMA next CLONE raw")
+    shop.source("DELETE FROM next.buyers WHERE id = 7; ALTER SCHEMA next SWAP WITH raw")
+    shop.configure(objects={"PROD.RAW.BUYERS": {"action": "copy"}})
+    assert shop.migrate()["MART.V"]["lineage"] == "unavailable"
+    assert shop.target("SELECT id FROM dev.mart.v ORDER BY 1") == [(8,), (9,)]

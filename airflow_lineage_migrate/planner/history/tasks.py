@@ -1,0 +1,41 @@
+"""The session parameters that a task sets. No statement of its session shows them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from airflow_lineage_migrate.names import Name
+from airflow_lineage_migrate.plan.model import SESSION_PARAMETERS
+from airflow_lineage_migrate.planner.discover.catalog import Catalog
+from airflow_lineage_migrate.planner.history.statements import Record
+from airflow_lineage_migrate.sql.quoted_case import IGNORE_CASE
+
+_KEYS = SESSION_PARAMETERS | {IGNORE_CASE}
+
+
+@dataclass
+class TaskParameters:
+    show: Callable[[Name], Iterable[Mapping[str, str]]]  # what SHOW PARAMETERS lists for a task
+    catalog: Catalog
+    _read: dict[Name, dict[str, str]] = field(default_factory=dict)
+
+    def of_session(self, first: Record) -> dict[str, str]:
+        """As they are today. A task's session begins with the task's SQL, in the task's schema."""
+        task = first.by_a_task and self._by_sql.get((first.database, first.schema, _trimmed(first.text)))
+        if not task:
+            return {}
+        if task not in self._read:
+            own = (row for row in self.show(task) if row["level"] == "TASK" and row["key"] in _KEYS)
+            self._read[task] = {row["key"]: row["value"] for row in own if row["value"]}
+        return self._read[task]
+
+    @cached_property
+    def _by_sql(self) -> dict[tuple[str, str, str], Name]:
+        tasks = ((name, rows[0]) for name, rows in self.catalog.listed.items() if name.kind == "task")
+        return {(name.database, name.schema, _trimmed(row["definition"] or "")): name for name, row in tasks}
+
+
+def _trimmed(sql: str) -> str:
+    return sql.strip("; \t\r\n")
