@@ -18,6 +18,7 @@ from airflow_lineage_migrate.planner.compile.context import Context
 from airflow_lineage_migrate.planner.discover.catalog import VIEW_KINDS, Catalog
 from airflow_lineage_migrate.planner.discover.read_catalog import read_definitions
 from airflow_lineage_migrate.planner.hidden.facts import ON_ONE_COLUMN
+from airflow_lineage_migrate.planner.hidden.plain_text import with_whole_strings
 from airflow_lineage_migrate.sql.ddl import Definition, read_definition
 
 HiddenColumns = tuple[Name, list[str], list[str]]
@@ -34,6 +35,7 @@ _COMPUTED = re.compile(
     r"(?is)\bIDENTIFIER\s*\((?!\s*'[^']*'\s*\))|\bTABLE\s*\(\s*[:$?]"
     r"|\bEXECUTE\s+IMMEDIATE\b(?!\s*\$\$(?:(?!\$\$).)*+\$\$(?!\s*\|\|))"
 )
+_COMMENT = re.compile(r"(?s)/\*.*?\*/|(?:--|//)[^\n]*")
 _CHOOSES_A_SCHEMA = re.compile(r"(?i)\bUSE\s+(?:SCHEMA|DATABASE|[\w$\"]+\.)")
 
 
@@ -41,7 +43,9 @@ def check_hidden(rewriting: Rewriting, context: Context, scope: Scope, hidden_in
     """Raises Blocked for code that needs something excluded, or spells out a hidden value. Gives warnings."""
     create, catalog, tables = rewriting.create, context.resolver.catalog, []
     arguments = re.sub(r'"|\([\d, ]+\)', "", create.written(create.arguments))  # As variables would be declared.
-    code = "\n".join([arguments, create.value("CONFIG"), create.value("COMMENT"), rewriting.code])
+    comments = _COMMENT.findall(create.text[: create.body[0]]) if create.body else []
+    code = "\n".join([arguments, create.value("CONFIG"), create.value("COMMENT"), *comments, rewriting.code])
+    code = "\n;".join(dict.fromkeys([code, with_whole_strings(code)]))
     is_computed = (create.body and create.language != "SQL") or _COMPUTED.search(code)
     own = {(cte or work).upper() for cte, work in _OWN_NAME.findall(code)}
     named = [each.name for each in rewriting.named if each.exists or each.name.name.upper() not in own]
@@ -57,21 +61,28 @@ def check_hidden(rewriting: Rewriting, context: Context, scope: Scope, hidden_in
             writes = name in alike or any(it.name == name and it.mention.role == "write" for it in rewriting.named)
             refuse_hidden_values(code, *found, writes)
             tables.append(found[0])
-    # Nothing shows what reached a table or view outside the plan.
-    is_unknown = any(
-        it in catalog.relations and it not in context.sources for it in (_shown(n, catalog) for n in named)
-    )
+    is_unknown = _reads_the_unknown(rewriting, context)
     anywhere = list(filter(None, map(hidden_in, _hiding(context)))) if is_computed or is_unknown else []
     for found in anywhere:
         refuse_hidden_values(code, *found, writes=False)
     if anywhere and not tables:
-        how = "computes names or SQL" if is_computed else "names a table outside the plan"
+        how = "computes names or SQL" if is_computed else "reads a function or a table outside the plan"
         yield f"Its code {how}, so it may read something hidden. Its constants are published."
     if tables:
         yield f"Its code names {listing(tables)}, in which something is hidden. Its constants are published."
     beyond = (hidden_in(name) for name in sorted(scope.named_by_callees(named) - {*named}))
     if tables := [found[0] for found in beyond if found]:
         yield f"It calls code that names {listing(tables)}, in which something is hidden. Its arguments are published."
+
+
+def _reads_the_unknown(rewriting: Rewriting, context: Context) -> bool:
+    """Nothing shows what reached a table that is outside the plan or exists only while code runs, or a function."""
+    catalog = context.resolver.catalog
+    names = (_shown(each.name, catalog) for each in rewriting.named if each.name.kind in ("", "stream"))
+    data = (name for name in names if name not in catalog.sequences)
+    return rewriting.has_unresolved_tables or any(
+        name not in context.sources or name in catalog.functions for name in data
+    )
 
 
 def _named_alike(code: str, resolved: set[str], catalog: Catalog) -> list[Name]:

@@ -35,6 +35,7 @@ class Rewriting:
     required: list[Name] = field(default_factory=list)  # it cannot be created without these
     named: list[Meant] = field(default_factory=list)  # in its code
     warnings: list[str] = field(default_factory=list)
+    has_unresolved_tables: bool = False  # by a bare name, as a caller's temporary table is
 
     @classmethod
     def of(cls, naming: Naming, name: Name, text: str) -> Rewriting:
@@ -104,6 +105,7 @@ class Rewriting:
                 target = moved and moved.bare
                 renamed |= {source[2]: target[2:]} if target and not meant.name.kind else {}
             else:
+                self.has_unresolved_tables |= mention.role in ("read", "write")
                 continue
             if target:
                 yield from renaming(mention, target, home)

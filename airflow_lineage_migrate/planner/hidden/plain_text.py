@@ -23,10 +23,22 @@ _ALIAS = r'\s+(?:AS\s+)?"?([\w$]++)"?(?=,|\s+FROM\b)'
 _EARLIER_ITEMS = r"(?:(?:--[^\n]*\n|/\*.*?\*/|(?:\\?')+\s*,|(?i:NULL)\s*,|-?\d\s*,)\s*){0,4}"
 _METHOD = r"\.(?:IS_?IN|IN_|EQUAL\w*|R?I?LIKE|CONTAINS|INCLUDES|STARTSWITH|ENDSWITH)\("
 _SEARCH = "CONTAINS|STARTSWITH|ENDSWITH|EQUAL_NULL|DECODE|LIKE"
-_GIVEN_A_CONSTANT = re.compile(rf"(\w+)(?:\s+\w+(?:\(\d+\))?)?\s*(?::=|\s(?i:DEFAULT))\s*{_CONSTANT}")
+_GIVEN_A_CONSTANT = re.compile(rf"\b(\w++)(?:\s+\w++(?:\(\d+\))?)?\s*(?::=|\s(?i:DEFAULT))\s*{_CONSTANT}")
+# Where a string goes on in the next piece or line.
+_SEAM = re.compile(r"""(["`])\s*\+?\s*f?\1|(?<!')'(?:\s*(?:\+|\|\|)\s*|[ \t]*\n\s*)f?'|\\\r?\n""")
+_ESCAPED_SPACE = re.compile(r"\\[nrt]")
 _ITEM = r"(?:'[^']*'|\([^()]*\)|[^,()'])+"
 _ROW = rf"\(({_ITEM}+(?:,{_ITEM}+)*+)\)"
 _VALUES = re.compile(rf"(?:\(([^()]*)\)\s*)?VALUES((?:\s*{_ROW}\s*,?)+)", re.IGNORECASE)
+
+
+def with_whole_strings(code: str) -> str:
+    """The SQL in strings, as it will run.
+
+    >>> with_whole_strings('"WHERE a IN (" + "7)"')
+    '"WHERE a IN (7)"'
+    """
+    return _ESCAPED_SPACE.sub(" ", _SEAM.sub("", code))
 
 
 def compared_under_any_name(code: str, hidden: Collection[str]) -> Iterator[str]:

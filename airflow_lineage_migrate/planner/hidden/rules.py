@@ -215,6 +215,7 @@ def _marked(planned: PlannedObject, hidden: Hidden) -> PlannedObject:
         hidden_rows=rows,
         reduction=_reduction(planned.name, hidden),
         rows=0 if rows else planned.rows,
+        bytes=0 if rows else planned.bytes,
     ).warned(*warnings)
 
 

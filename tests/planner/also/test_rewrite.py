@@ -133,3 +133,10 @@ def test_code_that_spells_out_a_secret_or_a_hidden_value_is_refused(code, is_ref
         assert is_refused and "ada" not in blocked.detail and "hunter2" not in blocked.detail
     else:
         assert not is_refused
+
+
+def test_a_long_word_is_read_once():
+    """As a picture in hexadecimal is. A search from each of its letters would not end."""
+    code = f"INSERT INTO pictures VALUES (0x{'FE' * 200_000}); DELETE FROM people WHERE email = 'ada'"
+    with pytest.raises(Blocked):
+        refuse_hidden_values(code, Name("PROD", "RAW", "PEOPLE"), ["ID", "EMAIL"], ["EMAIL"], writes=True)

@@ -240,3 +240,10 @@ def test_a_filter_on_a_virtual_column_follows_its_function(shop):
     shop.source(function.format("Lima"))
     shop.migrate()
     assert shop.target("SELECT id FROM DEV.RAW.BUYERS") == [(8,)]
+
+
+def test_the_plan_lacks_the_size_of_a_table_whose_rows_are_hidden(shop):
+    shop.source("CREATE TABLE t AS SELECT id FROM raw.buyers WHERE town LIKE 'O%'")
+    shop.configure(objects={"PROD.RAW.BUYERS": {"mask": {"town": {"sql": "UPPER(town)"}}}})
+    plan = shop.plan("--dry-run")
+    assert plan["MART.T"]["bytes"] == 0 < plan["RAW.BUYERS"]["bytes"]
