@@ -96,7 +96,8 @@ def masked_remark(state: ObjectState) -> str:
 
 
 def _own_doubt(planned: PlannedObject, doubt: str) -> str:
-    causes = listing(planned.likely_causes) if fingerprints.is_unrepeatable(planned) else ""
+    """Equal columns speak against a cause that is only possible."""
+    causes = listing(planned.likely_causes) if fingerprints.is_unrepeatable(planned) or not planned.shared else ""
     return causes and f" {doubt}: {causes}."
 
 

@@ -76,6 +76,7 @@ class UseReader:
             if others := _matched_with(node):
                 self._note_match(feeds, [Part(part.value, each) for each in others])
                 self._note_same_instant(Part(part.value, node), [Part(part.value, each) for each in others])
+            self.followed.picks_keys |= any(_picks_by_number(user, feed) for feed in feeds)
             if isinstance(user, _GROUPS) and node.arg_key != "this":  # Rows that a replay stamps alike get one hash.
                 self._need(feed for feed in feeds if not feed.volatile & NEW_KEYS)
             if _may_cut(user):
@@ -162,6 +163,14 @@ class UseReader:
 
 def _is_data(feed: Feed) -> bool:
     return not (feed.may_be_a_key or feed.is_generated)
+
+
+def _picks_by_number(test: exp.Expr, keys: Feed) -> bool:
+    is_assigned = isinstance(test.parent, exp.Update) and test.arg_key == "expressions"
+    if is_assigned or not (isinstance(test, (*_MATCHES, *_RANGES, exp.Between)) and "sequence" in keys.volatile):
+        return False
+    numbers = {each.name for each in test.iter_expressions() if _may_be_a_key(each)}
+    return keys.is_generated and bool(numbers - keys.values.constants)
 
 
 def _may_cut(node: exp.Expr) -> bool:

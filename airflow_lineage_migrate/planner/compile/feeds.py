@@ -93,6 +93,7 @@ class Followed:
     cut: set[InputColumn] = field(default_factory=set)  # stamps that it passes on as a day or period
     matched: set[Pair] = field(default_factory=set)  # generated keys, each with a column of data
     joined: set[Pair] = field(default_factory=set)  # generated keys, each with another column of keys
+    picks_keys: bool = False  # it compares the keys of a sequence or identity with a number, as in `key > 1`
 
     @property
     def has_constants(self) -> bool:

@@ -99,12 +99,33 @@ class _Compiler:
             self._add_work(kind, name, f"{listed} AS {query}", ran)
         elif ran.head.form != "query" and all(edit.reason == "name" for edit in edits):
             self._add_work(kind, name, f" LIKE {query.removeprefix('SELECT * FROM ')}", ran)
+        elif ran.head.form != "query" and (model_now := self._model_with_defaults(ran)):
+            self._add_work(kind, name, f" LIKE {model_now[0].sql}", ran)
+            self._replay.setup += [Rewritten(Step(f"ALTER TABLE {name.sql} {undo}")) for undo in model_now[1]]
         elif ran.head.form == "like":  # A query would leave an edge from the model, and LIKE leaves none.
             model = self._storage.work_table((relation, "model"))
             self._add_work("TEMPORARY TABLE", model, f" AS SELECT * FROM ({query}) LIMIT 0", ran)
             self._add_work(kind, name, f" LIKE {model.sql}", ran)
         else:
             self._add_work(kind, name, f"{listed} AS SELECT * FROM ({query}) LIMIT 0", ran)
+
+    def _model_with_defaults(self, ran: Ran) -> tuple[Name, list[str]] | None:
+        """A query would lose a model's defaults. So its later changes are undone instead, where they can be."""
+        context = self._rewriter.context
+        name, relation = self._chosen.source_of(understand(ran).references[0], ran)
+        model = context.sources.get(name) if name and self._chosen.timeline.live_name(relation) else None
+        columns = model.definitions[0].columns if model and model.definitions and not model.omitted else []
+        later = changes_around(relation, ran)[1]
+        is_undone = all(new for _, new in later) and not any(column.expression for column in columns)
+        if not (name and is_undone and any(column.default or column.identity for column in columns)):
+            return None
+        return context.resolver.target(name), [
+            f"RENAME COLUMN {identifier(new.name)} TO {identifier(old)}"
+            if old
+            else f"DROP COLUMN {identifier(new.name)}"
+            for old, new in reversed(later)
+            if new and old != new.name
+        ]
 
     def _change_columns(self, relation: Relation, ran: Ran) -> None:
         if not self._chosen.for_lineage:

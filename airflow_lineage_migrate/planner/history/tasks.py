@@ -22,19 +22,26 @@ class TaskParameters:
     _read: dict[Name, dict[str, str]] = field(default_factory=dict)
 
     def of_session(self, first: Record) -> dict[str, str]:
-        """As they are today. A task's session begins with the task's SQL, in the task's schema."""
-        task = first.by_a_task and self._by_sql.get((first.database, first.schema, _trimmed(first.text)))
-        if not task:
-            return {}
+        """As they are today. A task's session begins with the task's SQL, which several tasks may have."""
+        tasks = self._by_sql.get(_trimmed(first.text), []) if first.by_a_task else []
+        tasks = [task for task in tasks if task[:2] == (first.database, first.schema)] or tasks
+        tasks = [task for task in tasks if self.catalog.listed[task][0]["state"] == "started"] or tasks
+        found = list(map(self._of_task, tasks))
+        return found[0] if found and all(each == found[0] for each in found) else {}
+
+    def _of_task(self, task: Name) -> dict[str, str]:
         if task not in self._read:
             own = (row for row in self.show(task) if row["level"] == "TASK" and row["key"] in _KEYS)
             self._read[task] = {row["key"]: row["value"] for row in own if row["value"]}
         return self._read[task]
 
     @cached_property
-    def _by_sql(self) -> dict[tuple[str, str, str], Name]:
-        tasks = ((name, rows[0]) for name, rows in self.catalog.listed.items() if name.kind == "task")
-        return {(name.database, name.schema, _trimmed(row["definition"] or "")): name for name, row in tasks}
+    def _by_sql(self) -> dict[str, list[Name]]:
+        tasks: dict[str, list[Name]] = {}
+        for name, (row, *_) in self.catalog.listed.items():
+            if name.kind == "task":
+                tasks.setdefault(_trimmed(row["definition"] or ""), []).append(name)
+        return tasks
 
 
 def _trimmed(sql: str) -> str:

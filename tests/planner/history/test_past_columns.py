@@ -37,3 +37,14 @@ def test_a_table_that_like_made_is_replayed_from_its_model_after_it_lost_a_colum
             ALTER TABLE {name} {change}""")
     done = shop.migrate()
     assert [done[name]["data"] for name in ("MART.BARE", "MART.NARROW")] == ["identical", "identical"]
+
+
+@pytest.mark.parametrize("how", ["LIKE", "CLONE"])
+def test_a_work_table_keeps_the_defaults_of_a_model_that_has_changed(shop, how):
+    shop.source(
+        f"""CREATE TABLE raw.model (id INT, channel VARCHAR DEFAULT 'web'); CREATE TEMP TABLE w {how} raw.model;
+        INSERT INTO w (id) SELECT id FROM raw.sales; CREATE TABLE t AS SELECT * FROM w; DROP TABLE w;
+        ALTER TABLE raw.model ADD COLUMN note VARCHAR; ALTER TABLE raw.model RENAME COLUMN channel TO shop"""
+    )
+    shop.migrate()
+    shop.assert_same("MART.T")

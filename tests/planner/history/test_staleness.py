@@ -51,6 +51,16 @@ HISTORIES = {
         LOAD + "SET n = (SELECT 'T'); INSERT INTO IDENTIFIER($n) VALUES (0); INSERT INTO t VALUES (1);" + MORE,
         "differs",
     ),
+    "it picks its own keys by number": (
+        "CREATE TABLE t (k INT IDENTITY, id INT); INSERT INTO t (id) SELECT id FROM v; DELETE FROM t WHERE k = 2;"
+        + MORE,
+        "differs",
+    ),
+    "it keeps the first of its own keys": (
+        "CREATE TABLE t (k INT IDENTITY, id INT); INSERT INTO t (id) SELECT id FROM v;"
+        "DELETE FROM t WHERE k > 0 AND k NOT IN (SELECT MIN(k) FROM t GROUP BY id);" + MORE,
+        "stale",
+    ),
     "a later write changed no row": (
         "CREATE TABLE t AS SELECT id, CURRENT_ACCOUNT_NAME() a FROM v; DELETE FROM raw.buyers WHERE id = 0",
         "differs",
@@ -167,6 +177,7 @@ def test_a_tasks_statements_run_with_its_parameters(shop, body):
     insert = "INSERT INTO t SELECT id, '2024-01-03 20:00 +0000'::TIMESTAMP_LTZ::DATE FROM raw.buyers"
     shop.source("CREATE TABLE t (id INT, day DATE)")
     shop.source(f"CREATE TASK k TIMEZONE = 'Asia/Tokyo' AS {body.format(insert)}")
+    shop.source(f"CREATE TASK raw.twin AS {body.format(insert)}")
     shop.source(f"EXECUTE TASK k; {insert}")
     shop.migrate()
     assert shop.target("SELECT DISTINCT DAY(day) FROM dev.mart.t ORDER BY 1") == [(3,), (4,)]
@@ -178,3 +189,9 @@ def test_a_view_follows_its_table_name_through_a_swap_of_schemas(shop):
     shop.configure(objects={"PROD.RAW.BUYERS": {"action": "copy"}})
     assert shop.migrate()["MART.V"]["lineage"] == "unavailable"
     assert shop.target("SELECT id FROM dev.mart.v ORDER BY 1") == [(8,), (9,)]
+
+
+def test_a_table_that_is_not_compared_names_what_may_make_it_differ(shop):
+    shop.source("CREATE SEQUENCE s; CREATE TABLE t AS SELECT id, MOD(s.NEXTVAL, 7) AS bucket FROM raw.buyers")
+    shop.configure(objects={"PROD.RAW.BUYERS": {"where": "id > 0"}})
+    assert "may be incomplete or wrong: BUCKET depends on a sequence" in str(shop.migrate()["MART.T"]["warnings"])
