@@ -10,21 +10,25 @@ from airflow_lineage_migrate.planner.also.statements import met_by_constants
 from airflow_lineage_migrate.planner.compile.blockers import Withheld
 from airflow_lineage_migrate.planner.hidden.plain_text import compared_under_any_name, inserted_in_text
 
+_GIVEN = r"""(?:\s+\w+)?['"]?\s*(?::=|=|:|\sDEFAULT)\s*(?:(?:\\?'|\\?")++|\$\$)"""
+# It is empty, or a variable takes its place.
+_NO_VALUE = r"""[\s;,)]|$|\|\||\$?\{[\w.]*\}|%s\b|%\(|\+\s*[\w.]+\s*\+\s*\\?['"]"""
 _SECRET = re.compile(
-    r"""(AWS_SECRET_KEY|AWS_SECRET_ACCESS_KEY|AWS_TOKEN|AZURE_SAS_TOKEN|MASTER_KEY|PASSWORD|SECRET_STRING)
-    (?:\s+\w+)?['"]?\s*(?::=|=|:|\sDEFAULT)\s*(?:(?:\\?'|\\?")++|\$\$)
-    (?![\s;,)]|$|\|\||\$?\{[\w.]*\}|%s\b|%\(|\+\s*[\w.]+\s*\+\s*\\?['"])  # It is empty, or a variable takes its place.
-    """,
+    rf"""(PASSWORD|PASSWD|PASSPHRASE|PWD|SECRET_STRING|(?:AWS|SAS)_TOKEN|(?:SECRET|ACCESS|PRIVATE|MASTER|API)_?KEY)
+    {_GIVEN}(?!{_NO_VALUE})
+    |(SECRET|TOKEN){_GIVEN}(?!{_NO_VALUE})[^\s'"]{{8}}  # A shorter one is a word.
+    |://[\w.%-]+:(?!{_NO_VALUE})[^\s@/'"]+@""",
     re.IGNORECASE | re.VERBOSE,
 )
 
 
 def refuse_secrets(code: str) -> None:
     if found := _SECRET.search(code):
+        key = (found[1] or found[2] or "").upper() or "a URL's password"
         raise Withheld(
             "its code holds a secret",
-            f"Its code gives {found[1].upper()} a value, and the target can read the plan's SQL. Move the value into "
-            "a secret or an integration, or exclude the object.",
+            f"Its code gives {key} a value, and the target can read the plan's SQL. Move the value into a secret or an "
+            "integration, or exclude the object.",
         )
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Set
+from dataclasses import replace
 
 from airflow_lineage_migrate.names import Name
 from airflow_lineage_migrate.plan.model import Edge, SourceLineage
@@ -61,6 +62,13 @@ def source_lineage(
     return SourceLineage(
         "known", tuple(sorted(expected)), tuple(sorted(apart)), tuple(sorted(unrecorded)), columns_known
     )
+
+
+def without_other_columns(lineage: SourceLineage) -> SourceLineage:
+    """The columns of a table that is no input any more were not checked, and may be named by hidden values."""
+    inputs = {edge.source for edge in lineage.edges}
+    apart = {edge if edge.source in inputs else Edge(edge.source) for edge in lineage.apart}
+    return replace(lineage, apart=tuple(sorted(apart)))
 
 
 def unexplained_edges(source: SourceObject, history: Slice, resolver: Resolver) -> list[SeenEdge]:

@@ -23,7 +23,7 @@ from airflow_lineage_migrate.planner.compile.exact import (
     missing_shape,
     replay_where_hidden,
 )
-from airflow_lineage_migrate.planner.compile.expected_lineage import edges_of, source_lineage
+from airflow_lineage_migrate.planner.compile.expected_lineage import edges_of, source_lineage, without_other_columns
 from airflow_lineage_migrate.planner.compile.generated_keys import block_broken_keys
 from airflow_lineage_migrate.planner.compile.hidden_text import withhold_hidden_text
 from airflow_lineage_migrate.planner.compile.lost_filters import block_lost_filters, note_followed_filters
@@ -220,13 +220,14 @@ def _finished(compiled: Compiled, needs: list[PlannedObject], predicted: set[Edg
                 blocker = replace(blocker, cause=without_values(blocker.cause), detail=without_values(blocker.detail))
             return replace(bare, action="blocked", blocker=blocker)
         return replace(bare, waits_on=tuple(sorted(waits_on)))
+    lineage = source_lineage(source, decision, predicted, compiled.staged, context.resolver)
     return replace(
         planned,
         needs=names,
         inputs=tuple(name for name in names if name in decision.inputs),
         cycle_inputs=tuple(sorted(decision.cycle_inputs)),
         external=tuple(sorted(filter(context.resolver.is_external, decision.inputs | decision.uses))),
-        lineage=source_lineage(source, decision, predicted, compiled.staged, context.resolver),
+        lineage=without_other_columns(lineage) if context.hidden.objects else lineage,
     )
 
 

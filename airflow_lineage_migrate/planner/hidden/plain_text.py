@@ -8,19 +8,19 @@ from collections.abc import Collection, Iterator, Sequence
 from airflow_lineage_migrate.names import Name
 
 _CONSTANT = (
-    r"(?:\w+\(\s*)*(?:(?i:DATE|TIME|TIMESTAMP)\s+)?"
-    r"(?:(?:\\?')+(?:[%.@+(^*\[-]+ ?)?\w|(?:\\?\")+\w[^\"]*\"(?!\s*\.)(?<![A-Z]\")|\$\$\w|-?\d\d)"
+    r"(?:[\w.]+\(\s*)*(?:(?i:DATE|TIME|TIMESTAMP)\s+)?"
+    r"(?:(?:\\?')+(?:[%.@+(^*\[-]+ ?)?\w|(?:\\?\")+(?![\w$ ]*[A-Z]\\?\")\w[^\"]*\"(?!\s*\.)|\$\$\w|-?\d\d)"
 )
 _TEST = r"(?:[=!]?==?|<>|(?:NOT\s+)?(?:IN|I?LIKE|RLIKE|REGEXP)\b(?:\s+(?:ANY|ALL))?|IS\s+(?:NOT\s+)?DISTINCT\s+FROM)"
 _SHORT_TEXT = r"(?:\\?'){1,2}[^',()]{0,12}(?:\\?'){1,2}"
 _SPACE_IN_BRACKETS = re.compile(r"(?<=\()\s+|(?<!\s)\s++(?=[),])")
 # What may close around a column before it is tested: a path, more arguments, a cast, a collation and brackets.
 _WRAPPING = (
-    r"""(?:["')\]]|:{1,2}[\w.]+(?:\([\d, ]+\))?"""
+    r"""(?:["')\]]|\.str\b|\.\w+\(\)|:{1,2}[\w.]+(?:\([\d, ]+\))?"""
     rf"""|(?:,\s*(?:{_SHORT_TEXT}|-?\d+)){{1,3}}\)|\s+(?i:AS)\s+\w+[\d(, ]*\)|\s+(?i:COLLATE)\s+{_SHORT_TEXT}){{0,6}}"""
 )
 _ALIAS = r'\s+(?:AS\s+)?"?([\w$]++)"?(?=,|\s+FROM\b)'
-_EARLIER_ITEMS = r"(?:(?:--[^\n]*\n|/\*.*?\*/|(?:\\?')+\s*,|(?i:NULL)\s*,|-?\d\s*,)\s*){0,4}"
+_EARLIER_ITEMS = r"(?:(?:(?:--|//|#)[^\n]*\n|/\*.*?\*/|(?:\\?')+\s*,|(?i:NULL)\s*,|-?\d\s*,)\s*){0,4}"
 _METHOD = r"\.(?:IS_?IN|IN_|EQUAL\w*|R?I?LIKE|CONTAINS|INCLUDES|STARTSWITH|ENDSWITH)\("
 _SEARCH = "CONTAINS|STARTSWITH|ENDSWITH|EQUAL_NULL|DECODE|LIKE"
 _GIVEN_A_CONSTANT = re.compile(rf"\b(\w++)(?:\s+\w++(?:\(\d+\))?)?\s*(?::=|\s(?i:DEFAULT))\s*{_CONSTANT}")
@@ -68,9 +68,10 @@ def _compared(code: str, hidden: Collection[str]) -> Iterator[str]:
     for name in hidden:
         column = rf"(?<![\w$:])(?i:{re.escape(name)})(?![\w$])"
         after = rf"{column}[\"')\]]*{_WRAPPING}\s*{tested}(?:{value})"
-        before = rf"(?:\w'+|\d\d)\)*\s*(?i:{_TEST})[\s(]*(?:\w+[(.]\s*)*\"?{column}"
+        before = rf"(?:\w'+|\w\"(?=\)*\s*[=!]=)|\d\d)\)*\s*(?i:{_TEST})[\s(]*(?:\w+[(.\[]\s*)*[\"']?{column}"
+        updated = rf"\.update\(\s*\{{[^{{}}]*?[\"']{column}[\"']\s*:\s*(?:{value})"
         searched = rf"(?i:{_SEARCH})\((?:\w+[(.]\s*)*\"?{column}[\")]*,\s*(?:{value})"
-        if re.search(f"{after}|{before}|{searched}", code):
+        if re.search(f"{after}|{before}|{searched}|{updated}", code):
             yield name
 
 

@@ -19,7 +19,7 @@ from airflow_lineage_migrate.planner.hidden.marks import MASKS, REDUCING, UNTRAC
 from airflow_lineage_migrate.planner.hidden.redaction import holds, without_constants
 from airflow_lineage_migrate.planner.hidden.reductions import Rules
 
-_A_CONSTANT = re.compile(r"'|\$\$|(?<![\w$])\d{5}")
+_A_CONSTANT = re.compile(r"'|\$\$|(?<![\w$])\d{5}|(?<![\w\"])\"[\w ]+[^\w\" ]")  # A pivot makes a name of one.
 _VERBS = {
     "written": "writes a constant that may be a value of",
     "compared": "compares a constant with",

@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.support.target import SHARE
+
 PEOPLE = "CREATE TABLE raw.people (id INT, email VARCHAR, town VARCHAR); INSERT INTO raw.people VALUES (1, 'a', 'b');"
 WIDE = """SELECT id, SUM(CASE WHEN {0} = 'ann@b.example' THEN 1 ELSE 0 END) AS "ann@b.example",
     SUM(IFF({0} = 'Oslo', 1, 0)) oslo FROM raw.people GROUP BY 1"""
@@ -46,3 +48,24 @@ def test_a_blocked_objects_reason_quotes_no_pivoted_value(shop, reader, change):
     done = shop.plan(status=1)
     assert done["MART.U"]["reason"]
     assert "Oslo" not in done.text
+
+
+@pytest.mark.parametrize(
+    "history",
+    [
+        """CREATE TABLE raw.wide AS SELECT * FROM raw.buyers PIVOT (SUM(id) FOR town IN (ANY ORDER BY town));
+        CREATE TABLE t (a INT, b INT); INSERT INTO t SELECT * FROM raw.wide;
+        INSERT OVERWRITE INTO t SELECT MIN(id), MAX(id) FROM raw.buyers""",
+        """CREATE TABLE raw.wide AS SELECT SUM(IFF(town = 'Oslo', id, 0)) AS "Oslo, N." FROM raw.buyers;
+        CREATE TABLE t AS SELECT id FROM raw.buyers;
+        CREATE VIEW v AS SELECT "Oslo, N." AS n FROM raw.wide; DROP TABLE raw.wide""",
+    ],
+    ids=["superseded lineage", "a broken view"],
+)
+def test_the_names_of_a_pivot_outside_the_plan_stay_at_the_source(shop, history):
+    shop.source(history)
+    shop.configure(objects={"PROD.RAW.BUYERS": {"mask": {"town": "hash"}}})
+    shop.plan(status=None)
+    assert shop.run(status=None)["MART.T"]["data"] == "identical"
+    for table in ("VERSIONS", "STEPS"):
+        assert "Oslo" not in str(shop.target(f"SELECT * FROM {SHARE}.LINEAGE_MIGRATE.SHOP__{table}"))
