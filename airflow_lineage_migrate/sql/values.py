@@ -6,8 +6,12 @@ import re
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
 
+from sqlglot import exp
+
+from airflow_lineage_migrate.errors import SqlError
 from airflow_lineage_migrate.sql.constants import as_operand
 from airflow_lineage_migrate.sql.edit import Edit
+from airflow_lineage_migrate.sql.lineage.parsing import parse
 from airflow_lineage_migrate.sql.split import Token, scan
 from airflow_lineage_migrate.sql.tokens import Tokens, string_value
 
@@ -97,9 +101,19 @@ def read_assignments(text: str) -> dict[str, str]:
 
 
 def is_constant(value: str) -> bool:
-    """Whether it means the same wherever and whenever it is evaluated."""
+    """Whether it means the same whenever it is evaluated under the same parameters. A user's function may not."""
     keys = [token.key for token in scan(value)]
-    return not any(key in _EVALUATED or key.startswith("CURRENT_") for key in keys)
+    if any(key in _EVALUATED or key.startswith("CURRENT_") for key in keys):
+        return False
+    try:
+        return "(" not in keys or not parse(value, "snowflake").find(exp.Anonymous, exp.Dot)
+    except (SqlError, RecursionError):
+        return False
+
+
+def may_read_parameters(value: str) -> bool:
+    """A function or cast may, as one to a date does."""
+    return any(token.kind == "word" and not token.key.isdigit() for token in scan(value))
 
 
 def read_parameters(text: str) -> dict[str, str | None]:

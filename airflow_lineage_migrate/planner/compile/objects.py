@@ -161,6 +161,7 @@ def _compile_replay(
     comparison = Comparison(planned.columns, followed)
     asking = {name: asked for name, each in inputs.items() if (asked := _asks_about_the_session(each))}
     causes = ["the columns that `*` took in have changed upstream since"] if replay.lost_columns else []
+    causes += sorted(replay.doubts)
     causes += comparison.certain_causes(recipe.steps, shape, asking, pinned=source.settings.clock == "original")
     external = (name for name in upstream if context.resolver.config.is_external(name))
     stale = judge_staleness(source, chosen, inputs, external, context.timeline, context.instant, not causes)

@@ -29,6 +29,7 @@ class Replay:
     teardown: list[Rewritten] = field(default_factory=list)
     lost_columns: bool = False
     nulled_columns: set[str] = field(default_factory=set)
+    doubts: set[str] = field(default_factory=set)
     staged: bool = False
 
     @property
@@ -65,6 +66,7 @@ class _Compiler:
             self._add_work("TEMPORARY TABLE", self._storage.work_table(SINK), " (NOTHING VARCHAR)")
         self._replay.lost_columns = self._rewriter.lost_columns
         self._replay.nulled_columns = self._rewriter.nulled_columns
+        self._replay.doubts = self._rewriter.doubts
         self._replay.staged = self._storage.staged
         return self._replay
 
@@ -113,11 +115,14 @@ class _Compiler:
         """A query would lose a model's defaults. So its later changes are undone instead, where they can be."""
         context = self._rewriter.context
         name, relation = self._chosen.source_of(understand(ran).references[0], ran)
-        model = context.sources.get(name) if name and self._chosen.timeline.live_name(relation) else None
-        columns = model.definitions[0].columns if model and model.definitions and not model.omitted else []
+        model = context.sources.get(name) if name else None
+        columns = model.definitions[0].columns if model and model.definitions else []
+        if not (name and model and any(column.default or column.identity for column in columns)):
+            return None
         later = changes_around(relation, ran)[1]
-        is_undone = all(new for _, new in later) and not any(column.expression for column in columns)
-        if not (name and is_undone and any(column.default or column.identity for column in columns)):
+        is_whole = self._chosen.timeline.live_name(relation) and not model.omitted and all(new for _, new in later)
+        if not is_whole or any(column.expression for column in columns):
+            self._rewriter.doubts.add(f"a table that was made like {name}, which has changed since, lacks its defaults")
             return None
         return context.resolver.target(name), [
             f"RENAME COLUMN {identifier(new.name)} TO {identifier(old)}"

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cache, cached_property
 
@@ -52,6 +52,7 @@ class Rewriter:
     storage: Storage
     lost_columns: bool = False  # a `*` took in columns that are gone, or that cannot be told
     nulled_columns: set[str] = field(default_factory=set)  # the gone ones, for which NULL stands in
+    doubts: set[str] = field(default_factory=set)  # why the SQL may not do quite what it did
 
     def write(self, ran: Ran) -> Rewritten:
         """A CREATE becomes an INSERT, so that the table keeps its identity.
@@ -88,7 +89,10 @@ class Rewriter:
         moment = chosen.work[view] if view else ran
         schema = view.names[0][:2] if view else (ran.record.database, ran.record.schema)
         edits = self.context.routine_edits(statement, schema)
-        edits += session_edits(statement.text, moment, self.source.settings.clock == "original")
+        asking = replace(moment, record=replace(moment.record, database=schema[0], schema=schema[1])) if view else ran
+        edits += (asked := list(session_edits(statement.text, asking, self.source.settings.clock == "original")))
+        if view and asked and sum(each is view for each, _ in chosen.view_reads) > 1:
+            self.doubts.add(f"{view.names[-1]}, now gone, may have seen another clock or session at each read")
         for reference in statement.references:
             if reference.role == "read":
                 name, relation = chosen.source_of(reference, moment, view)

@@ -32,6 +32,7 @@ from airflow_lineage_migrate.sql.values import (
     bind_edits,
     context_edits,
     is_constant,
+    may_read_parameters,
     read_assignments,
     read_parameters,
     variable_edits,
@@ -84,6 +85,7 @@ class _Session:
             defaults = {key: value for key, value in defaults.items() if key != IGNORE_CASE}
         self._defaults = self._settings = defaults
         self._variables: dict[str, str] = {}
+        self._filled_by: dict[str, Ran] = {}  # the SET of each variable whose SQL needs the present parameters
         self._autocommit = True
         self._in_transaction = False
         self._pending: list[Ran] = []  # the writes of the latest transaction
@@ -105,6 +107,8 @@ class _Session:
                 if verb == "set":
                     return self._assign(ran)
                 self._follow(ran)
+                if self._settings != ran.settings:
+                    return self._compute_variables()
         is_about_a_table = verb in WRITES or (verb in DDL and ran.head.names)
         is_about_files = is_unload(text) or STAGE_OR_PIPE_DDL.match(text)
         defines = (read(text) for read in (read_definer, read_policy_ddl, table_given_a_key))
@@ -183,15 +187,25 @@ class _Session:
             values = read_assignments(apply_edits(ran.text, context_edits(ran.text, record.context, "session")))
         for name, value in values.items():
             self._variables[name] = value
+            self._filled_by.pop(name, None)
             if len(value) > _MAX_VALUE_CHARACTERS and not record.cut:  # SET x = $x + $x doubles it each time.
                 del self._variables[name]
             elif record.cut or not is_constant(value):
-                table = Name(VARIABLES, "PUBLIC", f"V{digest(record.where, name).upper()}").sql
-                sql = f"CREATE TABLE {table} AS SELECT {value} AS VALUE"
-                own = replace(record, where=f"{record.where} (${name})", text=sql)
-                tables.append(Ran(own, sql, read_head(sql), ran.settings))
-                self._variables[name] = f"(SELECT VALUE FROM {table})"
+                tables.append(self._compute(name, ran))
+            elif may_read_parameters(value):
+                self._filled_by[name] = ran
         return tables
+
+    def _compute(self, name: str, by: Ran) -> Ran:
+        table = Name(VARIABLES, "PUBLIC", f"V{digest(by.record.where, name).upper()}").sql
+        sql = f"CREATE TABLE {table} AS SELECT {self._variables[name]} AS VALUE"
+        self._variables[name] = f"(SELECT VALUE FROM {table})"
+        return Ran(replace(by.record, where=f"{by.record.where} (${name})", text=sql), sql, read_head(sql), by.settings)
+
+    def _compute_variables(self) -> list[Ran]:
+        """Once the parameters have changed, the same SQL may give another value."""
+        filled, self._filled_by = self._filled_by, {}
+        return [self._compute(name, ran) for name, ran in filled.items() if name in self._variables]
 
     def _set_parameters(self, ran: Ran) -> None:
         changed = read_parameters(ran.text)

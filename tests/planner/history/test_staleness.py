@@ -195,3 +195,41 @@ def test_a_table_that_is_not_compared_names_what_may_make_it_differ(shop):
     shop.source("CREATE SEQUENCE s; CREATE TABLE t AS SELECT id, MOD(s.NEXTVAL, 7) AS bucket FROM raw.buyers")
     shop.configure(objects={"PROD.RAW.BUYERS": {"where": "id > 0"}})
     assert "may be incomplete or wrong: BUCKET depends on a sequence" in str(shop.migrate()["MART.T"]["warnings"])
+
+
+FILL = "CREATE TABLE t AS SELECT id, $v::VARCHAR AS v FROM raw.buyers"
+AS_IT_RAN = {
+    "a function in another schema": """CREATE FUNCTION f() RETURNS INT AS '1';
+        CREATE FUNCTION raw.f() RETURNS INT AS '2'; USE SCHEMA raw; SET v = f(); USE SCHEMA mart;"""
+    + FILL,
+    "another first day": "SET v = DATE_TRUNC('week', '2024-01-10'::DATE); ALTER SESSION SET WEEK_START = 7;" + FILL,
+    "another format": """ALTER SESSION SET DATE_INPUT_FORMAT = 'DD/MM/YYYY'; SET v = TO_DATE('03/04/2024');
+        ALTER SESSION UNSET DATE_INPUT_FORMAT;"""
+    + FILL,
+    "a view's schema": """CREATE TEMP VIEW raw.w AS SELECT id, CURRENT_SCHEMA() AS v FROM prod.raw.buyers;
+        CREATE TABLE t AS SELECT * FROM raw.w; DROP VIEW raw.w""",
+}
+
+
+@pytest.mark.parametrize("title", AS_IT_RAN)
+def test_a_value_is_worked_out_where_and_when_it_was(shop, title):
+    shop.source(AS_IT_RAN[title])
+    assert shop.migrate()["MART.T"]["data"] == "identical"
+
+
+CAUSES = {
+    "changed between its statements": """CREATE FUNCTION mark() RETURNS INT AS 'SELECT MAX(id) FROM prod.raw.sales';
+        SET v = mark(); UPDATE raw.sales SET id = -id;"""
+    + FILL,
+    "another clock or session": """CREATE VIEW w AS SELECT id, DATEDIFF(ms, '2020-01-01', SYSDATE()) n FROM raw.buyers;
+        CREATE TABLE t AS SELECT * FROM w; INSERT INTO t SELECT * FROM w; DROP VIEW w""",
+    "lacks its defaults": """CREATE TABLE raw.model (id INT, v INT DEFAULT 5, twice INT AS (id * 2));
+        CREATE TEMP TABLE w LIKE raw.model; INSERT INTO w (id) SELECT id FROM raw.buyers;
+        CREATE TABLE t AS SELECT id, v FROM w; ALTER TABLE raw.model ADD COLUMN n INT""",
+}
+
+
+@pytest.mark.parametrize("cause", CAUSES)
+def test_a_late_row_does_not_excuse_sql_that_cannot_run_as_it_did(shop, cause):
+    shop.source(f"{CAUSES[cause]}; {MORE}")
+    assert cause in shop.migrate(status=1)["MART.T"]["error"]
