@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Set
+
 from airflow_lineage_migrate.names import Name
 from airflow_lineage_migrate.planner.compile.blockers import Blocked, exposing_sql
 from airflow_lineage_migrate.planner.compile.context import Context
@@ -28,6 +31,18 @@ def check_outside_callers(context: Context) -> Context:
             if body and code and (found := min(compared_in_text(code, names & body.parameters), default="")):
                 finding = f"It compares its parameter {found}, which has a hidden column's name, with a constant."
                 reasons[name] = exposing_sql(name, "function", finding)
+            elif body and code and any(compared_in_text(code, body.parameters)) and _was_given(name, hidden, context):
+                finding = "It compares a parameter with a constant, and a job has passed it a hidden column."
+                reasons[name] = exposing_sql(name, "function", finding)
             elif body and name not in called and holds_data(body, definition.language):
                 warnings.append((name, _WARNING))
     return context.warn(warnings).block(reasons, override=False)
+
+
+def _was_given(function: Name, columns: Set[str], context: Context) -> bool:
+    """By a statement outside the plan, as far as its text shows. Those that name the plan's tables are at hand."""
+    names = "|".join(map(re.escape, sorted(columns)))
+    call = re.compile(rf'(?i)(?<![\w$]){re.escape(function.name)}"?\s*\([^)]*?(?<![\w$])(?:{names})(?![\w$])')
+    replayed = {ran for each in context.decisions.values() if each.replay for ran in each.replay.writes}
+    others = (ran for table in context.timeline.written() for ran in table.events if ran not in replayed)
+    return any(call.search(ran.text) for ran in others)

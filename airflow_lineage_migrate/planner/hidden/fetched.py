@@ -19,6 +19,7 @@ from airflow_lineage_migrate.planner.history.statements import Ran
 from airflow_lineage_migrate.sql.column import Column
 from airflow_lineage_migrate.sql.lineage.values import STAR
 from airflow_lineage_migrate.sql.statement import analyse
+from airflow_lineage_migrate.sql.volatility import is_hash
 
 _NUMBER_OR_TIME = re.compile(r"(?i)NUM|DEC|\w*INT|FLOAT|DOUBLE|DATE|TIME")
 _COUNTS = (exp.Count, exp.CountIf, exp.ApproxDistinct)
@@ -45,7 +46,8 @@ class Fetched:
             if not ran.record.failed and _only_measures(sql.text, ()):
                 continue
             result = self.result_of(sql, ran)
-            given = {mark for mark in result.on(STAR) if mark.carried}
+            # A hash does not carry its value, but a guess can be checked against it.
+            given = {mark for mark in result.on(STAR) if mark.carried or (mark.origin.column and _hashes(sql.text))}
             tables = self.reader.of(sql, ran).tables.values() if result.rows else ()
             columns = [column for table in tables for column in self.reader.declared(table, ran)]
             if result.rows and not _only_measures(sql.text, columns):
@@ -59,6 +61,13 @@ def _counts(mark: Mark, call: Call) -> bool:
     """A scan mostly reads one of the call's own results. Code may name a work table that is not there yet."""
     is_a_result = mark.origin == ("query result", UNNAMED, "") and not call.scans_earlier_results
     return not (is_a_result or (mark.origin.cause == "unknown object" and not mark.through))
+
+
+def _hashes(query: str) -> bool:
+    """A user's function may."""
+    with suppress(SqlError):
+        return any(is_hash(node) or isinstance(node, exp.Anonymous) for node in analyse(query).tree.walk())
+    return True
 
 
 def _only_measures(query: str, columns: Sequence[Column]) -> bool:

@@ -23,7 +23,7 @@ _ALIAS = r'\s+(?:AS\s+)?"?([\w$]++)"?(?=,|\s+FROM\b)'
 _EARLIER_ITEMS = r"(?:(?:(?:--|//|#)[^\n]*\n|/\*.*?\*/|(?:\\?')+\s*,|(?i:NULL)\s*,|-?\d\s*,)\s*){0,4}"
 _METHOD = r"\.(?:IS_?IN|IN_|EQUAL\w*|R?I?LIKE|CONTAINS|INCLUDES|STARTSWITH|ENDSWITH)\("
 _SEARCH = "CONTAINS|STARTSWITH|ENDSWITH|EQUAL_NULL|DECODE|LIKE"
-_GIVEN_A_CONSTANT = re.compile(rf"\b(\w++)(?:\s+\w++(?:\(\d+\))?)?\s*(?::=|\s(?i:DEFAULT))\s*{_CONSTANT}")
+_GIVEN_A_CONSTANT = re.compile(rf"\b(\w++)(?=(?:\s+\w++(?:\(\d+\))?)?\s*(?::=|\s(?i:DEFAULT))\s*(?:{_CONSTANT}))")
 # Where a string goes on in the next piece or line.
 _SEAM = re.compile(r"""(["`])\s*\+?\s*f?\1|(?<!')'(?:\s*(?:\+|\|\|)\s*|[ \t]*\n\s*)f?'|\\\r?\n""")
 _ESCAPED_SPACE = re.compile(r"\\[nrt]")
@@ -62,8 +62,13 @@ def compared_in_text(code: str, hidden: Collection[str]) -> Iterator[str]:
     return _compared(_SPACE_IN_BRACKETS.sub("", code), named) if named else iter(())
 
 
+def _constants_in(code: str) -> str:
+    """A pattern for a constant, or for a variable that the code gives one."""
+    return "|".join([_CONSTANT, *(rf"(?:\w+\(\s*)*:(?i:{name})\b" for name in _GIVEN_A_CONSTANT.findall(code))])
+
+
 def _compared(code: str, hidden: Collection[str]) -> Iterator[str]:
-    value = "|".join([_CONSTANT, *(rf":(?i:{name})\b" for name in _GIVEN_A_CONSTANT.findall(code))])
+    value = _constants_in(code)
     tested = rf"(?:(?i:{_TEST}|{_METHOD})[\s(\[{{]*{_EARLIER_ITEMS}|(?i:WHEN)\s+)"
     for name in hidden:
         column = rf"(?<![\w$:])(?i:{re.escape(name)})(?![\w$])"
@@ -77,6 +82,7 @@ def _compared(code: str, hidden: Collection[str]) -> Iterator[str]:
 
 def inserted_in_text(code: str, table: Name, columns: Sequence[str]) -> Iterator[str]:
     """The columns that get a constant from VALUES."""
+    value = _constants_in(code)
     for statement in re.findall(
         rf"INTO\s++[^;\s]*{re.escape(table.name)}(?![\w$])(?:'[^']*'|[^;])*", code, re.IGNORECASE
     ):
@@ -85,6 +91,4 @@ def inserted_in_text(code: str, table: Name, columns: Sequence[str]) -> Iterator
             by_upper = {name.upper(): name for name in columns}
             for row in re.findall(_ROW, rows):
                 pairs = zip(names, re.findall(_ITEM, row), strict=False)
-                yield from (
-                    by_upper.get(name.upper(), name) for name, item in pairs if re.match(_CONSTANT, item.strip())
-                )
+                yield from (by_upper.get(name.upper(), name) for name, item in pairs if re.match(value, item.strip()))

@@ -12,13 +12,16 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 
+from sqlglot import exp
+
 from airflow_lineage_migrate.errors import SqlError
 from airflow_lineage_migrate.planner.hidden.constants import SAY_NOTHING
 from airflow_lineage_migrate.planner.history.calls import Calls
+from airflow_lineage_migrate.planner.history.slice import replayed_text
 from airflow_lineage_migrate.planner.history.statements import Ran, Record
 from airflow_lineage_migrate.planner.history.timeline import Timeline
 from airflow_lineage_migrate.sql.scripting import queries_in_expressions
-from airflow_lineage_migrate.sql.statement import outline
+from airflow_lineage_migrate.sql.statement import analyse, outline
 from airflow_lineage_migrate.sql.tokens import NAME_COMMENT_OR_CONSTANT, without_leading_comments
 from airflow_lineage_migrate.sql.values import VARIABLE
 
@@ -136,8 +139,19 @@ def _is_new(ran: Ran, call: Call) -> bool:
     if ran.record.cut or any(_words(each) - SAY_NOTHING - call.words for each in given):
         return True
     with suppress(SqlError):
+        if (new := _words(ran.text) - SAY_NOTHING - call.words) and any(new & _words(it) for it in _names_given(ran)):
+            return True
         return bool(re.search(r"[?:]", ran.text)) and outline(ran.text).has_binds
     return True
+
+
+def _names_given(ran: Ran) -> Iterator[str]:
+    """To columns, with or without AS, and to the fields of a path."""
+    if ran.head.form == "query":
+        yield ran.text[: ran.head.body].partition("(")[2]
+    if ran.head.form == "query" or ran.head.verb in ("insert", "insert_many", "merge", "update", "delete"):
+        tree = analyse(replayed_text(ran)).tree
+        yield from (node.alias or node.name for node in tree.find_all(exp.Alias, exp.JSONPathKey))
 
 
 def _constants(text: str) -> Iterator[str]:

@@ -121,6 +121,8 @@ def test_what_cannot_be_mapped_stays_with_a_warning(code, warning):
         ('people.update({"id": 3, "email": "ada"})', True),
         ('frame[frame["EMAIL"].str.lower().isin([  # testers\n "ada"])]', True),
         ('people.rename({"email": "address"}).filter(people.email == others["email"])', False),
+        ("LET who := 'ada'; DELETE FROM people WHERE LOWER(email) = LOWER(:who)", True),
+        ("LET who := 'ada'; INSERT INTO people VALUES (7, :who)", True),
         ("if (EMAIL === 'ada') return 1", True),
         ("people.filter(col('email').isin(['ada', 'bob']))", True),
         ("""run("ALTER USER u SET PASSWORD = '"+given+"'"); connect(password='')""", False),

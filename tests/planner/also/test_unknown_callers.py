@@ -66,3 +66,11 @@ def planned(module_shop):
 def test_code_is_checked_against_all_that_its_names_may_mean(planned, name):
     reason, expected = planned[name]["reason"] or "", CODE[name][2]
     assert expected in reason and bool(reason) == bool(expected)
+
+
+@pytest.mark.parametrize(("column", "action"), [("email", "blocked"), ("id::VARCHAR", "ddl")])
+def test_a_function_is_judged_by_what_jobs_outside_the_plan_pass_it(shop, column, action):
+    shop.source(f"{PEOPLE} {FUNCTION.format('x')}; CREATE TABLE u AS SELECT id FROM raw.buyers WHERE code(town)")
+    shop.source(f"CREATE TABLE raw.flagged AS SELECT id FROM raw.people WHERE code({column})")
+    shop.configure(objects={"PROD.RAW.PEOPLE": {"mask": {"EMAIL": "hash"}}})
+    assert shop.plan("--dry-run", status=None)["MART.CODE"]["action"] == action

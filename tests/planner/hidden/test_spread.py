@@ -889,7 +889,7 @@ CASES = {
     "javascript_pattern": (passed_to("return /SECRET1/.test(E)", JAVASCRIPT), BLOCKED),
     "javascript_comment": (passed_to("// isn't 'SECRET1'\nreturn E", JAVASCRIPT), BLOCKED),
     "javascript_cleaning": (passed_to("return E.split('@')[1].replace(/[^a-zA-Z0-9]/g, '')", JAVASCRIPT), ["S"]),
-    "javascript_for_an_open_column": (passed_to("return E === 'Trondheim'", JAVASCRIPT, "town"), []),
+    "javascript_for_an_open_column": (passed_to("return ['Trondheim'].includes(E)", JAVASCRIPT, "town"), []),
     "python_set": (passed_to("VIPS = {'SECRET1'}\ndef f(e):\n    return e in VIPS", PYTHON), BLOCKED),
     "python_docstring": (passed_to('def f(e):\n    """Clean it up."""\n    return e.strip()', PYTHON), ["S"]),
     "field_set": (T + "SELECT OBJECT_INSERT(TRY_PARSE_JSON(email), 'to', 'SECRET1') AS s FROM raw.people", BLOCKED),
