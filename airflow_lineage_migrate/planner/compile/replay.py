@@ -90,6 +90,8 @@ class _Compiler:
     def _create(self, relation: Relation, ran: Ran) -> None:
         kind, name = self._kind(relation), self._storage.name(relation, ran.position)
         declared = read_definition(ran.text).columns if ran.head.form in ("columns", "query") else []
+        if "DEFAULT_DDL_COLLATION" in ran.without_query.upper():
+            self._rewriter.doubts.add(f"{relation.names[-1]} is made again without its default collation")
         if declared and all(column.type for column in declared):
             self._add_work(kind, name, f" ({', '.join(self._column_sql(column, ran) for column in declared)})", ran)
             return

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import replace
 
 import networkx as nx
 
@@ -13,23 +15,36 @@ from airflow_lineage_migrate.planner.compile.context import Context
 
 
 def warn_below_unproved(context: Context) -> Context:
-    compiled = context.compiled
-    unproved = [name for name, each in compiled.items() if _is_in_doubt(each.planned)]
-    if not unproved:
-        return context
+    planned = {name: each.planned for name, each in context.compiled.items()}
     # A table that nothing hidden reaches is compared in full, so the doubt ends there.
-    readers = (name for name, each in compiled.items() if each.planned.masked and each.planned.action != "copy")
+    readers = (name for name, each in planned.items() if each.masked and each.action != "copy")
     graph = nx.DiGraph([(above, name) for name in readers for above in context.decisions[name].inputs])
-    doubts: dict[Name, list[Name]] = defaultdict(list)
-    for table in sorted(filter(graph.has_node, unproved)):
-        for name in nx.descendants(graph, table):
-            doubts[name].append(table)
-    return context.warn(
-        (name, f"It may be wrong too: it is built on {listing(tables, 3)}, whose replay cannot be proved.")
-        for name, tables in doubts.items()
+
+    def above(is_wanted: Callable[[PlannedObject], object]) -> dict[Name, list[PlannedObject]]:
+        found = defaultdict(list)
+        replays = (planned[name] for name in sorted(graph.nodes & planned.keys()) if planned[name].action == "replay")
+        for table in (each for each in replays if each.masked and is_wanted(each)):
+            for name in nx.descendants(graph, table.name):
+                found[name].append(table)
+        return found
+
+    compiled = dict(context.compiled)
+    for name, tables in above(lambda each: each.freshness.changed_after).items():
+        compiled[name] = replace(compiled[name], planned=_below_stale(planned[name], tables))
+    return replace(context, compiled=compiled).warn(
+        (name, f"It may be wrong too: it is built on {_names(tables)}, whose replay cannot be proved.")
+        for name, tables in above(lambda each: not each.freshness.steady and each.likely_causes).items()
     )
 
 
-def _is_in_doubt(planned: PlannedObject) -> bool:
-    is_unrepeatable = planned.action == "replay" and planned.masked and not planned.freshness.steady
-    return is_unrepeatable and bool(planned.likely_causes)
+def _below_stale(planned: PlannedObject, tables: list[PlannedObject]) -> PlannedObject:
+    """No verdict will call those tables stale."""
+    if planned.losses.rewritten is not None:
+        lost = (it for table in tables for it in table.losses.rewritten or () if it in table.freshness.changed_after)
+        rewritten = tuple(dict.fromkeys([*planned.losses.rewritten, *lost]))
+        planned = replace(planned, losses=replace(planned.losses, rewritten=rewritten))
+    return planned.warned(f"It may be stale too: it is built on {_names(tables)}, whose inputs have changed since.")
+
+
+def _names(tables: list[PlannedObject]) -> str:
+    return listing([table.name for table in tables], 3)

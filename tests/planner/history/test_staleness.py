@@ -223,6 +223,8 @@ CAUSES = {
     + FILL,
     "another clock or session": """CREATE VIEW w AS SELECT id, DATEDIFF(ms, '2020-01-01', SYSDATE()) n FROM raw.buyers;
         CREATE TABLE t AS SELECT * FROM w; INSERT INTO t SELECT * FROM w; DROP VIEW w""",
+    "default collation": """CREATE TEMP TABLE w (town VARCHAR) DEFAULT_DDL_COLLATION = 'en-ci';
+        INSERT INTO w SELECT town FROM raw.buyers; CREATE TABLE t AS SELECT town = 'OSLO' AS here FROM w""",
     "lacks its defaults": """CREATE TABLE raw.model (id INT, v INT DEFAULT 5, twice INT AS (id * 2));
         CREATE TEMP TABLE w LIKE raw.model; INSERT INTO w (id) SELECT id FROM raw.buyers;
         CREATE TABLE t AS SELECT id, v FROM w; ALTER TABLE raw.model ADD COLUMN n INT""",
@@ -233,3 +235,17 @@ CAUSES = {
 def test_a_late_row_does_not_excuse_sql_that_cannot_run_as_it_did(shop, cause):
     shop.source(f"{CAUSES[cause]}; {MORE}")
     assert cause in shop.migrate(status=1)["MART.T"]["error"]
+
+
+@pytest.mark.parametrize(
+    ("change", "status", "said"),
+    [
+        ("DELETE FROM raw.sales WHERE id = 2", 0, "may be stale too"),
+        ("UPDATE raw.sales SET state = ''", 1, "gives none"),
+    ],
+)
+def test_a_late_change_counts_below_a_table_that_is_not_compared(shop, change, status, said):
+    shop.source("CREATE TABLE u AS SELECT id, state FROM raw.sales; CREATE VIEW v AS SELECT * FROM u")
+    shop.source(f"CREATE TABLE t AS SELECT id FROM v WHERE state = 'new'; {change}")
+    shop.configure(objects={"PROD.RAW.SALES": {"where": "id > 0"}})
+    assert said in str(shop.migrate(status=status)["MART.T"])
