@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from airflow_lineage_migrate.apply.diff.fingerprints import external_versions
 from airflow_lineage_migrate.apply.diff.object_state import ObjectState, Upstream
 from airflow_lineage_migrate.apply.results import Difference
 from airflow_lineage_migrate.errors import listing
@@ -53,7 +54,7 @@ def _loss(state: ObjectState, upstream: Upstream, rows: int) -> str:
         return f"lacks what {emptied} gave it before that was emptied. {_UNSHARED} Plan while the input has its rows"
     if rows or planned.losses.rewritten is None or _is_filtered_away(upstream):
         return ""
-    moved = listing(dict.fromkeys([*planned.losses.rewritten, *upstream.newer]))
+    moved = listing(dict.fromkeys([*planned.losses.rewritten, *upstream.newer, *external_versions(state, upstream)]))
     return moved and (
         f"has rows at the source, and its replay gives none. {moved} may have changed since it was read. {copy}"
     )

@@ -106,8 +106,12 @@ def _inherited_doubt(state: ObjectState, upstream: Upstream) -> str:
         return ""
     if differing := listing(inputs_judged(upstream, "differs")):
         return f" {differing}, which it reads, differs from the source, so it may be wrong too."
-    newer = listing(upstream.newer)
-    return newer and f" {newer}, which it reads, is stale or has changed since the plan, so it may be stale too."
+    if newer := listing(upstream.newer):
+        return f" {newer}, which it reads, is stale or has changed since the plan, so it may be stale too."
+    external = listing(fingerprints.external_versions(state, upstream))
+    return (
+        external and f" {external}, which it reads, is external and may not hold the rows that the source's job read."
+    )
 
 
 def may_be_stale(state: ObjectState, upstream: Upstream) -> bool:

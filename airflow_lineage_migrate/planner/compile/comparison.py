@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from sqlglot import exp
 
-from airflow_lineage_migrate.errors import listing
+from airflow_lineage_migrate.errors import SqlError, listing
 from airflow_lineage_migrate.names import Name, spell
 from airflow_lineage_migrate.plan.model import Edge, Step, digest
 from airflow_lineage_migrate.plan.table import TableShape
@@ -146,7 +147,8 @@ class Comparison:
         for name, functions in asking.items():
             yield f"{name} asks for {listing(functions)}, which is different on the target"
 
-    def possible_causes(self, steps: Iterable[Step]) -> Iterator[str]:
+    def possible_causes(self, texts: Iterable[str]) -> Iterator[str]:
+        """`texts` are its statements, and the queries of the views that they read."""
         if computed := self._compared("time", "sequence"):
             yield (
                 f"{computed} depends on a sequence or on the time of a statement, which a replay cannot give exactly "
@@ -154,7 +156,7 @@ class Comparison:
             )
         if matched := self._compared("random"):
             yield f"{matched} counts or matches random keys (name it in ignore_columns, or set on_drift: reconcile)"
-        if any(_may_choose(without_leading_comments(step.sql)) for step in steps):
+        if any(_may_choose(without_leading_comments(text)) for text in texts):
             yield "LIMIT, SAMPLE, ANY_VALUE or ROW_NUMBER may choose differently on each run"
 
     def _compared(self, *kinds: str) -> str:
@@ -171,4 +173,6 @@ def _may_choose(sql: str) -> bool:
     def work_out() -> str:
         return "yes" if analyse(sql).tree.find(exp.Limit, exp.TableSample, exp.AnyValue, exp.RowNumber) else "no"
 
-    return remembered(f"may choose {with_zeros(sql)}", work_out) == "yes"
+    with suppress(SqlError):  # Such a view is blocked.
+        return remembered(f"may choose {with_zeros(sql)}", work_out) == "yes"
+    return False

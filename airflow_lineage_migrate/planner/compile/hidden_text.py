@@ -43,6 +43,7 @@ def withhold_hidden_text(context: Context) -> Context:
             reasons[name] = (
                 _refuse_clauses(name, own, context)
                 or _refuse_work_clauses(name, near, context)
+                or _refuse_former_names(compiled[name].planned, context)
                 or _refuse_repeated_values(compiled[name].planned, context)
             )
     return replace(context, compiled=compiled).block(reasons)
@@ -148,6 +149,17 @@ def _without_inner_comments(shape: TableShape) -> TableShape:
     columns = (replace(each, default=bare(each.default), expression=bare(each.expression)) for each in shape.columns)
     constraints = tuple(map(without_comments, shape.constraints))
     return replace(shape, columns=tuple(columns), constraints=constraints, cluster_by=bare(shape.cluster_by))
+
+
+def _refuse_former_names(planned: PlannedObject, context: Context) -> Blocked | None:
+    """A pivot's column names are checked in its table. That table may have other columns by now."""
+    inputs = context.decisions[planned.name].inputs
+    known = {*planned.columns, *(column for name in inputs for column in context.columns(name))}
+    texts = [step.sql for step in planned.recipe.steps if "\"'" in step.sql]
+    names = {word for text in texts for word in words_in(text) if word.startswith("'") and word != "'"}
+    if not names - known or any("PIVOT" in step.sql.upper() for step in planned.recipe.steps):
+        return None
+    return exposing_sql(planned.name, planned.kind, "It reads a column that is gone, and that a pivot may have named.")
 
 
 def _refuse_repeated_values(planned: PlannedObject, context: Context) -> Blocked | None:

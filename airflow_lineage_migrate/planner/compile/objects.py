@@ -129,9 +129,13 @@ def _compile_definition(source: SourceObject, planned: PlannedObject, context: C
     return Compiled(planned, shown, followed.feeds, uses=followed)
 
 
-def _asks_about_the_session(source: SourceObject) -> list[str]:
+def _bodies(source: SourceObject) -> list[str]:
     in_sql = (each for each in source.definitions if each.body_span and each.language == "SQL")
-    bodies = [body_of(each, source.kind) for each in in_sql if source.kind != "table"]
+    return [body_of(each, source.kind) for each in in_sql if source.kind != "table"]
+
+
+def _asks_about_the_session(source: SourceObject) -> list[str]:
+    bodies = _bodies(source)
     asked = sorted({f"{name}()" for body in bodies for name in session_functions(body)})
     return asked + ["a table's past"] * any(map(_reads_the_past, bodies))
 
@@ -180,6 +184,7 @@ def _compile_replay(
         f"{spell(name)} is a hash of a stamp, and is not compared. No other column proves the {data} in it."
         for name, data in hashed_data.items()
     )
+    queries = (text for each in inputs.values() if each.kind != "function" for text in _bodies(each))
     about_rows = (f"{text}{advice}" for text in (*stale.warnings, *doubts, *comparison.warnings(shape)))
     planned = replace(
         planned,
@@ -200,7 +205,11 @@ def _compile_replay(
         period_stamps=comparison.period_stamps,
         stamp_forms=comparison.stamp_forms(recipe.body),
         freshness=stale.freshness,
-        likely_causes=(*causes, *stale.causes, *comparison.possible_causes(recipe.body)),
+        likely_causes=(
+            *causes,
+            *stale.causes,
+            *comparison.possible_causes([*(step.sql for step in recipe.body), *queries]),
+        ),
         warnings=(*about_rows, *_variable_warnings(chosen)),
     )
     flows.followed[planned.target] = followed

@@ -63,6 +63,7 @@ class Comparisons:
                 yield from (it for each in found for key in each.fields for it in self._pasted({each}, key))
         for key in fields_spelled_out(self.effect.tree):
             yield from self._pasted({Constant(self.effect.label, in_a_row=True)}, key)
+        yield from self._unused_lists()
         steps = list(Value([used, *uses.computed]).steps())
         self._learn_habits(steps)
         for step in steps:
@@ -89,6 +90,15 @@ class Comparisons:
         for parts, _ in self.effect.writes if rows and not self.effect.is_blurred else ():
             origins = columns_in(mark for mark in self.effect.table_named(parts).marks.on(column) if mark.carried)
             yield from (Exposure(each.statement, str(origin), "written") for each in rows for origin in origins)
+
+    def _unused_lists(self) -> Iterator[Exposure]:
+        """A list stays behind when the condition that used it is commented out."""
+        marks = (mark for table in self.effect.read.values() for mark in table.marks.on(STAR) if mark.carried)
+        if (origins := columns_in(marks)) and (ctes := list(self.effect.tree.find_all(exp.CTE))):
+            read = {table.name.upper() for table in self.effect.tree.find_all(exp.Table)}
+            lists = (each for each in ctes if each.alias.upper() not in read and not each.find(exp.Table))
+            if any(can_be_data(text, as_a_piece=True) for each in lists for text in literals_in(each)):
+                yield from (Exposure(self.effect.label, str(origin), "compared") for origin in origins)
 
     def _learn_habits(self, steps: list[Value]) -> None:
         for step, node in ((each, node) for each in steps for node in each.nodes):

@@ -55,8 +55,9 @@ class Slice:
 
     @property
     def blind_writes(self) -> list[Ran]:
-        """The writes since the table was last emptied whose target is not on record."""
-        began = self.start.position if self.start else -1
+        """The writes whose target is not on record, since the table was last emptied or a work table was made."""
+        made = (work.creation.position for work in self.work if work.creation and not work.is_view)
+        began = min([self.start.position if self.start else -1, *made])
         return [ran for ran in self.timeline.blind_writes if ran.position > began]
 
     @property

@@ -21,6 +21,7 @@ from airflow_lineage_migrate.sql.ddl import read_definition
 from airflow_lineage_migrate.sql.lineage import column_flows
 from airflow_lineage_migrate.sql.spelling import definition_words
 from airflow_lineage_migrate.sql.statement import analyse
+from airflow_lineage_migrate.sql.tokens import words_in
 
 
 class Staleness(NamedTuple):
@@ -64,6 +65,8 @@ def judge_staleness(
         causes.append("its lineage shows a stage, and rows that a pipe loaded cannot be replayed")
     if blind := [ran.record.label for ran in chosen.blind_writes]:
         causes.append(f"{listing(blind, 2)} wrote to a table whose name is not on record, which may be this one")
+    if swaps := [ran.record.label for ran in _blind_swaps(chosen)]:
+        causes.append(f"{listing(swaps, 2)} swapped it with a table whose name is not on record")
     if chosen.start is None:
         causes.append("its history does not reach back to when it was last empty")
         warnings.append("Its history does not reach back to when it was last empty, so its rows may differ.")
@@ -84,6 +87,12 @@ def judge_staleness(
     if newer:
         warnings.append(f"The source table may be stale: {listing(newer)} changed after it was last built.")
     return Staleness(freshness, causes, warnings, between)
+
+
+def _blind_swaps(chosen: Slice) -> list[Ran]:
+    began = chosen.start.position if chosen.start else -1
+    later = (ran for ran in chosen.timeline.blind_ddl if ran.position > began)
+    return [ran for ran in later if {"SWAP", chosen.name.name} <= words_in(ran.text)]
 
 
 def _has_lost_a_default(chosen: Slice) -> bool:

@@ -69,3 +69,22 @@ def test_the_names_of_a_pivot_outside_the_plan_stay_at_the_source(shop, history)
     assert shop.run(status=None)["MART.T"]["data"] == "identical"
     for table in ("VERSIONS", "STEPS"):
         assert "Oslo" not in str(shop.target(f"SELECT * FROM {SHARE}.LINEAGE_MIGRATE.SHOP__{table}"))
+
+
+@pytest.mark.parametrize(
+    "history",
+    [
+        """CREATE TABLE raw.wide AS SELECT * FROM raw.buyers PIVOT (SUM(id) FOR town IN (ANY));
+        CREATE TABLE t AS SELECT "'Oslo'" AS n FROM raw.wide;
+        CREATE OR REPLACE TABLE raw.wide AS SELECT town FROM raw.buyers""",
+        """CREATE VIEW t AS WITH left_out AS (SELECT * FROM VALUES ('Oslo, Norway'))
+        SELECT id, town FROM raw.buyers -- WHERE town NOT IN (SELECT * FROM left_out)
+        WHERE id > 0""",
+    ],
+    ids=["a pivot's former column", "a list that is switched off"],
+)
+def test_sql_is_blocked_for_a_value_that_no_longer_meets_its_column(shop, history):
+    shop.source(history)
+    shop.configure(objects={"PROD.RAW.BUYERS": {"mask": {"town": "hash"}}})
+    plan = shop.plan("--dry-run", status=1)
+    assert plan["MART.T"]["action"] == "blocked" and "Oslo" not in plan.text

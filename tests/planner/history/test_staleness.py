@@ -225,6 +225,10 @@ CAUSES = {
         CREATE TABLE t AS SELECT * FROM w; INSERT INTO t SELECT * FROM w; DROP VIEW w""",
     "default collation": """CREATE TEMP TABLE w (town VARCHAR) DEFAULT_DDL_COLLATION = 'en-ci';
         INSERT INTO w SELECT town FROM raw.buyers; CREATE TABLE t AS SELECT town = 'OSLO' AS here FROM w""",
+    "name is not on record, which": """CREATE TEMP TABLE w AS SELECT id FROM raw.buyers; SET n = (SELECT 'W');
+        INSERT INTO IDENTIFIER($n) VALUES (0); CREATE TABLE t AS SELECT * FROM w""",
+    "swapped it": """CREATE TABLE t AS SELECT id FROM raw.buyers; CREATE TABLE raw.u AS SELECT -id id FROM raw.buyers;
+        SET n = (SELECT 'RAW.U'); ALTER TABLE t SWAP WITH IDENTIFIER($n)""",
     "lacks its defaults": """CREATE TABLE raw.model (id INT, v INT DEFAULT 5, twice INT AS (id * 2));
         CREATE TEMP TABLE w LIKE raw.model; INSERT INTO w (id) SELECT id FROM raw.buyers;
         CREATE TABLE t AS SELECT id, v FROM w; ALTER TABLE raw.model ADD COLUMN n INT""",
@@ -249,3 +253,20 @@ def test_a_late_change_counts_below_a_table_that_is_not_compared(shop, change, s
     shop.source(f"CREATE TABLE t AS SELECT id FROM v WHERE state = 'new'; {change}")
     shop.configure(objects={"PROD.RAW.SALES": {"where": "id > 0"}})
     assert said in str(shop.migrate(status=status)["MART.T"])
+
+
+def test_a_sample_in_a_view_is_a_cause_for_the_table_below(shop):
+    shop.source("CREATE VIEW v AS SELECT id FROM raw.sales SAMPLE (2 ROWS); CREATE TABLE t AS SELECT * FROM v")
+    shop.configure(objects={"PROD.RAW.SALES": {"where": "id > 0"}})
+    assert "may choose differently" in str(shop.migrate()["MART.T"]["warnings"])
+
+
+def test_an_external_input_casts_doubt_on_a_table_that_is_not_compared(shop):
+    rates = "CREATE DATABASE ref; CREATE TABLE ref.public.rates AS SELECT 2 AS rate;"
+    shop.target(rates)
+    shop.source(f"{rates} CREATE TABLE prod.mart.t AS SELECT id * rate AS n FROM prod.raw.sales, ref.public.rates")
+    shop.configure(external=["REF.*"], objects={"PROD.RAW.SALES": {"where": "id > 0"}})
+    assert "is external and may not hold" in str(shop.migrate()["MART.T"]["warnings"])
+    shop.target("DELETE FROM ref.public.rates")
+    assert "its replay gives none" in shop.run(status=1)["MART.T"]["error"]
+    assert shop.target("SELECT COUNT(*) FROM dev.mart.t") == [(4,)]
