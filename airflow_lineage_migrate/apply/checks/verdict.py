@@ -109,9 +109,7 @@ def _inherited_doubt(state: ObjectState, upstream: Upstream) -> str:
     if newer := listing(upstream.newer):
         return f" {newer}, which it reads, is stale or has changed since the plan, so it may be stale too."
     external = listing(fingerprints.external_versions(state, upstream))
-    return (
-        external and f" {external}, which it reads, is external and may not hold the rows that the source's job read."
-    )
+    return external and f" {external}, which it reads, is external and may not hold what the source's job read."
 
 
 def may_be_stale(state: ObjectState, upstream: Upstream) -> bool:

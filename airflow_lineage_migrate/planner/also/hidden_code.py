@@ -41,11 +41,7 @@ _CHOOSES_A_SCHEMA = re.compile(r"(?i)\bUSE\s+(?:SCHEMA|DATABASE|[\w$\"]+\.)")
 
 def check_hidden(rewriting: Rewriting, context: Context, scope: Scope, hidden_in: HiddenIn) -> Iterator[str]:
     """Raises Blocked for code that needs something excluded, or spells out a hidden value. Gives warnings."""
-    create, catalog, tables = rewriting.create, context.resolver.catalog, []
-    arguments = re.sub(r'"|\([\d, ]+\)', "", create.written(create.arguments))  # As variables would be declared.
-    comments = _COMMENT.findall(create.text[: create.body[0]]) if create.body else []
-    code = "\n".join([arguments, create.value("CONFIG"), create.value("COMMENT"), *comments, rewriting.code])
-    code = "\n;".join(dict.fromkeys([code, with_whole_strings(code)]))
+    create, code, catalog, tables = rewriting.create, _free_text(rewriting), context.resolver.catalog, []
     is_computed = (create.body and create.language != "SQL") or _COMPUTED.search(code)
     own = {(cte or work).upper() for cte, work in _OWN_NAME.findall(code)}
     named = [each.name for each in rewriting.named if each.exists or each.name.name.upper() not in own]
@@ -73,6 +69,15 @@ def check_hidden(rewriting: Rewriting, context: Context, scope: Scope, hidden_in
     beyond = (hidden_in(name) for name in sorted(scope.named_by_callees(named) - {*named}))
     if tables := [found[0] for found in beyond if found]:
         yield f"It calls code that names {listing(tables)}, in which something is hidden. Its arguments are published."
+
+
+def _free_text(rewriting: Rewriting) -> str:
+    """All that can spell out a value, as it is written and once more with its strings joined."""
+    create = rewriting.create
+    arguments = re.sub(r'"|\([\d, ]+\)', "", create.written(create.arguments))  # As variables would be declared.
+    comments = _COMMENT.findall(create.text[: create.body[0]]) if create.body else []
+    text = "\n".join([arguments, create.value("CONFIG"), create.value("COMMENT"), *comments, rewriting.code])
+    return "\n;".join(dict.fromkeys([text, with_whole_strings(text)]))
 
 
 def _reads_the_unknown(rewriting: Rewriting, context: Context) -> bool:

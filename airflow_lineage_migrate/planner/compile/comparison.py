@@ -138,7 +138,7 @@ class Comparison:
         if "random" in self.followed.deciding:
             yield "random values choose its rows"
         if self.followed.picks_keys:
-            yield "it compares generated keys with a number, and the target's keys are higher (set rows: exact)"
+            yield "it compares generated keys with a number, and the target's keys are others"
         compared = (column for column in shape.columns if column.name not in self.ignored)
         texts = (*(step.sql for step in steps), *(column.default for column in compared if column.default))
         if asked := sorted({name for text in texts for name in session_functions(text)}):

@@ -9,7 +9,7 @@ from functools import cache, partial
 
 from airflow_lineage_migrate.errors import SqlError, UsageError, did_you_mean, listing
 from airflow_lineage_migrate.names import Name, spell
-from airflow_lineage_migrate.plan.model import PlannedObject, Recipe
+from airflow_lineage_migrate.plan.model import Freshness, PlannedObject, Recipe
 from airflow_lineage_migrate.plan.table import TableShape
 from airflow_lineage_migrate.plan.upstream import upstream_through_views
 from airflow_lineage_migrate.planner.compile.blockers import EXACT, Blocked, Unresolved
@@ -168,10 +168,8 @@ def _compile_replay(
     causes += sorted(replay.doubts)
     causes += comparison.certain_causes(recipe.steps, shape, asking, pinned=source.settings.clock == "original")
     external = (name for name in upstream if context.resolver.config.is_external(name))
-    stale = judge_staleness(source, chosen, inputs, external, context.timeline, context.instant, not causes)
-    stale = stale._replace(
-        freshness=replace(stale.freshness, filters=_only_filtering(inputs, followed, context, flows))
-    )
+    by_its_sql = Freshness(steady=not causes, filters=_only_filtering(inputs, followed, context, flows))
+    stale = judge_staleness(source, chosen, inputs, external, context.timeline, context.instant, by_its_sql)
     if (reached := context.hidden.objects.get(source.name)) and reached.marks:
         on_same_rows = repeated if followed.deciding.isdisjoint({"clock", "time"}) else set()
         losses = find_losses(source, chosen, inputs, stale, on_same_rows, cache(partial(_behind, context=context)))
@@ -184,7 +182,8 @@ def _compile_replay(
         f"{spell(name)} is a hash of a stamp, and is not compared. No other column proves the {data} in it."
         for name, data in hashed_data.items()
     )
-    queries = (text for each in inputs.values() if each.kind != "function" for text in _bodies(each))
+    texts = [step.sql for step in recipe.body]
+    texts += (text for each in inputs.values() if each.kind != "function" for text in _bodies(each))
     about_rows = (f"{text}{advice}" for text in (*stale.warnings, *doubts, *comparison.warnings(shape)))
     planned = replace(
         planned,
@@ -205,11 +204,7 @@ def _compile_replay(
         period_stamps=comparison.period_stamps,
         stamp_forms=comparison.stamp_forms(recipe.body),
         freshness=stale.freshness,
-        likely_causes=(
-            *causes,
-            *stale.causes,
-            *comparison.possible_causes([*(step.sql for step in recipe.body), *queries]),
-        ),
+        likely_causes=(*causes, *stale.causes, *comparison.possible_causes(texts)),
         warnings=(*about_rows, *_variable_warnings(chosen)),
     )
     flows.followed[planned.target] = followed

@@ -20,6 +20,7 @@ from airflow_lineage_migrate.planner.history.statements import Ran
 from airflow_lineage_migrate.sql.column import Column
 from airflow_lineage_migrate.sql.ddl import read_definition
 from airflow_lineage_migrate.sql.edit import apply_edits
+from airflow_lineage_migrate.sql.head import ColumnChange
 
 
 @dataclass
@@ -47,6 +48,14 @@ def _virtual_columns(relation: Relation, moment: Ran) -> list[str]:
     creation = relation.creation
     declared = read_definition(creation.text).columns if creation and creation.head.form == "columns" else []
     return [column.name for column in altered(declared, changes_around(relation, moment)[0]) if column.expression]
+
+
+def _undoing(changes: list[ColumnChange]) -> Iterator[str]:
+    for old, new in reversed(changes):
+        if new and not old:
+            yield f"DROP COLUMN {identifier(new.name)}"
+        elif new and old and old != new.name:
+            yield f"RENAME COLUMN {identifier(new.name)} TO {identifier(old)}"
 
 
 class _Compiler:
@@ -103,9 +112,10 @@ class _Compiler:
             self._add_work(kind, name, f"{listed} AS {query}", ran)
         elif ran.head.form != "query" and all(edit.reason == "name" for edit in edits):
             self._add_work(kind, name, f" LIKE {query.removeprefix('SELECT * FROM ')}", ran)
-        elif ran.head.form != "query" and (model_now := self._model_with_defaults(ran)):
-            self._add_work(kind, name, f" LIKE {model_now[0].sql}", ran)
-            self._replay.setup += [Rewritten(Step(f"ALTER TABLE {name.sql} {undo}")) for undo in model_now[1]]
+        elif ran.head.form != "query" and (changed := self._model_with_defaults(ran)):
+            model, later = changed
+            self._add_work(kind, name, f" LIKE {model.sql}", ran)
+            self._replay.setup += [Rewritten(Step(f"ALTER TABLE {name.sql} {undo}")) for undo in _undoing(later)]
         elif ran.head.form == "like":  # A query would leave an edge from the model, and LIKE leaves none.
             model = self._storage.work_table((relation, "model"))
             self._add_work("TEMPORARY TABLE", model, f" AS SELECT * FROM ({query}) LIMIT 0", ran)
@@ -113,7 +123,7 @@ class _Compiler:
         else:
             self._add_work(kind, name, f"{listed} AS SELECT * FROM ({query}) LIMIT 0", ran)
 
-    def _model_with_defaults(self, ran: Ran) -> tuple[Name, list[str]] | None:
+    def _model_with_defaults(self, ran: Ran) -> tuple[Name, list[ColumnChange]] | None:
         """A query would lose a model's defaults. So its later changes are undone instead, where they can be."""
         context = self._rewriter.context
         name, relation = self._chosen.source_of(understand(ran).references[0], ran)
@@ -126,13 +136,7 @@ class _Compiler:
         if not is_whole or any(column.expression for column in columns):
             self._rewriter.doubts.add(f"a table that was made like {name}, which has changed since, lacks its defaults")
             return None
-        return context.resolver.target(name), [
-            f"RENAME COLUMN {identifier(new.name)} TO {identifier(old)}"
-            if old
-            else f"DROP COLUMN {identifier(new.name)}"
-            for old, new in reversed(later)
-            if new and old != new.name
-        ]
+        return context.resolver.target(name), later
 
     def _change_columns(self, relation: Relation, ran: Ran) -> None:
         if not self._chosen.for_lineage:

@@ -74,18 +74,16 @@ class Procedures:
             own = self._calls.around(ran.record)
             texts = [ran.record.text, *(self._texts(own) if own and self._sets[own.session] else ())]
             around = filter(None, [own, *map(self._calls.around, self._setting(texts, ran.record))])
-            calls = dict.fromkeys(
-                [*map(self._call, around), *(self._makers(ran) if own or ran.record.by_a_task else ())]
-            )
+            makers = self._makers(ran) if self._generated and (own or ran.record.by_a_task) else ()
+            calls = dict.fromkeys([*map(self._call, around), *makers])
             self._behind[ran] = [each for each in calls if (each.queries or each.expressions) and _is_new(ran, each)]
         return self._behind[ran]
 
     def _makers(self, ran: Ran) -> Iterator[Call]:
         """The calls that put its constants into the code of a new task or procedure."""
-        given = frozenset[str]().union(*map(_words, _constants(ran.text))) - SAY_NOTHING if self._generated else set()
-        for made, maker in self._generated if given else ():
-            if made.ended <= ran.record.started and (shared := given & _words(made.text)):
-                yield from [self._call(maker)] if shared - self._call(maker).words else []
+        given = frozenset[str]().union(*map(_words, _constants(ran.text))) - SAY_NOTHING
+        earlier = ((made, self._call(maker)) for made, maker in self._generated if made.ended <= ran.record.started)
+        return (call for made, call in earlier if given & _words(made.text) - call.words)
 
     def _by_call(self, statements: Iterable[Ran]) -> dict[str, list[Ran]]:
         found = defaultdict(list)

@@ -12,11 +12,10 @@ from airflow_lineage_migrate.planner.discover.source_object import SourceObject,
 from airflow_lineage_migrate.planner.history.slice import Slice
 from airflow_lineage_migrate.planner.history.staleness import Staleness
 from airflow_lineage_migrate.planner.history.statements import Ran
-from airflow_lineage_migrate.planner.history.versions import changes_rows
+from airflow_lineage_migrate.planner.history.versions import ADDING, changes_rows
 
 _Behind = Callable[[Name], Set[Name]]  # all that a view or function reads
-_ADDING = ("insert", "insert_many", "load")
-_SIGNS = {**dict.fromkeys(_ADDING, 1), "delete": -1}
+_SIGNS = {**dict.fromkeys(ADDING, 1), "delete": -1}
 
 
 def find_losses(
@@ -56,7 +55,7 @@ def _lost_batches(
 def _has_changed_rows(chosen: Slice, name: Name) -> bool:
     """Whether rows of the input were changed or removed after the table's first statement."""
     first = min(ran.position for ran in chosen.writes)
-    return any(ran.empties or ran.head.verb not in _ADDING for ran in _events(chosen, name) if ran.position > first)
+    return any(ran.empties or ran.head.verb not in ADDING for ran in _events(chosen, name) if ran.position > first)
 
 
 def _events(chosen: Slice, name: Name) -> set[Ran]:
@@ -69,7 +68,7 @@ def _first_repeated_append(chosen: Slice, repeated: Set[Ran]) -> Ran | None:
     is_guarded = any(chosen.name in read and ran.head.verb != "update" for ran, read in chosen.reads.items())
     if removes or is_guarded or chosen.reads_a_stream:
         return None
-    appends = (ran for ran in repeated if ran.head.verb in _ADDING and ran.record.rows_changed != 0)
+    appends = (ran for ran in repeated if ran.head.verb in ADDING and ran.record.rows_changed != 0)
     return min(appends, key=lambda ran: ran.position, default=None)
 
 

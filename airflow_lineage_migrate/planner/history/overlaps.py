@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from airflow_lineage_migrate.planner.history.slice import Slice
 from airflow_lineage_migrate.planner.history.statements import Ran
-from airflow_lineage_migrate.planner.history.versions import changes_rows, committed
-
-_ADDING = ("insert", "insert_many", "load")
+from airflow_lineage_migrate.planner.history.versions import ADDING, changes_rows, committed
 
 
 def overlapping_writes(chosen: Slice) -> tuple[Ran, Ran] | None:
@@ -24,4 +22,4 @@ def overlapping_writes(chosen: Slice) -> tuple[Ran, Ran] | None:
 
 
 def _locks(ran: Ran) -> bool:
-    return ran.empties or ran.head.verb not in _ADDING
+    return ran.empties or ran.head.verb not in ADDING

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
@@ -38,13 +39,13 @@ def judge_staleness(
     external: Iterable[Name],
     timeline: Timeline,
     now: datetime,
-    is_sound: bool,
+    by_its_sql: Freshness,
 ) -> Staleness:
-    """Both kinds of input are seen through views. `is_sound` says that its SQL can run quite as it did."""
+    """Both kinds of input are seen through views. `by_its_sql` is steady if the SQL can run quite as it did."""
     if chosen is not source.history:
         # Nothing shows that SQL from elsewhere is what built the table, so no difference is excused as stale.
         cause = "the SQL does not come from the history, and may not be what built the table"
-        return Staleness(Freshness(), [cause], [], [])
+        return Staleness(replace(by_its_sql, steady=False), [cause], [], [])
     between, after = _input_changes(chosen, inputs, timeline)
     causes, warnings = [], []
     if between:
@@ -75,7 +76,9 @@ def judge_staleness(
     older = [name for name in after if _is_older_than_read(inputs[name], chosen.name)]
     newer = [name for name in after if name not in older]
     emptied = tuple(name for name in newer if source.entry.rows and inputs[name].is_empty)
-    freshness = Freshness(is_sound and not causes, tuple(after), emptied)
+    freshness = replace(
+        by_its_sql, steady=by_its_sql.steady and not causes, changed_after=tuple(after), emptied=emptied
+    )
     if emptied:
         setting = "on_stale" if freshness.steady else "on_drift"
         warnings.append(

@@ -13,6 +13,7 @@ from airflow_lineage_migrate.planner.discover.catalog import Entry
 from airflow_lineage_migrate.planner.history.relation import Relation
 from airflow_lineage_migrate.planner.history.statements import Ran
 
+ADDING = ("insert", "insert_many", "load")
 ROUNDING = timedelta(milliseconds=2)
 _ALMOST_A_MILLISECOND = timedelta(microseconds=999)
 
