@@ -44,10 +44,13 @@ def check_hidden(rewriting: Rewriting, context: Context, scope: Scope, hidden_in
     create, code, catalog, tables = rewriting.create, _free_text(rewriting), context.resolver.catalog, []
     is_computed = (create.body and create.language != "SQL") or _COMPUTED.search(code)
     own = {(cte or work).upper() for cte, work in _OWN_NAME.findall(code)}
-    named = [each.name for each in rewriting.named if each.exists or each.name.name.upper() not in own]
+    mapped = context.resolver.config.names.source_databases
+    # Only in a mapped database does the catalog show that a table is not there.
+    absent = {each.name for each in rewriting.named if not each.exists and each.name.database in mapped}
+    named = [each.name for each in rewriting.named if each.name not in absent or each.name.name.upper() not in own]
     resolved = () if is_computed or _CHOOSES_A_SCHEMA.search(code) else named
     alike = _named_alike(code, {name.name.upper() for name in resolved}, catalog)
-    outside = (name for name in alike if name.name.upper() not in own)
+    outside = (name for name, fits in alike.items() if fits and name.name.upper() not in own)
     _refuse_excluded([*rewriting.required, *named, *outside], context)
     refuse_secrets(code)
     for followed in filter(None, map(hidden_in, rewriting.required)):  # A stream's table
@@ -90,14 +93,15 @@ def _reads_the_unknown(rewriting: Rewriting, context: Context) -> bool:
     )
 
 
-def _named_alike(code: str, resolved: set[str], catalog: Catalog) -> list[Name]:
-    """Code may choose its schema, or put a name together, as it runs. Then only the end of a name is written."""
+def _named_alike(code: str, resolved: set[str], catalog: Catalog) -> dict[Name, bool]:
+    """Code may choose its schema, or put a name together, as it runs. Each comes with whether its schema fits too."""
     schemas: dict[str, set[str]] = {}
     for schema, table in _A_TABLES_NAME.findall(code.upper()):
         schemas.setdefault(table, set()).add(schema)
     streams = (name for name in catalog.listed if name.kind == "stream")
-    near = (name for name in (*catalog.relations, *streams) if name.name.upper() in schemas.keys() - resolved)
-    return sorted(name for name in near if name.schema.upper().endswith(tuple(schemas[name.name.upper()])))
+    words = schemas.keys() - resolved
+    near = sorted(name for name in (*catalog.relations, *streams) if name.name.upper() in words)
+    return {name: name.schema.upper().endswith(tuple(schemas[name.name.upper()])) for name in near}
 
 
 def _refuse_excluded(names: Iterable[Name], context: Context) -> None:

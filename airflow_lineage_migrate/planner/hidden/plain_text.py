@@ -9,7 +9,7 @@ from airflow_lineage_migrate.names import Name
 
 _CONSTANT = (
     r"(?:[\w.]+\(\s*)*(?:(?i:DATE|TIME|TIMESTAMP)\s+)?"
-    r"(?:(?:\\?')+(?:[%.@+(^*\[-]+ ?)?\w|(?:\\?\")+(?![\w$ ]*[A-Z]\\?\")\w[^\"]*\"(?!\s*\.)|\$\$\w|-?\d\d)"
+    r"(?:(?:\\?')+(?:[%.@+(^*\[-]+ ?)?\w|(?:\\?\")+(?![\w$ ]*[A-Z]\")\w[^\"]*\"(?!\s*\.)|\$\$\w|-?\d\d)"
 )
 _TEST = r"(?:[=!]?==?|<>|(?:NOT\s+)?(?:IN|I?LIKE|RLIKE|REGEXP)\b(?:\s+(?:ANY|ALL))?|IS\s+(?:NOT\s+)?DISTINCT\s+FROM)"
 _SHORT_TEXT = r"(?:\\?'){1,2}[^',()]{0,12}(?:\\?'){1,2}"

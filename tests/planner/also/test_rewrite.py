@@ -123,6 +123,7 @@ def test_what_cannot_be_mapped_stays_with_a_warning(code, warning):
         ('people.rename({"email": "address"}).filter(people.email == others["email"])', False),
         ("LET who := 'ada'; DELETE FROM people WHERE LOWER(email) = LOWER(:who)", True),
         ("LET who := 'ada'; INSERT INTO people VALUES (7, :who)", True),
+        (r'query("email == \"ADA\"")', True),
         ("if (EMAIL === 'ada') return 1", True),
         ("people.filter(col('email').isin(['ada', 'bob']))", True),
         ("""run("ALTER USER u SET PASSWORD = '"+given+"'"); connect(password='')""", False),

@@ -36,6 +36,7 @@ CODE = {
     "joined_strings": (SCRIPT, """run("DELETE FROM t WHERE email IN (" +\n "'ann')")""", "EMAIL"),
     "adjacent_strings": (PYTHON, """session.sql("DELETE FROM t WHERE\\nemail = "\n f"'ann'")""", "EMAIL"),
     "joined_in_sql": (SQL, "EXECUTE IMMEDIATE 'DELETE FROM t WHERE email IN (' || '''ann'')'", "EMAIL"),
+    "a_variable_for_the_schema": (SCRIPT, "run(`INSERT INTO $place.people VALUES (7, 'ann')`)", "EMAIL"),
     "chosen_schema": (SQL, "USE SCHEMA prod.hr; DELETE FROM pay", NEEDS),
     "computed_database": (SCRIPT, "run(`DELETE FROM ${T}.HR.PAY`)", NEEDS),
     "data_frame": (PYTHON, "session.table('pay').delete()", NEEDS),
@@ -74,3 +75,11 @@ def test_a_function_is_judged_by_what_jobs_outside_the_plan_pass_it(shop, column
     shop.source(f"CREATE TABLE raw.flagged AS SELECT id FROM raw.people WHERE code({column})")
     shop.configure(objects={"PROD.RAW.PEOPLE": {"mask": {"EMAIL": "hash"}}})
     assert shop.plan("--dry-run", status=None)["MART.CODE"]["action"] == action
+
+
+def test_a_subquery_does_not_cover_an_excluded_table_outside_the_map_that_has_its_name(shop):
+    shop.source("CREATE DATABASE crm; CREATE TABLE crm.public.pay (id INT); USE SCHEMA prod.mart")
+    shop.source(PEOPLE + SQL.format("code", "WITH pay AS (SELECT * FROM crm.public.pay) SELECT id FROM pay"))
+    shop.configure(also=["procedures"], exclude=["CRM.*"])
+    (planned,) = (it for name, it in shop.plan("--dry-run", status=None).objects.items() if "CODE" in name.name)
+    assert NEEDS in (planned["reason"] or "")
